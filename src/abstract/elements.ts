@@ -1,0 +1,55 @@
+/** Conversions between JavaScript values and the bytes of a dense tensor. */
+import {
+  byteWidth,
+  type DenseDType,
+  isBigInt,
+  isFloat,
+  isHalf,
+  limitsOf,
+  STORAGE_ARRAYS,
+  type TypedArray,
+} from "./dtype.js";
+import { describeValue, invalid, TraceFnError } from "./errors.js";
+import { decodeHalf, encodeHalf } from "./half.js";
+
+export type Element = number | bigint | boolean;
+
+export function allocateElements(dtype: DenseDType, length: number): TypedArray {
+  try {
+    return new STORAGE_ARRAYS[dtype](length);
+  } catch (cause) {
+    const reason = `there is no memory for ${length} ${dtype} values. Use a smaller tensor.`;
+    throw new TraceFnError("RESOURCE_EXHAUSTED", reason, { cause });
+  }
+}
+
+/** The stored form of `values`. A float is rounded; any other value must fit exactly. */
+export function encodeElements(values: ArrayLike<Element>, dtype: DenseDType): TypedArray {
+  const array = allocateElements(dtype, values.length);
+  const encode = encoderOf(dtype);
+  for (let i = 0; i < values.length; i++) array[i] = encode(values[i]);
+  return array;
+}
+
+function encoderOf(dtype: DenseDType): (value: Element) => number | bigint {
+  if (isHalf(dtype)) return (value) => encodeHalf(Number(value), dtype);
+  if (isFloat(dtype)) return Number;
+  const [low, high] = limitsOf(dtype);
+  const convert = isBigInt(dtype) ? BigInt : Number;
+  return (value) => {
+    const number = typeof value === "boolean" ? Number(value) : value;
+    if (Number.isInteger(Number(number)) && number >= low && number <= high) return convert(number);
+    throw invalid(
+      `${describeValue(value)} does not fit ${dtype}, which holds the integers from ${low} to ` +
+        `${high}. Use another dtype, or cast() the tensor beside it.`,
+    );
+  };
+}
+
+/** A copy of the elements. The 16-bit floats come as float32, which holds them exactly. */
+export function decodeElements(bytes: Uint8Array, dtype: DenseDType): TypedArray {
+  const array = allocateElements(dtype, bytes.length / byteWidth(dtype));
+  new Uint8Array(array.buffer).set(bytes);
+  if (!isHalf(dtype)) return array;
+  return Float32Array.from(array as Uint16Array, (bits) => decodeHalf(bits, dtype));
+}

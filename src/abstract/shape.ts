@@ -1,0 +1,110 @@
+import { invalid } from "./errors.js";
+
+export type Shape = readonly number[];
+
+/** The size of one axis, or null where it is not known while tracing. */
+export type Dim = number | null;
+
+/** What is known of a shape while tracing: null when even the rank is unknown. */
+export type PartialShape = readonly Dim[] | null;
+
+/** TensorFlow's limit. */
+export const MAX_RANK = 254;
+
+export function isKnown(shape: PartialShape | undefined): shape is Shape {
+  return shape != null && !shape.includes(null);
+}
+
+export function sizeOf(shape: Shape): number;
+export function sizeOf(shape: PartialShape): Dim;
+export function sizeOf(shape: PartialShape): Dim {
+  if (shape?.includes(0)) return 0;
+  return isKnown(shape) ? shape.reduce((size, dim) => size * dim, 1) : null;
+}
+
+export function formatShape(shape: PartialShape): string {
+  return shape === null ? "[...]" : `[${shape.map(String).join(", ")}]`;
+}
+
+export function unknownShape(rank: Dim): PartialShape {
+  return rank === null ? null : new Array<Dim>(rank).fill(null);
+}
+
+export function sameShape(a: PartialShape, b: PartialShape): boolean {
+  if (a === null || b === null) return a === b;
+  return a.length === b.length && a.every((dim, axis) => dim === b[axis]);
+}
+
+export function dimsAgree(a: Dim, b: Dim): boolean {
+  return a === null || b === null || a === b;
+}
+
+/** Whether some tensor could have both shapes. */
+export function shapesAgree(a: PartialShape, b: PartialShape): boolean {
+  if (a === null || b === null) return true;
+  return a.length === b.length && a.every((dim, axis) => dimsAgree(dim, b[axis]));
+}
+
+/** All that is known of a shape that is both `a` and `b`. */
+export function mergeShapes(a: PartialShape, b: PartialShape, what = "the shapes"): PartialShape {
+  if (!shapesAgree(a, b)) {
+    throw invalid(`${what} must be equal, but are ${formatShape(a)} and ${formatShape(b)}.`);
+  }
+  return a && b ? a.map((dim, axis) => dim ?? b[axis]) : (a ?? b);
+}
+
+/** All that is known of a shape that is either `a` or `b`. */
+export function joinShapes(a: PartialShape, b: PartialShape): PartialShape {
+  if (a === null || b === null || a.length !== b.length) return null;
+  return a.map((dim, axis) => (dim === b[axis] ? dim : null));
+}
+
+/** NumPy's broadcasting. */
+export function broadcastShapes(a: Shape, b: Shape): Shape;
+export function broadcastShapes(a: PartialShape, b: PartialShape): PartialShape;
+export function broadcastShapes(a: PartialShape, b: PartialShape): PartialShape {
+  if (a === null || b === null) return null;
+  const [long, short] = a.length >= b.length ? [a, b] : [b, a];
+  const lead = long.length - short.length;
+  return long.map((dim, axis) => {
+    const other = axis < lead ? 1 : short[axis - lead];
+    if (dim === 1 || other === 1) return dim === 1 ? other : dim;
+    if (dimsAgree(dim, other)) return dim ?? other;
+    throw invalid(
+      `shapes ${formatShape(a)} and ${formatShape(b)} do not broadcast. ` +
+        `Counted from the last axis, each pair of sizes must be equal or hold a 1: reshape one side.`,
+    );
+  });
+}
+
+/** Turns a negative axis into a positive one, and refuses one that is out of range. */
+export function normalizeAxis(axis: number, rank: number): number {
+  if (!Number.isInteger(axis) || axis < -rank || axis >= rank) {
+    const remedy = rank > 0 ? `Use an integer from ${-rank} to ${rank - 1}.` : "A scalar has none.";
+    throw invalid(`axis ${axis} is out of range for rank ${rank}. ${remedy}`);
+  }
+  return axis < 0 ? axis + rank : axis;
+}
+
+/** Refuses sizes that no tensor can have. */
+export function checkShape(shape: PartialShape): void {
+  if (shape === null) return;
+  if (shape.some((dim) => dim !== null && !(Number.isSafeInteger(dim) && dim >= 0))) {
+    throw invalid(`${formatShape(shape)} is no shape: sizes must be integers, zero or more.`);
+  }
+  if (shape.length > MAX_RANK) throw invalid(`rank ${shape.length} is over ${MAX_RANK}.`);
+}
+
+/** The distance, in elements, between neighbours on each axis of a row-major array. */
+export function stridesOf(shape: Shape): number[] {
+  const strides = new Array<number>(shape.length);
+  for (let axis = shape.length - 1, stride = 1; axis >= 0; stride *= shape[axis--]) {
+    strides[axis] = stride;
+  }
+  return strides;
+}
+
+/** The integers from `start` up to, but without, `end`. */
+export function sequence(start: number, end: number): number[] {
+  return Array.from({ length: Math.max(0, end - start) }, (_, i) => start + i);
+}
