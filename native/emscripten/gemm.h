@@ -1,0 +1,201 @@
+// The blocked matrix product that matmul and convolution share.
+//
+// A block of the right operand is packed into narrow panels, and stays in the L2 cache. The left
+// operand passes over it a few rows at a time, which stay in L1 and are read where they lie.
+#pragma once
+
+#include "simd.h"
+#include "tiling.h"
+
+// V8 has 15 vector registers on x64, and does all of a step's loads before its arithmetic. 4 x 2
+// sums, 4 + 2 operands and one product fill them; every larger shape spills.
+constexpr u32 STRIP_ROWS = 4;
+constexpr u32 PANEL_VECTORS = 2;
+template <class T>
+constexpr u32 PANEL_COLUMNS = PANEL_VECTORS * LANES<T>;
+
+// Each block's sum starts from zero, which also keeps long sums accurate.
+constexpr u32 BLOCK_DEPTH = 256;
+// `routines/tiling.ts` makes no tile wider than this.
+template <class T>
+constexpr u32 BLOCK_COLUMNS = 512 / sizeof(T);
+
+template <class T>
+struct Matrix {
+  const T* data;
+  u32 row_stride, column_stride;
+
+  const T* at(u32 row, u32 column) const {
+    return data + (row * row_stride + column * column_stride);
+  }
+  Matrix from(u32 row, u32 column) const { return {at(row, column), row_stride, column_stride}; }
+  Matrix transposed() const { return {data, column_stride, row_stride}; }
+};
+
+// A few rows of the left operand, and the rows of the result that they give.
+template <class T>
+struct Strip {
+  // Those past `rows` repeat an earlier one, so that kernels need no variant for the last strip.
+  const T* left[STRIP_ROWS];
+  T* result[STRIP_ROWS];
+  u32 rows;
+  // Whether the result holds the sum of earlier blocks.
+  bool accumulates;
+};
+
+// A block of the result, held in registers.
+template <class T, u32 ROWS, u32 VECTORS>
+struct Sums {
+  Vector<T> sums[ROWS][VECTORS];
+
+  INLINE Sums() {
+    UNROLL for (u32 r = 0; r < ROWS; r++) {
+      UNROLL for (u32 v = 0; v < VECTORS; v++) sums[r][v] = Vector<T>{};
+    }
+  }
+
+  // Adds the outer product of the column `left(r)` and the row `right(v)`.
+  template <class Left, class Right>
+  INLINE void add_product(Left left, Right right) {
+    Vector<T> row[VECTORS];
+    UNROLL for (u32 v = 0; v < VECTORS; v++) row[v] = right(v);
+    UNROLL for (u32 r = 0; r < ROWS; r++) {
+      const Vector<T> factor = splat<T>(left(r));
+      UNROLL for (u32 v = 0; v < VECTORS; v++) sums[r][v] = mul_add(factor, row[v], sums[r][v]);
+    }
+  }
+
+  // Every product leaves the registers here. Only the last vector may reach past `columns`.
+  INLINE void write(const Strip<T>& strip, u32 column, u32 columns) const {
+    const u32 rows = strip.rows;
+    const bool accumulates = strip.accumulates;
+    UNROLL for (u32 r = 0; r < ROWS; r++) {
+      if (r > 0 && r >= rows) return;
+      T* to = strip.result[r] + column;
+      UNROLL for (u32 v = 0; v < VECTORS; v++, to += LANES<T>) {
+        const u32 count = v + 1 < VECTORS ? LANES<T> : columns - v * LANES<T>;
+        store_first(to, accumulates ? load_first(to, count) + sums[r][v] : sums[r][v], count);
+      }
+    }
+  }
+};
+
+// The micro-kernel: a strip times the first `VECTORS` of a packed panel.
+template <class T, u32 VECTORS>
+INLINE Sums<T, STRIP_ROWS, VECTORS> multiply_panel(const Strip<T>& strip, const T* panel,
+                                                   u32 depth) {
+  constexpr u32 STEPS = 4;
+  Sums<T, STRIP_ROWS, VECTORS> sums;
+  const T* left[STRIP_ROWS];
+  UNROLL for (u32 r = 0; r < STRIP_ROWS; r++) left[r] = strip.left[r];
+  for (;; depth -= STEPS) {
+    make_opaque(panel);
+    UNROLL for (u32 r = 0; r < STRIP_ROWS; r++) make_opaque(left[r]);
+    UNROLL for (u32 step = 0; step < STEPS; step++) {
+      sums.add_product([&](u32 r) { return left[r][step]; },
+                       [&](u32 v) { return load(panel + step * PANEL_COLUMNS<T> + v * LANES<T>); });
+      // Without a branch here, V8 would hoist the loads of all the steps, and spill them.
+      if (depth == step + 1) return sums;
+    }
+    panel += STEPS * PANEL_COLUMNS<T>;
+    UNROLL for (u32 r = 0; r < STRIP_ROWS; r++) left[r] += STEPS;
+  }
+}
+
+// A block of the right operand, as panels that each lie row after row. Zeros fill the last vector.
+template <class T>
+struct PackedBlock {
+  u32 depth, columns;
+  alignas(64) T elements[BLOCK_DEPTH * BLOCK_COLUMNS<T>];
+
+  // Copies `count` rows of `source` to the rows from `first` on.
+  KERNEL void pack(u32 first, Matrix<T> source, u32 count) {
+    constexpr u32 WIDTH = PANEL_COLUMNS<T>, L = LANES<T>;
+    // A few rows at a time, so that each cache line of a row-major source is fetched once.
+    const u32 group = source.column_stride == 1 ? 8 : count;
+    for (u32 row = 0; row < count; row += group) {
+      const u32 rows = min(group, count - row);
+      for (u32 column = 0; column < columns; column += L) {
+        T* to = elements + column / WIDTH * WIDTH * depth + (first + row) * WIDTH + column % WIDTH;
+        pack_vectors(to, source.from(row, column), rows, min(L, columns - column));
+      }
+    }
+  }
+
+  KERNEL void multiply(const Strip<T>& strip) const {
+    constexpr u32 WIDTH = PANEL_COLUMNS<T>;
+    for (u32 column = 0; column < columns; column += WIDTH) {
+      const T* panel = elements + column * depth;
+      const u32 width = columns - column;
+      if (width > LANES<T>) multiply_panel<T, 2>(strip, panel, depth).write(strip, column, width);
+      else multiply_panel<T, 1>(strip, panel, depth).write(strip, column, width);
+    }
+  }
+
+ private:
+  static INLINE void pack_vectors(T* to, Matrix<T> source, u32 rows, u32 width) {
+    constexpr u32 WIDTH = PANEL_COLUMNS<T>, L = LANES<T>;
+    u32 row = 0;
+    if (width == L && source.column_stride == 1) {
+      for (; row < rows; row++) store(to + row * WIDTH, load(source.at(row, 0)));
+    } else if (width == L && source.row_stride == 1) {
+      for (; row + L <= rows; row += L) {
+        transpose_square(to + row * WIDTH, WIDTH, source.at(row, 0), source.column_stride);
+      }
+    }
+    for (; row < rows; row++) {
+      store(to + row * WIDTH, Vector<T>{});
+      for (u32 i = 0; i < width; i++) to[row * WIDTH + i] = *source.at(row, i);
+    }
+  }
+};
+
+// Room for a strip whose rows are not contiguous where they lie.
+template <class T>
+struct StripBuffer {
+  alignas(64) T rows[STRIP_ROWS][BLOCK_DEPTH];
+
+  // Points the strip at the first rows of `source`, or at copies of them.
+  KERNEL void point_at(Strip<T>& strip, Matrix<T> source, u32 depth) {
+    if (source.column_stride == 1) {
+      for (u32 r = 0; r < strip.rows; r++) strip.left[r] = source.at(r, 0);
+      return;
+    }
+    u32 done = 0;
+    if (source.row_stride == 1 && strip.rows == STRIP_ROWS) {
+      for (; done + LANES<T> <= depth; done += LANES<T>) {
+        UNROLL for (u32 r = 0; r < STRIP_ROWS; r += LANES<T>) {
+          transpose_square(&rows[r][done], BLOCK_DEPTH, source.at(r, done), source.column_stride);
+        }
+      }
+    }
+    for (u32 r = 0; r < strip.rows; r++) {
+      for (u32 i = done; i < depth; i++) rows[r][i] = *source.at(r, i);
+      strip.left[r] = rows[r];
+    }
+  }
+};
+
+// Computes one tile, whose depth is not zero. The caller says where the operands are:
+// - `start_block(block, depth)` packs those rows of the right operand, in the tile's columns;
+// - `find_strip(strip, row, depth)` sets `left` and `result` for `strip.rows` rows from `row` on.
+template <class T, class StartBlock, class FindStrip>
+INLINE void multiply_tile(const Tile& tile, StartBlock start_block, FindStrip find_strip) {
+  PackedBlock<T> block;
+  block.columns = tile.columns.size();
+  // Blocks of equal depth, so that the last is not too shallow to pay for its stores.
+  const u32 step = ceil_div(tile.depth.size(), ceil_div(tile.depth.size(), BLOCK_DEPTH));
+  for (u32 start = tile.depth.begin; start < tile.depth.end; start += step) {
+    const Range depth = tile.depth.from(start, step);
+    block.depth = depth.size();
+    start_block(block, depth);
+    Strip<T> strip;
+    strip.accumulates = start > tile.depth.begin;
+    for (u32 row = tile.rows.begin; row < tile.rows.end; row += STRIP_ROWS) {
+      strip.rows = min(STRIP_ROWS, tile.rows.end - row);
+      find_strip(strip, row, depth);
+      for (u32 r = strip.rows; r < STRIP_ROWS; r++) strip.left[r] = strip.left[0];
+      block.multiply(strip);
+    }
+  }
+}

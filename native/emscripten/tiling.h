@@ -1,0 +1,54 @@
+// How a batch of matrix products is cut into items. `routines/tiling.ts` chooses the sizes.
+#pragma once
+
+#include "routine.h"
+
+// One item: a box of one product.
+struct Tile {
+  u32 batch;
+  // Which slice of the depth this is. Each has a result of its own, and `sum_parts` adds them.
+  u32 part;
+  Range rows, columns, depth;
+};
+
+struct Tiling {
+  u32 batches, rows, columns, depth;
+  u32 tile_rows, tile_columns, tile_depth;
+
+  bool has_parts() const { return tile_depth < depth; }
+
+  // Counts through the tiles instead of dividing for each, since a tile may be a 2 x 2 matrix.
+  template <class Visit>
+  INLINE void for_each(u32 begin, u32 end, Visit visit) const {
+    const u32 down = ceil_div(rows, tile_rows), across = ceil_div(columns, tile_columns);
+    const u32 product = begin / (down * across);
+    u32 row = begin % down * tile_rows, column = begin / down % across * tile_columns;
+    u32 batch = product % batches, part = product / batches;
+    for (u32 item = begin; item < end; item++) {
+      visit(Tile{batch, part, Range{0, rows}.from(row, tile_rows),
+                 Range{0, columns}.from(column, tile_columns),
+                 Range{0, depth}.from(part * tile_depth, tile_depth)});
+      if ((row += tile_rows) < rows) continue;
+      row = 0;
+      if ((column += tile_columns) < columns) continue;
+      column = 0;
+      if (++batch < batches) continue;
+      batch = 0;
+      part++;
+    }
+  }
+};
+
+// The buffers of a routine that multiplies two arrays.
+template <class T>
+struct ProductBuffers {
+  const T* a;
+  const T* b;
+  T* output;
+  T* parts;
+
+  // Where a tile's share of a result of `size` elements goes.
+  T* result(const Tiling& tiling, const Tile& tile, u32 size) const {
+    return tiling.has_parts() ? parts + tile.part * size : output;
+  }
+};

@@ -1,0 +1,50 @@
+/** Finds or installs the conda-forge environments that the native build and the full tests use. */
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+
+export const EMSCRIPTEN_VERSION = "4.0.9";
+export const TENSORFLOW_VERSION = "2.19.1";
+
+/** The folder of an environment that has `bin/emcc`. */
+export function emscriptenEnvironment() {
+  return environment(`emscripten-${EMSCRIPTEN_VERSION}`, [`emscripten=${EMSCRIPTEN_VERSION}`]);
+}
+
+/** The folder of an environment whose `bin/python` has TensorFlow. */
+export function tensorflowEnvironment() {
+  const packages = [`tensorflow-cpu=${TENSORFLOW_VERSION}`, "python=3.12"];
+  return environment(`tensorflow-${TENSORFLOW_VERSION}`, packages);
+}
+
+function environment(name, packages) {
+  const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "tracefn");
+  const folder = join(cache, name);
+  // An environment holds its own path, so it cannot be built elsewhere and then moved into place.
+  // This file lies beside it for as long as it is incomplete.
+  const unfinished = `${folder}.unfinished`;
+  if (existsSync(join(folder, "conda-meta")) && !existsSync(unfinished)) return folder;
+
+  if (spawnSync("micromamba", ["--version"]).error) {
+    throw new Error(
+      `${name} is not installed, and micromamba, which installs it, is not on the PATH. ` +
+        `Install micromamba (https://mamba.readthedocs.io) and run this again.`,
+    );
+  }
+  console.error(`Installing ${packages.join(" ")} from conda-forge into ${folder}`);
+  mkdirSync(cache, { recursive: true });
+  writeFileSync(unfinished, "");
+  rmSync(folder, { recursive: true, force: true });
+  const options = ["--yes", "--quiet", "--prefix", folder, "--override-channels"];
+  const { status } = spawnSync(
+    "micromamba",
+    ["create", ...options, "-c", "conda-forge", ...packages],
+    {
+      stdio: ["ignore", 2, 2],
+    },
+  );
+  if (status !== 0) throw new Error(`micromamba could not install ${name}: see its output above.`);
+  rmSync(unfinished);
+  return folder;
+}

@@ -1,0 +1,12 @@
+/** Turns a routine into calls of the C++ in `native/emscripten/`. */
+import type { Routine } from "../../kernel-ir/routine.js";
+import { scheduleMatMul } from "./matmul.js";
+import type { Schedule } from "./schedule.js";
+
+/** The schedule does not depend on the thread count, and so neither do the results. */
+export function scheduleRoutine(routine: Routine): Schedule {
+  switch (routine.name) {
+    case "matmul":
+      return scheduleMatMul(routine);
+  }
+}

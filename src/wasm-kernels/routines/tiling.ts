@@ -1,0 +1,120 @@
+/** Cuts a batch of matrix products into items: the other half of `native/emscripten/tiling.h`. */
+import { byteWidth, type DenseDType } from "../../abstract/dtype.js";
+import type { Pass, Schedule } from "./schedule.js";
+
+export interface Box {
+  readonly rows: number;
+  readonly columns: number;
+  readonly depth: number;
+}
+
+export interface Products extends Box {
+  readonly dtype: DenseDType;
+  readonly batches: number;
+}
+
+/** A way to compute a tile. */
+export interface Method {
+  readonly entry: string;
+  /** The depth is bounded so that a long sum stays accurate. */
+  readonly largest: Box;
+  /** The cuts to try, in order, each down to a size that the method still runs well at. */
+  readonly cuts: readonly (readonly [axis: keyof Box, least: number])[];
+  /** Nanoseconds for one multiply-add of float32. */
+  readonly cost: number;
+}
+
+/** Enough to keep the threads of a large machine evenly busy. It must not depend on their count. */
+const WANTED_ITEMS = 32;
+/** In nanoseconds. Below this, a tile is not worth cutting in two. */
+const LEAST_COST_TO_CUT = 20_000;
+const COST_OF_A_TILE = 20;
+const COST_OF_A_RESULT = 0.3;
+/** Tiles are whole numbers of register blocks. */
+const GRAIN: Box = { rows: 4, columns: 16, depth: 4 };
+
+/** The method of `gemm.h`. Cutting rows packs the right operand again, so it comes in two steps. */
+export function packedMethod(entry: string, dtype: DenseDType): Method {
+  return {
+    entry,
+    largest: { rows: 512, columns: 512 / byteWidth(dtype), depth: 32_768 },
+    cuts: [
+      ["rows", 128],
+      ["depth", 1024],
+      ["columns", 64],
+      ["rows", 32],
+      ["columns", 32],
+    ],
+    cost: 0.06,
+  };
+}
+
+/** The pass that computes the tiles. Its words are a `Tiling`, and then `words`. */
+export function tilePass(products: Products, method: Method, words: readonly number[]): Pass {
+  return passOver(chooseTile(products, method), products, method, words);
+}
+
+/** A `tilePass`, and the pass that adds up its parts if it has any. The result must be dense. */
+export function scheduleProducts(
+  products: Products,
+  method: Method,
+  words: readonly number[],
+): Schedule {
+  const { dtype, batches, rows, columns, depth } = products;
+  const size = batches * rows * columns;
+  if (size === 0) return { scratchBytes: 0, passes: [] };
+  if (depth === 0) return { scratchBytes: 0, passes: [sumParts(dtype, size, 0)] };
+  const tile = chooseTile(products, method);
+  const pass = passOver(tile, products, method, words);
+  const parts = Math.ceil(depth / tile.depth);
+  if (parts === 1) return { scratchBytes: 0, passes: [pass] };
+  return {
+    scratchBytes: parts * size * byteWidth(dtype),
+    passes: [pass, sumParts(dtype, size, parts)],
+  };
+}
+
+function passOver(tile: Box, products: Products, method: Method, words: readonly number[]): Pass {
+  const { dtype, batches, rows, columns, depth } = products;
+  return {
+    entry: `${method.entry}_${dtype}`,
+    words: [batches, rows, columns, depth, tile.rows, tile.columns, tile.depth, ...words],
+    items: countTiles(tile, products),
+    itemCost: costOf(tile, products, method),
+  };
+}
+
+function sumParts(dtype: DenseDType, size: number, parts: number): Pass {
+  const items = Math.ceil((size * byteWidth(dtype)) / 16);
+  return { entry: `sum_parts_${dtype}`, words: [size, parts], items, itemCost: 2 + parts };
+}
+
+function chooseTile(products: Products, method: Method): Box {
+  /** The size of equal pieces that are no larger than about `limit`. */
+  const evenly = (axis: keyof Box, limit: number): number => {
+    const size = products[axis] / Math.ceil(products[axis] / limit);
+    return Math.min(products[axis], Math.ceil(size / GRAIN[axis]) * GRAIN[axis]);
+  };
+  const tile = {
+    rows: evenly("rows", method.largest.rows),
+    columns: evenly("columns", method.largest.columns),
+    depth: evenly("depth", method.largest.depth),
+  };
+  const isCoarse = (): boolean =>
+    countTiles(tile, products) < WANTED_ITEMS &&
+    costOf(tile, products, method) >= LEAST_COST_TO_CUT;
+  for (const [axis, least] of method.cuts) {
+    while (tile[axis] >= 2 * least && isCoarse()) tile[axis] = evenly(axis, tile[axis] / 2);
+  }
+  return tile;
+}
+
+function countTiles(tile: Box, products: Products): number {
+  const along = (axis: keyof Box): number => Math.ceil(products[axis] / tile[axis]);
+  return products.batches * along("rows") * along("columns") * along("depth");
+}
+
+function costOf({ rows, columns, depth }: Box, { dtype }: Products, { cost }: Method): number {
+  const perResult = COST_OF_A_RESULT + depth * cost;
+  return COST_OF_A_TILE + (rows * columns * perResult * byteWidth(dtype)) / 4;
+}
