@@ -1,0 +1,40 @@
+/**
+ * Expands the math functions into primitives, so that a device need implement only those. Results
+ * are within about 2 ULP whether or not `mulAdd` is fused, and special values follow C. Every table
+ * of coefficients is a minimax fit, with the constant term first.
+ */
+import { isHalf } from "../../abstract/dtype.js";
+import { type MathFunction, rewrite, type Scalar, type ScalarOp } from "../scalar.js";
+import { erf, erfc } from "./erf.js";
+import { exp, expm1, sigmoid } from "./exp.js";
+import { float32ToHalf, halfToFloat32 } from "./half.js";
+import { acosh, asinh, atanh, cosh, sinh, tanh } from "./hyperbolic.js";
+import { acos, asin, atan, atan2 } from "./inverse-trigonometric.js";
+import { log, log1p } from "./log.js";
+import { pow } from "./pow.js";
+import { cos, sin, tan } from "./trigonometric.js";
+
+const EXPANSIONS: Record<MathFunction, (...args: Scalar[]) => Scalar> = {
+  ...{ exp, expm1, log, log1p, pow, sigmoid, erf, erfc },
+  ...{ sin, cos, tan, asin, acos, atan, atan2 },
+  ...{ sinh, cosh, tanh, asinh, acosh, atanh },
+};
+
+function isMathFunction(op: ScalarOp): op is MathFunction {
+  return op in EXPANSIONS;
+}
+
+function expandCast(cast: Scalar): Scalar {
+  const [source] = cast.args;
+  const x = isHalf(source.dtype) ? halfToFloat32(source) : source;
+  if (isHalf(cast.dtype)) return float32ToHalf(x.cast("float32"), cast.dtype);
+  return x === source ? cast : x.cast(cast.dtype);
+}
+
+/** `root` with no math function in it, and no cast to or from a 16-bit float. */
+export function expandMath(root: Scalar): Scalar {
+  return rewrite(root, (node) => {
+    if (isMathFunction(node.op)) return EXPANSIONS[node.op](...node.args);
+    return node.op === "cast" ? expandCast(node) : node;
+  });
+}

@@ -1,0 +1,27 @@
+/** Powers, as exp(y·ln|x|) with the product in extra precision, and C's table of special cases. */
+import type { Scalar } from "../scalar.js";
+import { roughExp, wideExp } from "./exp.js";
+import { clamp, inFloat64, timesSignOf } from "./float.js";
+import { log, wideLog } from "./log.js";
+import { multiply, widen } from "./wide.js";
+
+function powOfMagnitude(base: Scalar, y: Scalar): Scalar {
+  if (base.dtype === "float64") return wideExp(multiply(wideLog(base), widen(y)));
+  return inFloat64(base, (x) => roughExp(clamp(log(x).mul(y.cast("float64")), 200)));
+}
+
+function isWhole(x: Scalar): Scalar {
+  return x.trunc().eq(x);
+}
+
+export function pow(x: Scalar, y: Scalar): Scalar {
+  const base = x.abs();
+  const magnitude = powOfMagnitude(base, y);
+  const ofWhole = isWhole(y.mul(0.5)).select(magnitude, timesSignOf(magnitude, x));
+  const ofFraction = x.lt(0).and(x.gt(-Infinity)).select(NaN, magnitude);
+  const isOne = y
+    .eq(0)
+    .or(x.eq(1))
+    .or(base.eq(1).and(y.abs().eq(Infinity)));
+  return isOne.select(1, isWhole(y).select(ofWhole, ofFraction));
+}
