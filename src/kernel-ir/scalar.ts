@@ -245,9 +245,9 @@ export function scalarKey(root: Scalar): string {
 
 const COSTS: Partial<Record<ScalarOp, number>> = {
   ...{ literal: 0, operand: 0, uniform: 0, bitcast: 0, lookup: 4, div: 4, sqrt: 4, rem: 30 },
-  ...{ exp: 16, expm1: 24, log: 24, log1p: 28, pow: 80, sigmoid: 22, erf: 30, erfc: 50 },
-  ...{ sin: 40, cos: 40, tan: 50, asin: 30, acos: 30, atan: 30, atan2: 40 },
-  ...{ sinh: 34, cosh: 26, tanh: 26, asinh: 44, acosh: 44, atanh: 38 },
+  ...{ exp: 22, expm1: 31, log: 25, log1p: 35, pow: 150, sigmoid: 30, erf: 32, erfc: 100 },
+  ...{ sin: 58, cos: 58, tan: 90, asin: 32, acos: 35, atan: 35, atan2: 45 },
+  ...{ sinh: 58, cosh: 38, tanh: 26, asinh: 52, acosh: 48, atanh: 49 },
 };
 
 /** Roughly how many simple instructions an expression takes. */

@@ -14,7 +14,7 @@ function isWhole(x: Scalar): Scalar {
   return x.trunc().eq(x);
 }
 
-export function pow(x: Scalar, y: Scalar): Scalar {
+function generalPow(x: Scalar, y: Scalar): Scalar {
   const base = x.abs();
   const magnitude = powOfMagnitude(base, y);
   const ofWhole = isWhole(y.mul(0.5)).select(magnitude, timesSignOf(magnitude, x));
@@ -24,4 +24,11 @@ export function pow(x: Scalar, y: Scalar): Scalar {
     .or(x.eq(1))
     .or(base.eq(1).and(y.abs().eq(Infinity)));
   return isOne.select(1, isWhole(y).select(ofWhole, ofFraction));
+}
+
+export function pow(x: Scalar, y: Scalar): Scalar {
+  // Squares, cubes and their derivatives are most of the powers that models take.
+  const isShortProduct = y.eq(1).or(y.eq(2)).or(y.eq(3));
+  const product = x.mul(y.ge(2).select(x, 1)).mul(y.ge(3).select(x, 1));
+  return isShortProduct.not().selectRare(generalPow(x, y), product);
 }

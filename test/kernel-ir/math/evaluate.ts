@@ -31,7 +31,7 @@ const PRIMITIVES = {
   ...{ sqrt: Math.sqrt, trunc: Math.trunc },
   round: (a) => (Math.abs(a % 1) === 0.5 ? 2 * Math.round(a / 2) : Math.round(a)),
   ...{ eq: (a, b) => a === b, ne: (a, b) => a !== b, lt: (a, b) => a < b, le: (a, b) => a <= b },
-  ...{ and: (a, b) => a & b, or: (a, b) => a | b, xor: (a, b) => a ^ b },
+  ...{ and: (a, b) => a & b, or: (a, b) => a | b, xor: (a, b) => a ^ b, not: (a) => !a },
   ...{ shl: (a, b) => a << b, shr: (a, b) => a >> b },
   ...{ select: (c, a, b) => (c ? a : b), selectRare: (c, a, b) => (c ? a : b) },
 };
