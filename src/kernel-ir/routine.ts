@@ -1,4 +1,7 @@
-/** Routines: the few computations that a device implements by hand instead of as a loop nest. */
+/**
+ * Routines: the few computations that a device implements by hand instead of as a loop nest. They
+ * take float32, float64, int32 and int64 unless they say otherwise; lowering widens the rest.
+ */
 import type { DenseDType } from "../abstract/dtype.js";
 import type { Shape } from "../abstract/shape.js";
 
@@ -22,5 +25,32 @@ export interface MatMulRoutine {
   readonly b: MatrixStrides;
 }
 
+/** `[x] → [totals]`: running sums or products along the middle axis of `[outer, length, inner]`. */
+export interface ScanRoutine {
+  readonly name: "scan";
+  readonly dtype: DenseDType;
+  readonly outer: number;
+  readonly length: number;
+  readonly inner: number;
+  readonly combiner: "add" | "mul";
+  /** Whether each total leaves out its own element. */
+  readonly exclusive: boolean;
+  readonly reverse: boolean;
+}
+
+/**
+ * `[x] → [values, int32 indices]`: the first `k` of each row of `[rows, length]`, once sorted. Equal
+ * elements keep their order, the two zeros are equal, and NaN is greater than any number.
+ */
+export interface SortRoutine {
+  readonly name: "sort";
+  readonly dtype: DenseDType;
+  readonly rows: number;
+  readonly length: number;
+  /** At most `length`. */
+  readonly k: number;
+  readonly descending: boolean;
+}
+
 /** Plain data. Outputs are dense and row-major, and so are inputs unless strides are given. */
-export type Routine = MatMulRoutine;
+export type Routine = MatMulRoutine | ScanRoutine | SortRoutine;

@@ -1,6 +1,7 @@
 /** Turns a routine into calls of the C++ in `native/emscripten/`. */
 import type { Routine } from "../../kernel-ir/routine.js";
 import { scheduleMatMul } from "./matmul.js";
+import { scheduleScan, scheduleSort } from "./rows.js";
 import type { Schedule } from "./schedule.js";
 
 /** The schedule does not depend on the thread count, and so neither do the results. */
@@ -8,5 +9,9 @@ export function scheduleRoutine(routine: Routine): Schedule {
   switch (routine.name) {
     case "matmul":
       return scheduleMatMul(routine);
+    case "scan":
+      return scheduleScan(routine);
+    case "sort":
+      return scheduleSort(routine);
   }
 }
