@@ -33,8 +33,7 @@ struct Product {
         b{args.swapped ? args.buffers.a : args.buffers.b, args.b.row, args.b.column},
         result_strides(args.result) {
     const Tiling& tiling = args.tiling;
-    const u32 size = tiling.rows * tiling.columns;
-    result = args.buffers.result(tiling, tile, tiling.batches * size) + tile.batch * size;
+    result = args.buffers.result(tiling, tile) + tile.batch * tiling.rows * tiling.columns;
     for (u32 i = 0, rest = tile.batch; i < args.batch_rank; i++) {
       const BatchAxis& axis = args.batch_axes[i];
       const u32 outer = rest < axis.size ? 0 : rest / axis.size, index = rest - outer * axis.size;

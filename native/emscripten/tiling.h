@@ -47,8 +47,9 @@ struct ProductBuffers {
   T* output;
   T* parts;
 
-  // Where a tile's share of a result of `size` elements goes.
-  T* result(const Tiling& tiling, const Tile& tile, u32 size) const {
+  // The array of the output's shape that a tile writes to.
+  T* result(const Tiling& tiling, const Tile& tile) const {
+    const u32 size = tiling.batches * tiling.rows * tiling.columns;
     return tiling.has_parts() ? parts + tile.part * size : output;
   }
 };

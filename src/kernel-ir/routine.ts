@@ -52,5 +52,64 @@ export interface SortRoutine {
   readonly descending: boolean;
 }
 
+/** One axis of a sliding window: tap `t` of output `o` is input `o * stride + t * dilation - padding`. */
+export interface WindowAxis {
+  readonly input: number;
+  readonly output: number;
+  /** The number of taps, at least 1. */
+  readonly size: number;
+  readonly stride: number;
+  readonly dilation: number;
+  /** Before the first input. What comes after the last follows from `output`. */
+  readonly padding: number;
+}
+
+/** A window over images of `[batch, y.input, x.input, channels]`. */
+export interface Windowed {
+  readonly dtype: DenseDType;
+  readonly batch: number;
+  readonly y: WindowAxis;
+  readonly x: WindowAxis;
+}
+
+/**
+ * - `output`: `[input, filter] → [output]`
+ * - `inputGradient`: `[output's gradient, filter] → [input's gradient]`
+ * - `filterGradient`: `[input, output's gradient] → [filter's gradient]`
+ */
+export type ConvolutionResult = "output" | "inputGradient" | "filterGradient";
+
+/** With a filter of `[y.size, x.size, inputChannels / groups, outputChannels]`. Not for int64. */
+export interface ConvolutionRoutine extends Windowed {
+  readonly name: "convolution";
+  readonly computes: ConvolutionResult;
+  readonly groups: number;
+  readonly inputChannels: number;
+  readonly outputChannels: number;
+}
+
+/** With a filter of `[y.size, x.size, channels]`. For floats only. */
+export interface DepthwiseRoutine extends Windowed {
+  readonly name: "depthwise";
+  readonly computes: ConvolutionResult;
+  readonly channels: number;
+}
+
+/**
+ * The padding takes no part, and every window must hold an input.
+ * - `sum`: `[input] → [output]`, for floats only
+ * - `sumGradient`: `[output's gradient] → [input's gradient]`, for floats only
+ * - `max`: `[input] → [output]`. It passes over NaN, and is never below the least finite number.
+ * - `winners`: `[input] → [row-major positions in it]`, as signed integers of the dtype's width.
+ *   Each is the first tap of its window, unless a later one is greater.
+ * - `maxGradient`: `[output's gradient, winners] → [input's gradient]`
+ */
+export interface PoolRoutine extends Windowed {
+  readonly name: "pool";
+  readonly computes: "sum" | "sumGradient" | "max" | "winners" | "maxGradient";
+  readonly channels: number;
+}
+
 /** Plain data. Outputs are dense and row-major, and so are inputs unless strides are given. */
-export type Routine = MatMulRoutine | ScanRoutine | SortRoutine;
+export type Routine =
+  MatMulRoutine | ScanRoutine | SortRoutine | ConvolutionRoutine | DepthwiseRoutine | PoolRoutine;

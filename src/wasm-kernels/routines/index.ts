@@ -1,5 +1,7 @@
 /** Turns a routine into calls of the C++ in `native/emscripten/`. */
 import type { Routine } from "../../kernel-ir/routine.js";
+import { scheduleDepthwise, schedulePool } from "./channelwise.js";
+import { scheduleConvolution } from "./convolution.js";
 import { scheduleMatMul } from "./matmul.js";
 import { scheduleScan, scheduleSort } from "./rows.js";
 import type { Schedule } from "./schedule.js";
@@ -13,5 +15,11 @@ export function scheduleRoutine(routine: Routine): Schedule {
       return scheduleScan(routine);
     case "sort":
       return scheduleSort(routine);
+    case "convolution":
+      return scheduleConvolution(routine);
+    case "depthwise":
+      return scheduleDepthwise(routine);
+    case "pool":
+      return schedulePool(routine);
   }
 }

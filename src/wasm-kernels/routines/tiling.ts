@@ -49,12 +49,10 @@ export function packedMethod(entry: string, dtype: DenseDType): Method {
   };
 }
 
-/** The pass that computes the tiles. Its words are a `Tiling`, and then `words`. */
-export function tilePass(products: Products, method: Method, words: readonly number[]): Pass {
-  return passOver(chooseTile(products, method), products, method, words);
-}
-
-/** A `tilePass`, and the pass that adds up its parts if it has any. The result must be dense. */
+/**
+ * The pass that computes the tiles, whose words are a `Tiling` and then `words`, and the pass that
+ * adds up its parts if it has any.
+ */
 export function scheduleProducts(
   products: Products,
   method: Method,
@@ -63,7 +61,7 @@ export function scheduleProducts(
   const { dtype, batches, rows, columns, depth } = products;
   const size = batches * rows * columns;
   if (size === 0) return { scratchBytes: 0, passes: [] };
-  if (depth === 0) return { scratchBytes: 0, passes: [sumParts(dtype, size, 0)] };
+  if (depth === 0) return { scratchBytes: 0, passes: [zeroPass(dtype, size)] };
   const tile = chooseTile(products, method);
   const pass = passOver(tile, products, method, words);
   const parts = Math.ceil(depth / tile.depth);
@@ -72,6 +70,18 @@ export function scheduleProducts(
     scratchBytes: parts * size * byteWidth(dtype),
     passes: [pass, sumParts(dtype, size, parts)],
   };
+}
+
+/** For products, none empty, that give only some of the output, and so cannot be cut into parts. */
+export function wholeDepthPass(products: Products, method: Method, words: readonly number[]): Pass {
+  const largest = { ...method.largest, depth: products.depth };
+  const cuts = method.cuts.filter(([axis]) => axis !== "depth");
+  return passOver(chooseTile(products, { ...method, largest, cuts }), products, method, words);
+}
+
+/** Clears the output of a routine that has two inputs. */
+export function zeroPass(dtype: DenseDType, size: number): Pass {
+  return sumParts(dtype, size, 0);
 }
 
 function passOver(tile: Box, products: Products, method: Method, words: readonly number[]): Pass {
