@@ -1,4 +1,4 @@
-import { SourcePosition } from "./source-position.js";
+import { here } from "./source-position.js";
 
 /** TensorFlow's status names. */
 export type ErrorCode =
@@ -38,7 +38,7 @@ export class TraceFnError extends Error {
   readonly reason: string;
 
   constructor(code: ErrorCode, reason: string, origin: ErrorOrigin = {}) {
-    const { op, location = new SourcePosition().text, cause } = origin;
+    const { op, location = here().text, cause } = origin;
     const message = (op ? `${op}: ` : "") + reason + (location ? `\n  (from ${location})` : "");
     super(message, cause === undefined ? undefined : { cause });
     this.code = code;
@@ -62,17 +62,10 @@ export function internal(reason: string, cause?: unknown): TraceFnError {
 }
 
 /** Names the op in an error that has none yet, so that rules need not know who called them. */
-export function blame(error: unknown, op: string, position?: SourcePosition): unknown {
+export function blame(error: unknown, op: string): unknown {
   if (!(error instanceof TraceFnError) || error.op !== undefined) return error;
-  const location = position?.text ?? error.location;
-  return new TraceFnError(error.code, error.reason, { op, location, cause: error.cause });
-}
-
-/** Points an error at the line that traced the op, which says more than the line of the call. */
-export function relocate(error: unknown, position: SourcePosition | undefined): unknown {
-  if (!(error instanceof TraceFnError) || position?.text === undefined) return error;
-  const { code, reason, op, cause } = error;
-  return new TraceFnError(code, reason, { op, location: position.text, cause });
+  const { code, reason, location, cause } = error;
+  return new TraceFnError(code, reason, { op, location, cause });
 }
 
 /** A short description of a JavaScript value, for messages. */

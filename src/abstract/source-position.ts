@@ -36,3 +36,21 @@ function isUsers(location: string): boolean {
   const path = location.replaceAll("\\", "/").replace(/^(?=[A-Za-z]:\/)/, "/");
   return !/^(node|ext):/.test(path) && !LIBRARY_FOLDERS.some((folder) => path.startsWith(folder));
 }
+
+let pinned: SourcePosition | undefined;
+
+/** The user's line on whose behalf the current code runs. */
+export function here(): SourcePosition {
+  return pinned ?? new SourcePosition();
+}
+
+/** Runs `action` on behalf of an earlier line, such as the one that traced an op. */
+export function atPosition<T>(position: SourcePosition | undefined, action: () => T): T {
+  const outer = pinned;
+  pinned = position ?? outer;
+  try {
+    return action();
+  } finally {
+    pinned = outer;
+  }
+}

@@ -1,0 +1,105 @@
+import type { Attrs } from "./attrs.js";
+import type { EagerTensor } from "./eager-tensor.js";
+import { blame, describeValue, invalid, TraceFnError } from "./errors.js";
+import { Tensor } from "./tensor.js";
+
+/** A function that a context's library can hold. */
+export interface LibraryFunction {
+  readonly name: string;
+  /** @internal Runs it in `context`, on flat arguments. */
+  invoke(context: AbstractContext, inputs: readonly Tensor[]): Tensor[];
+}
+
+/** A tensor whose value an op must first fetch: a variable. */
+export abstract class MutableTensor extends Tensor {
+  /** @internal The `resource` tensor that holds the value. */
+  abstract readonly handle: EagerTensor;
+}
+
+let current: AbstractContext;
+
+/** The context that ops run in now. */
+export function currentContext(): AbstractContext {
+  return current;
+}
+
+export function setDefaultContext(context: AbstractContext): void {
+  current = context;
+}
+
+/**
+ * Where ops go. Model code only ever asks the current context to execute an op, so it cannot tell
+ * whether that computes a result, records a node, or notes a step on a tape and passes it on.
+ */
+export abstract class AbstractContext {
+  /** @internal The context that was current when this one was made; null for an eager one. */
+  readonly parent: AbstractContext | null;
+  readonly #library = new Map<string, LibraryFunction>();
+
+  /** @internal */
+  constructor(parent: AbstractContext | null) {
+    this.parent = parent;
+  }
+
+  /** @internal Executes an op on inputs that are not variables. Gives new tensors. */
+  abstract dispatch(op: string, inputs: readonly Tensor[], attrs: Attrs): Tensor[];
+
+  /** @internal The value of `tensor` now, for a new variable to own. */
+  abstract lift(tensor: Tensor): EagerTensor;
+
+  /** @internal The value of a variable, to be passed straight to `dispatch`. */
+  readVariable({ handle, dtype }: MutableTensor): Tensor {
+    return this.dispatch("ReadVariableOp", [handle], { dtype })[0];
+  }
+
+  /** Executes the TensorFlow op of that name. Attributes that the inputs imply are left out. */
+  execute(op: string, inputs: readonly Tensor[], attrs: Attrs = {}): Tensor[] {
+    try {
+      const values = inputs.map((input, i) => {
+        if (input instanceof MutableTensor) return this.readVariable(input);
+        if (input instanceof Tensor) return input;
+        throw invalid(`input ${i} is ${describeValue(input)}, not a tensor. Use tf.tensor().`);
+      });
+      return this.dispatch(op, values, attrs);
+    } catch (error) {
+      throw blame(error, op);
+    }
+  }
+
+  /** Makes this the current context while `action` runs. */
+  run<T>(action: () => T): T {
+    const outer = current;
+    setDefaultContext(this);
+    try {
+      return action();
+    } finally {
+      current = outer;
+    }
+  }
+
+  /** Adds a function to the library of this context and of those made under it. */
+  registerFunction(fn: LibraryFunction): void {
+    if ((this.#library.get(fn.name) ?? fn) !== fn) {
+      const reason = `another function is registered as "${fn.name}". Remove it, or rename this one.`;
+      throw new TraceFnError("ALREADY_EXISTS", reason);
+    }
+    this.#library.set(fn.name, fn);
+  }
+
+  /** Returns whether this context had such a function. */
+  removeFunction(name: string): boolean {
+    return this.#library.delete(name);
+  }
+
+  findFunction(name: string): LibraryFunction | undefined {
+    return this.#library.get(name) ?? this.parent?.findFunction(name);
+  }
+
+  /** Calls a function of the library. */
+  call(name: string, inputs: readonly Tensor[]): Tensor[] {
+    const fn = this.findFunction(name);
+    if (fn) return fn.invoke(this, inputs);
+    const reason = `no function is registered as "${name}". Pass it to registerFunction() first.`;
+    throw new TraceFnError("NOT_FOUND", reason);
+  }
+}

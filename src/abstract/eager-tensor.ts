@@ -1,0 +1,102 @@
+import { type DenseDType, isDense, type TypedArray } from "./dtype.js";
+import { decodeElements } from "./elements.js";
+import { invalid, TraceFnError } from "./errors.js";
+import type { Shape } from "./shape.js";
+import { Payload, Storage } from "./storage.js";
+import { formatType, type TensorType } from "./tensor-type.js";
+import { Tensor } from "./tensor.js";
+
+export interface ConcreteType extends TensorType {
+  readonly shape: Shape;
+}
+
+/** A tensor that has its values. Each is a handle of its own on a payload that may be shared. */
+export class EagerTensor extends Tensor {
+  declare readonly type: ConcreteType;
+  /** Set when an op made this from a JavaScript value, so that no tape can be watching it. */
+  isLiteral = false;
+  #payload: Payload | null;
+
+  /** Takes over one reference to `payload`. */
+  constructor(type: ConcreteType, payload: Payload) {
+    super(type);
+    this.#payload = payload;
+  }
+
+  /** Takes ownership of `array`, which holds the dtype's stored form. */
+  static of(array: TypedArray, dtype: DenseDType, shape: Shape): EagerTensor {
+    return new EagerTensor({ dtype, shape }, Storage.of(array));
+  }
+
+  get isDisposed(): boolean {
+    return this.#payload === null;
+  }
+
+  get payload(): Payload {
+    if (this.#payload !== null) return this.#payload;
+    throw new TraceFnError(
+      "FAILED_PRECONDITION",
+      `a tensor (${formatType(this.type)}) was used after dispose() or the end of its "using" ` +
+        "block. Dispose of it later, or not at all: that is never required.",
+    );
+  }
+
+  /** The bytes of a dense tensor. */
+  get storage(): Storage {
+    return this.payload as Storage;
+  }
+
+  /** Another handle on the same values, which outlives this one's disposal. */
+  alias(): EagerTensor {
+    return new EagerTensor(this.type, this.payload.retain());
+  }
+
+  elements(reader: string): TypedArray {
+    const { dtype } = this;
+    if (!isDense(dtype)) throw invalid(`${reader} cannot read a ${dtype} tensor.`);
+    return decodeElements(this.storage.view(), dtype);
+  }
+
+  dispose(): void {
+    this.#payload?.release();
+    this.#payload = null;
+  }
+}
+
+/** The payload of a `resource` tensor: the one mutable thing, which holds a variable's value. */
+export class Cell extends Payload {
+  #value: EagerTensor;
+
+  /** Takes ownership of `value`. */
+  constructor(
+    value: EagerTensor,
+    readonly name: string,
+    readonly trainable: boolean,
+  ) {
+    super();
+    this.#value = value;
+  }
+
+  /** Borrowed: it is disposed of by the next `replace`. */
+  get value(): EagerTensor {
+    return this.#value;
+  }
+
+  replace(value: EagerTensor): void {
+    this.#value.dispose();
+    this.#value = value;
+  }
+
+  protected free(): void {
+    this.#value.dispose();
+  }
+}
+
+/** The payload of a `string` tensor. Strings serve only as messages, so no device holds them. */
+export class Strings extends Payload {
+  constructor(readonly values: readonly string[]) {
+    super();
+  }
+
+  protected free(): void {}
+}

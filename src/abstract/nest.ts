@@ -1,0 +1,81 @@
+/** Structures: values nested in arrays and plain objects. */
+import { invalid } from "./errors.js";
+
+const MAX_DEPTH = 200;
+
+/** Also true for the objects of another realm, such as a test runner's. */
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+export function checkDepth(depth: number): void {
+  if (depth > MAX_DEPTH) {
+    throw invalid(
+      `arrays and objects nest more than ${MAX_DEPTH} deep. Does one contain itself? ` +
+        "Pass such data in a class instance.",
+    );
+  }
+}
+
+/** The keys that lead to a leaf. It is reused, so format or copy it at once. */
+export type Path = readonly (string | number)[];
+
+export function formatPath(path: Path): string {
+  return path.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`)).join("");
+}
+
+/** A copy of `structure` with each leaf replaced, in order. */
+export function mapLeaves(
+  structure: unknown,
+  replace: (leaf: unknown, path: Path) => unknown,
+): unknown {
+  const path: (string | number)[] = [];
+  const visitChild = (child: unknown, key: string | number): unknown => {
+    checkDepth(path.push(key));
+    const result = visit(child);
+    path.pop();
+    return result;
+  };
+  const visit = (value: unknown): unknown => {
+    if (Array.isArray(value)) return Array.from(value, visitChild);
+    if (!isPlainObject(value)) return replace(value, path);
+    return Object.fromEntries(Object.keys(value).map((key) => [key, visitChild(value[key], key)]));
+  };
+  return visit(structure);
+}
+
+export function leavesOf(structure: unknown): unknown[] {
+  const leaves: unknown[] = [];
+  mapLeaves(structure, (leaf) => leaves.push(leaf));
+  return leaves;
+}
+
+/**
+ * A copy of `model` with each leaf replaced, given what stands at the same place in `value`.
+ * Objects are matched by key, in any order. `name` is what messages call `value`.
+ */
+export function zipLeaves(
+  model: unknown,
+  value: unknown,
+  name: string,
+  replace: (modelLeaf: unknown, leaf: unknown, name: string) => unknown,
+): unknown {
+  if (Array.isArray(model)) {
+    if (!Array.isArray(value) || value.length !== model.length) {
+      throw invalid(`${name} must be an array of length ${model.length}.`);
+    }
+    return model.map((child, i) => zipLeaves(child, value[i], `${name}[${i}]`, replace));
+  }
+  if (!isPlainObject(model)) return replace(model, value, name);
+  const keys = Object.keys(model);
+  const matches =
+    isPlainObject(value) &&
+    Object.keys(value).length === keys.length &&
+    keys.every((key) => Object.hasOwn(value, key));
+  if (!matches) throw invalid(`${name} must be an object with the keys {${keys.join(", ")}}.`);
+  return Object.fromEntries(
+    keys.map((key) => [key, zipLeaves(model[key], value[key], `${name}.${key}`, replace)]),
+  );
+}

@@ -1,0 +1,13 @@
+import "./ops/methods.js";
+
+export { AbstractContext, currentContext } from "./abstract/context.js";
+export type { DType, TypedArray } from "./abstract/dtype.js";
+export { type ErrorCode, TraceFnError } from "./abstract/errors.js";
+export { spec, TensorSpec } from "./abstract/tensor-type.js";
+export { Tensor } from "./abstract/tensor.js";
+export type { Size, Sizes, TensorLike } from "./ops/core/call.js";
+export * from "./ops/functions.js";
+export type { ConcreteFunction } from "./tracing/concrete-function.js";
+export { trace, type Traced } from "./tracing/trace.js";
+export type { TraceOptions } from "./tracing/tracer.js";
+export { TracingContext } from "./tracing/tracing-context.js";

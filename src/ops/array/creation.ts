@@ -1,0 +1,150 @@
+import {
+  type DenseDType,
+  type DType,
+  INDICES,
+  isFloat,
+  SIGNED_NUMBERS,
+} from "../../abstract/dtype.js";
+import { blame, invalid } from "../../abstract/errors.js";
+import { isKnown, type Shape } from "../../abstract/shape.js";
+import { Tensor } from "../../abstract/tensor.js";
+import { arithmeticDType, map, uniform } from "../../kernel-ir/compute.js";
+import { broadcast, iota, reshape } from "../../kernel-ir/views.js";
+import { attr } from "../core/attr.js";
+import { call, type Size, type Sizes, type TensorLike, toSizes, toTensor } from "../core/call.js";
+import { fromValues, type TensorValues } from "../core/from-values.js";
+import { reshapeLike } from "../core/gradients.js";
+import { typeOfConstant } from "../core/inference.js";
+import { defineOp } from "../core/op.js";
+import { ifKnown, likeFirst, scalarValue, vectorValues } from "../core/shape-rules.js";
+
+export interface DTypeOptions {
+  dtype?: DType;
+}
+
+/**
+ * A tensor of `values`, which are nested, or flat with a `shape`. Numbers give float32, booleans
+ * bool and bigints int64; a typed array keeps its type. The values are copied.
+ */
+export function tensor(
+  values: TensorValues,
+  options: DTypeOptions & { shape?: Shape } = {},
+): Tensor {
+  try {
+    if (Array.isArray(options)) throw invalid("the shape is an option: tensor(values, { shape }).");
+    return fromValues(values, options.dtype, options.shape);
+  } catch (error) {
+    throw blame(error, "tensor");
+  }
+}
+
+defineOp({
+  name: "Const",
+  inputs: {},
+  outputs: { output: "dtype" },
+  attrs: { value: attr.tensor() },
+  infer: (_, { value }) => [typeOfConstant(value)],
+  run: (_, { value }) => [value.alias()],
+});
+
+defineOp({
+  name: "Fill",
+  inputs: { dims: "index_type", value: "T" },
+  outputs: { output: "T" },
+  types: { index_type: INDICES },
+  staticInputs: ["dims"],
+  infer([dims, value]) {
+    scalarValue(value, "value");
+    return [vectorValues(dims, "dims")];
+  },
+  lower: ([, value], { outputs }) => [broadcast(reshape(value, []), outputs[0].shape)],
+  gradient: (dy, { inputs: [, value] }) => [null, () => reshapeLike(dy.sum(), value)],
+});
+
+/** A tensor of `shape` with `value` everywhere. */
+export function fill(shape: Sizes, value: TensorLike, { dtype }: DTypeOptions = {}): Tensor {
+  const element = toTensor(value, dtype);
+  return call("Fill", [
+    toSizes(shape),
+    dtype && dtype !== element.dtype ? element.cast(dtype) : element,
+  ]);
+}
+
+/** A tensor of zeros, float32 unless `dtype` says otherwise. */
+export function zeros(shape: Sizes, options?: DTypeOptions): Tensor {
+  return fill(shape, 0, options);
+}
+
+/** A tensor of ones, float32 unless `dtype` says otherwise. */
+export function ones(shape: Sizes, options?: DTypeOptions): Tensor {
+  return fill(shape, 1, options);
+}
+
+function filledLike(name: string, value: number): (x: TensorLike) => Tensor {
+  defineOp({
+    name,
+    inputs: { x: "T" },
+    outputs: { y: "T" },
+    infer: likeFirst,
+    lower: ([{ dtype, shape }]) => [uniform(value, dtype, shape)],
+    gradient: () => [],
+  });
+  return (x) => {
+    const model = toTensor(x);
+    const { dtype, shape } = model.type;
+    return isKnown(shape) ? fill(shape, value, { dtype }) : call(name, [model]);
+  };
+}
+
+/** Zeros of the shape and dtype of `x`. */
+export const zerosLike = filledLike("ZerosLike", 0);
+
+/** Ones of the shape and dtype of `x`. */
+export const onesLike = filledLike("OnesLike", 1);
+
+function rangeLength(start: number, limit: number, delta: number, dtype: DType): number {
+  if (delta === 0) throw invalid("the step must not be 0.");
+  if (delta > 0 ? start > limit : start < limit) {
+    throw invalid(`steps of ${delta} never lead from ${start} to ${limit}. Change their sign.`);
+  }
+  // TensorFlow divides in the dtype, which decides whether a float range reaches its limit.
+  const round = isFloat(dtype) && dtype !== "float64" ? Math.fround : Number;
+  return Math.ceil(Math.abs(round(round(limit - start) / delta)));
+}
+
+defineOp({
+  name: "Range",
+  inputs: { start: "Tidx", limit: "Tidx", delta: "Tidx" },
+  outputs: { output: "Tidx" },
+  types: { Tidx: [...SIGNED_NUMBERS, "uint16", "uint32"] },
+  staticInputs: ["start", "limit", "delta"],
+  infer(inputs) {
+    const bounds = ["start", "limit", "delta"].map((name, i) => scalarValue(inputs[i], name));
+    const length = ifKnown(bounds, (from, to, step) =>
+      rangeLength(from, to, step, inputs[0].dtype),
+    );
+    return [[length]];
+  },
+  lower([start, , delta], { outputs: [{ dtype, shape }] }) {
+    const operands = [iota(shape, 0), reshape(start, []), reshape(delta, [])];
+    const wide: DenseDType = arithmeticDType(dtype);
+    return [map(operands, (i, first, step) => first.add(i.cast(wide).mul(step)))];
+  },
+});
+
+/**
+ * The numbers from `start` up to, but without, `limit`; with one argument, from 0. They are int32
+ * if all arguments are whole numbers, and float32 if not.
+ */
+export function range(
+  start: Size,
+  limit?: Size,
+  { delta = 1, dtype }: DTypeOptions & { delta?: Size } = {},
+): Tensor {
+  const bounds = limit === undefined ? [0, start, delta] : [start, limit, delta];
+  const isWhole = bounds.every((bound) => bound instanceof Tensor || Number.isInteger(bound));
+  const given = bounds.find((bound): bound is Tensor => bound instanceof Tensor && !bound.isWeak);
+  const type = dtype ?? given?.dtype ?? (isWhole ? "int32" : "float32");
+  const inputs = bounds.map((bound) => toTensor(bound, type));
+  return call("Range", dtype ? inputs.map((x) => (x.dtype === dtype ? x : x.cast(dtype))) : inputs);
+}

@@ -1,0 +1,81 @@
+/** What the public functions share: turning their arguments into tensors, and running an op. */
+import type { Attrs } from "../../abstract/attrs.js";
+import { currentContext } from "../../abstract/context.js";
+import type { DType } from "../../abstract/dtype.js";
+import { blame } from "../../abstract/errors.js";
+import { Tensor } from "../../abstract/tensor.js";
+import { fromValues, type TensorValues } from "./from-values.js";
+
+/** A tensor, a variable, or JavaScript values that take the dtype of the tensor beside them. */
+export type TensorLike = Tensor | TensorValues;
+
+/** A size or an index: a number, or a scalar tensor such as `dim()` gives under a trace. */
+export type Size = number | Tensor;
+
+/** A list of sizes or axes, or a vector that holds them. */
+export type Sizes = readonly Size[] | Tensor;
+
+/** Runs an op in the current context, and gives all its outputs. */
+export function callMany(op: string, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] {
+  return currentContext().execute(op, inputs, attrs);
+}
+
+/** Runs an op in the current context, and gives its first output. */
+export function call(op: string, inputs: readonly Tensor[], attrs?: Attrs): Tensor {
+  return callMany(op, inputs, attrs)[0];
+}
+
+/** Runs an op whose inputs share one dtype. */
+export function callAlike(op: string, inputs: readonly TensorLike[], attrs?: Attrs): Tensor {
+  try {
+    return call(op, toTensors(inputs), attrs);
+  } catch (error) {
+    throw blame(error, op);
+  }
+}
+
+function hasOwnDType(value: TensorLike): value is Tensor {
+  return value instanceof Tensor && !value.isWeak;
+}
+
+function castTo(x: Tensor, dtype: DType): Tensor {
+  return x.dtype === dtype && !x.isWeak ? x : call("Cast", [x], { DstT: dtype });
+}
+
+/** A tensor stays as it is; anything else takes `dtype`, if one is given. */
+export function toTensor(value: TensorLike, dtype?: DType): Tensor {
+  if (value instanceof Tensor) return value.isWeak ? castTo(value, dtype ?? "float32") : value;
+  const literal = fromValues(value, dtype);
+  literal.isLiteral = true;
+  return literal;
+}
+
+/** Each value that is no tensor takes the dtype of the first that is. */
+export function toTensors(values: readonly TensorLike[]): Tensor[] {
+  let dtype = values.find(hasOwnDType)?.dtype;
+  return values.map((value) => {
+    const tensor = toTensor(value, dtype);
+    dtype ??= tensor.dtype;
+    return tensor;
+  });
+}
+
+/** Indices keep their dtype if they are a tensor or bigints, and are int32 otherwise. */
+export function toIndices(value: TensorLike): Tensor {
+  if (hasOwnDType(value)) return value;
+  const isWide = [value].flat(Infinity as 1).some((item) => typeof item === "bigint");
+  return toTensor(value, isWide || isBigIntArray(value) ? "int64" : "int32");
+}
+
+function isBigIntArray(value: TensorLike): boolean {
+  return ArrayBuffer.isView(value) && value[Symbol.toStringTag] === "BigInt64Array";
+}
+
+/** An int32 scalar or vector. Arithmetic on sizes gives float32, as on numbers, so that is cast. */
+export function toSizes(sizes: Size | Sizes): Tensor {
+  if (sizes instanceof Tensor) return castTo(sizes, "int32");
+  if (!Array.isArray(sizes) || !sizes.some((size) => size instanceof Tensor)) {
+    return toTensor(sizes as TensorValues, "int32");
+  }
+  return call("Pack", sizes.map(toSizes));
+}

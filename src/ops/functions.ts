@@ -1,0 +1,9 @@
+/** Registers every op, and exports the public functions: a family's index exports nothing else. */
+import "./core/op.js";
+
+export * from "./array/index.js";
+export * from "./elementwise/index.js";
+export * from "./linalg/index.js";
+export * from "./nn/index.js";
+export * from "./reduction/index.js";
+export * from "./state/index.js";

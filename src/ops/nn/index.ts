@@ -1,0 +1,3 @@
+export * from "./bias.js";
+export * from "./normalization.js";
+export * from "./softmax.js";

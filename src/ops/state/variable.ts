@@ -1,0 +1,133 @@
+import { currentContext, MutableTensor } from "../../abstract/context.js";
+import { DENSE, type DType, isDense, NUMBERS, type TypedArray } from "../../abstract/dtype.js";
+import { Cell, EagerTensor } from "../../abstract/eager-tensor.js";
+import { blame, invalid } from "../../abstract/errors.js";
+import { formatType, type TensorType, typesAgree } from "../../abstract/tensor-type.js";
+import type { Tensor } from "../../abstract/tensor.js";
+import { map } from "../../kernel-ir/compute.js";
+import type { Value } from "../../kernel-ir/value.js";
+import { attr } from "../core/attr.js";
+import { call, callMany, type TensorLike, toTensor } from "../core/call.js";
+import { defineOp } from "../core/op.js";
+
+defineOp({
+  name: "ReadVariableOp",
+  inputs: { resource: "resource" },
+  outputs: { value: "dtype" },
+  attrs: { dtype: attr.type(DENSE) },
+  effect: "reads",
+  accessesVariable: true,
+  infer([resource], { dtype }) {
+    const held = resource.contents?.[0];
+    if (held && held.dtype !== dtype) throw invalid(`the variable is ${held.dtype}, not ${dtype}.`);
+    return [held?.shape ?? null];
+  },
+  lower: ([current]) => [current],
+  gradient: (dy) => [() => dy],
+});
+
+function defineAssignment(
+  name: string,
+  types: readonly DType[],
+  next: (current: Value, value: Value) => Value,
+): void {
+  defineOp({
+    name,
+    inputs: { resource: "resource", value: "dtype" },
+    outputs: {},
+    types: { dtype: types },
+    effect: "writes",
+    accessesVariable: true,
+    infer([resource, value]) {
+      const held = resource.contents?.[0];
+      if (held === undefined || typesAgree(held, value)) return [];
+      throw invalid(
+        `the variable is ${formatType(held)}, but the value is ${formatType(value)}. ` +
+          "A variable keeps its dtype and shape: cast, reshape or broadcast the value.",
+      );
+    },
+    lower: ([current, value]) => [next(current, value)],
+  });
+}
+
+defineAssignment("AssignVariableOp", DENSE, (_, value) => value);
+defineAssignment("AssignAddVariableOp", NUMBERS, (...both) => map(both, (x, y) => x.add(y)));
+defineAssignment("AssignSubVariableOp", NUMBERS, (...both) => map(both, (x, y) => x.sub(y)));
+
+export interface VariableOptions {
+  /** What an exported function calls it. */
+  name?: string;
+  /** The dtype that JavaScript values take. */
+  dtype?: DType;
+  /** Whether tapes watch it by themselves. The default is true. */
+  trainable?: boolean;
+}
+
+/** A tensor whose value can be replaced. An op that is given one reads its value at that moment. */
+export class Variable extends MutableTensor {
+  /** @internal */
+  readonly handle: EagerTensor;
+  readonly name: string;
+  readonly trainable: boolean;
+
+  constructor(
+    initial: TensorLike,
+    { name = "variable", dtype, trainable = true }: VariableOptions = {},
+  ) {
+    const value = initialValue(initial, dtype);
+    const contents: TensorType[] = [value.type];
+    super(value.type);
+    this.name = name;
+    this.trainable = trainable;
+    const cell = new Cell(value, name, trainable);
+    this.handle = new EagerTensor({ dtype: "resource", shape: [], contents }, cell);
+  }
+
+  /** The value now, as a tensor that later assignments leave as it is. */
+  read(): Tensor {
+    return call("ReadVariableOp", [this.handle], { dtype: this.dtype });
+  }
+
+  assign(value: TensorLike): this {
+    return this.#update("AssignVariableOp", value);
+  }
+
+  assignAdd(delta: TensorLike): this {
+    return this.#update("AssignAddVariableOp", delta);
+  }
+
+  assignSub(delta: TensorLike): this {
+    return this.#update("AssignSubVariableOp", delta);
+  }
+
+  #update(op: string, value: TensorLike): this {
+    callMany(op, [this.handle, toTensor(value, this.dtype)]);
+    return this;
+  }
+
+  /** @internal */
+  elements(reader: string): TypedArray {
+    return currentContext().readVariable(this).elements(reader);
+  }
+
+  dispose(): void {
+    this.handle.dispose();
+  }
+
+  override toString(): string {
+    return `Variable ${formatType(this.type)}`;
+  }
+}
+
+function initialValue(initial: TensorLike, dtype: DType | undefined): EagerTensor {
+  try {
+    const value = toTensor(initial, dtype);
+    if (!isDense(value.dtype)) throw invalid(`a variable cannot hold a ${value.dtype} tensor.`);
+    if (dtype && value.dtype !== dtype) {
+      throw invalid(`the initial value is ${value.dtype}, not ${dtype}. Use cast().`);
+    }
+    return currentContext().lift(value instanceof Variable ? value.read() : value);
+  } catch (error) {
+    throw blame(error, "Variable");
+  }
+}

@@ -1,0 +1,120 @@
+/** Takes a call's arguments apart: the tensors that a graph gets, and the key that finds the graph. */
+import { MutableTensor } from "../abstract/context.js";
+import { blame, describeValue, invalid } from "../abstract/errors.js";
+import { idOf } from "../abstract/identity.js";
+import { checkDepth, formatPath, isPlainObject, mapLeaves, zipLeaves } from "../abstract/nest.js";
+import {
+  formatType,
+  TensorSpec,
+  type TensorType,
+  typeKey,
+  typesAgree,
+} from "../abstract/tensor-type.js";
+import { Tensor } from "../abstract/tensor.js";
+import { type TensorLike, toTensor } from "../ops/core/call.js";
+
+/** A spec, or specs nested in arrays and plain objects. */
+export type SpecStructure =
+  TensorSpec | readonly SpecStructure[] | { readonly [key: string]: SpecStructure };
+
+/** An argument that becomes a parameter of the graph. Variables do not: they count by identity. */
+export type Slot = Tensor | TensorSpec;
+
+export function isSlot(leaf: unknown): leaf is Slot {
+  return leaf instanceof Tensor ? !(leaf instanceof MutableTensor) : leaf instanceof TensorSpec;
+}
+
+export function typeOfSlot(slot: Slot): TensorType {
+  return slot instanceof Tensor ? slot.type : slot;
+}
+
+export class CallKey {
+  /** Equal for two calls exactly when one graph serves both. */
+  text = "";
+  readonly slots: Slot[] = [];
+  /** The objects that `text` names by identity. */
+  readonly objects: object[] = [];
+
+  constructor(args: readonly unknown[]) {
+    this.#add(args, 0);
+  }
+
+  #add(value: unknown, depth: number): void {
+    if (isSlot(value)) {
+      this.slots.push(value);
+      this.text += ((value as Tensor).isWeak ? "weak " : "") + typeKey(typeOfSlot(value));
+    } else if (Array.isArray(value)) {
+      checkDepth(depth);
+      this.text += "[";
+      for (const item of value) this.#add(item, depth + 1);
+      this.text += "]";
+    } else if (isPlainObject(value)) {
+      checkDepth(depth);
+      this.text += "{";
+      for (const key of Object.keys(value)) {
+        this.text += `${key.length}:${key}`;
+        this.#add(value[key], depth + 1);
+      }
+      this.text += "}";
+    } else if (Object(value) === value) {
+      this.objects.push(value as object);
+      this.text += `#${idOf(value as object)};`;
+    } else {
+      this.text += primitiveKey(value);
+    }
+  }
+}
+
+const symbolIds = new Map<symbol, number>();
+
+function primitiveKey(value: unknown): string {
+  if (typeof value === "string") return `${value.length}"${value}`;
+  if (typeof value !== "symbol") return `${describeValue(value)};`;
+  if (!symbolIds.has(value)) symbolIds.set(value, symbolIds.size);
+  return `@${symbolIds.get(value)};`;
+}
+
+/** What stands at each place of the arguments, in words: for saying why a call was traced anew. */
+export function describeArguments(args: readonly unknown[]): Map<string, string> {
+  const places = new Map<string, string>();
+  mapLeaves(args, (leaf, [index, ...rest]) => {
+    const identity = Object(leaf) === leaf ? ` (#${idOf(leaf as object)})` : "";
+    const words = isSlot(leaf) ? formatType(typeOfSlot(leaf)) : describeValue(leaf) + identity;
+    places.set(`argument ${index}${formatPath(rest)}`, words);
+  });
+  return places;
+}
+
+/**
+ * Matches arguments with the specs in `model`, and gives the slots that they fill, in the order of
+ * `model`. JavaScript values become tensors; any other leaf of `model` must be met exactly.
+ */
+export function conform(model: readonly unknown[], args: readonly unknown[], name: string): Slot[] {
+  const slots: Slot[] = [];
+  const fill = (expected: unknown, given: unknown, place: string): void => {
+    if (expected instanceof TensorSpec) {
+      slots.push(toSlot(expected, given, place));
+    } else if (!Object.is(expected, given)) {
+      throw invalid(
+        `${place} was fixed as ${describeValue(expected)} by this trace, but is ` +
+          `${describeValue(given)}. Call the traced function itself.`,
+      );
+    }
+  };
+  try {
+    model.forEach((expected, i) => zipLeaves(expected, args[i], `argument ${i}`, fill));
+  } catch (error) {
+    throw blame(error, name);
+  }
+  return slots;
+}
+
+function toSlot(expected: TensorSpec, given: unknown, place: string): Slot {
+  if (given == null) throw invalid(`${place} must be ${expected}, but is ${given}.`);
+  const slot = given instanceof TensorSpec ? given : toTensor(given as TensorLike, expected.dtype);
+  if (typesAgree(expected, typeOfSlot(slot))) return slot;
+  throw invalid(
+    `${place} must be ${expected}, but is ${formatType(typeOfSlot(slot))}. ` +
+      "Cast or reshape it, or put null for that size in the signature.",
+  );
+}

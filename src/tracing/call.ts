@@ -1,0 +1,71 @@
+/** Calling a graph, as an op. */
+import type { Attrs } from "../abstract/attrs.js";
+import type { AbstractContext } from "../abstract/context.js";
+import { invalid, TraceFnError } from "../abstract/errors.js";
+import { isKnown } from "../abstract/shape.js";
+import { formatType, type TensorType, typesAgree, withoutValues } from "../abstract/tensor-type.js";
+import type { Tensor } from "../abstract/tensor.js";
+import { attr } from "../ops/core/attr.js";
+import { inferOutputs } from "../ops/core/inference.js";
+import { defineOp } from "../ops/core/op.js";
+import { type Graph, interpret, type Node } from "./graph.js";
+
+const PURE_CALL = "PartitionedCall";
+const STATEFUL_CALL = "StatefulPartitionedCall";
+
+/** The graph that an op calls, if it is a call. Contexts and lowering give calls their meaning. */
+export function calleeOf(op: string, attrs: Attrs): Graph | undefined {
+  return op === PURE_CALL || op === STATEFUL_CALL ? (attrs.f as Graph) : undefined;
+}
+
+export function callGraph(context: AbstractContext, f: Graph, inputs: readonly Tensor[]): Tensor[] {
+  return context.execute(f.effect === "none" ? PURE_CALL : STATEFUL_CALL, inputs, { f });
+}
+
+export function checkArguments({ name, parameters }: Graph, inputs: readonly TensorType[]): void {
+  if (inputs.length !== parameters.length) {
+    throw invalid(`${name} takes ${parameters.length} tensors, but was given ${inputs.length}.`);
+  }
+  parameters.forEach((parameter, i) => {
+    if (typesAgree(parameter.type, inputs[i])) return;
+    throw invalid(
+      `the argument ${parameter.name} of ${name} must be ${formatType(parameter.type)}, ` +
+        `but is ${formatType(inputs[i])}. Cast or reshape it.`,
+    );
+  });
+}
+
+/**
+ * The types of a node's outputs for other types of input. A node that they do not fit keeps the
+ * types that it has: it may never run, and if it does it fails then, in program order.
+ */
+export function reinfer(node: Node, inputs: readonly TensorType[]): readonly TensorType[] {
+  try {
+    return inferOutputs(node.op, inputs, node.attrs);
+  } catch (error) {
+    if (error instanceof TraceFnError) return node.outputs.map(({ type }) => type);
+    throw error;
+  }
+}
+
+/** The types of a graph's results, made as precise as the types of its arguments allow. */
+export function inferResults(graph: Graph, inputs: readonly TensorType[]): TensorType[] {
+  const isSettled = graph.resultTypes.every(
+    ({ dtype, shape }) => dtype !== "variant" && isKnown(shape),
+  );
+  const types = isSettled ? graph.resultTypes : interpret(graph, inputs, reinfer);
+  return types.map(withoutValues);
+}
+
+for (const name of [PURE_CALL, STATEFUL_CALL]) {
+  defineOp({
+    name,
+    inputs: { args: "list(Tin)" },
+    outputs: { output: "list(Tout)" },
+    attrs: { f: attr.func() },
+    infer(inputs, { f }) {
+      checkArguments(f as Graph, inputs);
+      return inferResults(f as Graph, inputs);
+    },
+  });
+}

@@ -1,0 +1,85 @@
+import { type AbstractContext, currentContext, type LibraryFunction } from "../abstract/context.js";
+import { EagerTensor } from "../abstract/eager-tensor.js";
+import { invalid } from "../abstract/errors.js";
+import { TensorSpec, type TensorType } from "../abstract/tensor-type.js";
+import type { Tensor } from "../abstract/tensor.js";
+import { type TensorLike, toTensor } from "../ops/core/call.js";
+import { callGraph } from "./call.js";
+import type { Graph, Parameter } from "./graph.js";
+
+/** A graph, with the tensors and variable handles that its last parameters stand for. */
+export class Closure {
+  constructor(
+    readonly graph: Graph,
+    readonly captures: readonly Tensor[],
+  ) {}
+
+  /** The parameters that a caller passes. */
+  get parameters(): readonly Parameter[] {
+    return this.graph.parameters.slice(0, this.graph.parameters.length - this.captures.length);
+  }
+
+  /**
+   * The inputs of a call. Captures are passed as the very tensors that the user holds, so that a
+   * tape which watches one sees it; the graph's own copy stands in for one that was disposed of.
+   */
+  inputsFor(args: readonly Tensor[]): Tensor[] {
+    const inputs = [...args];
+    const { parameters } = this.graph;
+    const expected = parameters.length - this.captures.length;
+    if (args.length !== expected) {
+      throw invalid(`${this.graph.name} takes ${expected} tensors, but was given ${args.length}.`);
+    }
+    for (const capture of this.captures) {
+      const isGone = capture instanceof EagerTensor && capture.isDisposed;
+      inputs.push(isGone ? (parameters[inputs.length].constant ?? capture) : capture);
+    }
+    return inputs;
+  }
+
+  invoke(context: AbstractContext, args: readonly Tensor[]): Tensor[] {
+    return callGraph(context, this.graph, this.inputsFor(args));
+  }
+}
+
+/** One finished trace: it can be called, registered in a context's library, and exported. */
+export interface ConcreteFunction<
+  Args extends unknown[] = TensorLike[],
+  Result = Tensor | Tensor[],
+> extends LibraryFunction {
+  (...args: Args): Result;
+  /** The tensors that it takes, flattened. */
+  readonly inputs: readonly TensorSpec[];
+  /** The tensors that it gives, flattened. */
+  readonly outputs: readonly TensorSpec[];
+  /** @internal */
+  readonly closure: Closure;
+}
+
+function specOf({ shape, dtype }: TensorType): TensorSpec {
+  return new TensorSpec(shape, dtype);
+}
+
+/** Makes `call`, which runs `closure`, a concrete function. */
+export function asConcreteFunction<Args extends unknown[], Result>(
+  closure: Closure,
+  call: (...args: Args) => Result,
+): ConcreteFunction<Args, Result> {
+  Object.defineProperty(call, "name", { value: closure.graph.name });
+  return Object.assign(call, {
+    inputs: closure.parameters.map(({ type }) => specOf(type)),
+    outputs: closure.graph.resultTypes.map(specOf),
+    closure,
+    invoke: closure.invoke.bind(closure),
+  });
+}
+
+/** A concrete function that takes flat arguments, and gives one tensor or else an array of them. */
+export function flatFunction(closure: Closure): ConcreteFunction {
+  const dtypes = closure.parameters.map(({ type }) => type.dtype);
+  return asConcreteFunction(closure, (...args: TensorLike[]) => {
+    const inputs = args.map((arg, i) => toTensor(arg, dtypes[i]));
+    const results = closure.invoke(currentContext(), inputs);
+    return results.length === 1 ? results[0] : results;
+  });
+}

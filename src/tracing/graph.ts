@@ -1,0 +1,123 @@
+/** The graph: a typed, immutable list of nodes in program order. */
+import { AbstractFunction, type Attrs, type Effect } from "../abstract/attrs.js";
+import type { EagerTensor } from "../abstract/eager-tensor.js";
+import type { SourcePosition } from "../abstract/source-position.js";
+import type { TensorType } from "../abstract/tensor-type.js";
+import { findOp, type Op } from "../ops/core/op.js";
+import { typeOfConstant } from "../ops/core/inference.js";
+
+/** One tensor in a graph: a parameter or an output of a node. Its identity is its name. */
+export interface Edge {
+  readonly type: TensorType;
+}
+
+export interface Parameter extends Edge {
+  readonly name: string;
+  /** Set when every call passes this very tensor, so that lowering may fold it. */
+  readonly constant?: EagerTensor;
+}
+
+export interface Node {
+  readonly op: Op;
+  readonly inputs: readonly Edge[];
+  /** Complete: every attribute of the op's record is there. */
+  readonly attrs: Attrs;
+  readonly outputs: readonly Edge[];
+  /** The user's line that made it. */
+  readonly position?: SourcePosition;
+}
+
+export interface GraphParts {
+  readonly name: string;
+  readonly parameters: readonly Parameter[];
+  /** Each after the nodes that it reads from, and after the effects that it must follow. */
+  readonly nodes: readonly Node[];
+  readonly results: readonly Edge[];
+}
+
+/** A function that captures nothing: the in-memory form of a `FunctionDef`. */
+export class Graph extends AbstractFunction implements GraphParts {
+  readonly name: string;
+  readonly parameters: readonly Parameter[];
+  readonly nodes: readonly Node[];
+  readonly results: readonly Edge[];
+  readonly effect: Effect;
+  readonly parameterTypes: readonly TensorType[];
+  readonly resultTypes: readonly TensorType[];
+
+  constructor({ name, parameters, nodes, results }: GraphParts) {
+    super();
+    this.name = name;
+    this.parameters = parameters;
+    this.nodes = nodes;
+    this.results = results;
+    this.effect = nodes.map(effectOf).reduce(stronger, "none");
+    this.parameterTypes = parameters.map(({ type }) => type);
+    this.resultTypes = results.map(({ type }) => type);
+  }
+}
+
+function stronger(a: Effect, b: Effect): Effect {
+  return a === "writes" || b === "none" ? a : b;
+}
+
+/** The graphs among a node's attributes. */
+export function graphsOf({ attrs }: Pick<Node, "attrs">): Graph[] {
+  return Object.values(attrs)
+    .flat()
+    .filter((value) => value instanceof Graph);
+}
+
+export function effectOf(node: Node): Effect {
+  return graphsOf(node).reduce(
+    (all, { effect }) => stronger(all, effect),
+    node.op.effect ?? "none",
+  );
+}
+
+/** A `Const` node. It owns `value`, which must never be disposed of. */
+export function constantNode(value: EagerTensor, output?: Edge): Node {
+  const outputs = [output ?? { type: typeOfConstant(value) }];
+  return { op: findOp("Const"), inputs: [], attrs: { value }, outputs };
+}
+
+/** The value of a `Const` node, and undefined for any other. */
+export function constantOf({ op, attrs }: Node): EagerTensor | undefined {
+  return op.name === "Const" ? (attrs.value as EagerTensor) : undefined;
+}
+
+/** The nodes that `results` depend on, with those that `isRoot` chooses and what they depend on. */
+export function ancestorsOf(
+  nodes: readonly Node[],
+  results: readonly Edge[],
+  isRoot: (node: Node) => boolean = () => false,
+): Node[] {
+  const needed = new Set(results);
+  const kept: Node[] = [];
+  for (const node of nodes.toReversed()) {
+    if (!isRoot(node) && !node.outputs.some((output) => needed.has(output))) continue;
+    for (const input of node.inputs) needed.add(input);
+    kept.push(node);
+  }
+  return kept.reverse();
+}
+
+/** The nodes without those whose removal nobody could notice. */
+export function liveNodes(nodes: readonly Node[], results: readonly Edge[]): Node[] {
+  return ancestorsOf(nodes, results, (node) => effectOf(node) === "writes");
+}
+
+/** Passes one value for each edge through the graph in order, and gives those of its results. */
+export function interpret<T>(
+  graph: Omit<GraphParts, "name">,
+  inputs: readonly T[],
+  step: (node: Node, inputs: T[]) => readonly T[],
+): T[] {
+  const values = new Map<Edge, T>(graph.parameters.map((parameter, i) => [parameter, inputs[i]]));
+  const valueOf = (edge: Edge): T => values.get(edge)!;
+  for (const node of graph.nodes) {
+    const outputs = step(node, node.inputs.map(valueOf));
+    node.outputs.forEach((edge, i) => values.set(edge, outputs[i]));
+  }
+  return graph.results.map(valueOf);
+}

@@ -1,0 +1,132 @@
+/** `trace`, as a function and as a decorator. */
+import { describeValue, invalid } from "../abstract/errors.js";
+import { isPlainObject } from "../abstract/nest.js";
+import type { TensorSpec } from "../abstract/tensor-type.js";
+import type { Tensor } from "../abstract/tensor.js";
+import type { ConcreteFunction } from "./concrete-function.js";
+import { type AnyFunction, type TraceOptions, Tracer } from "./tracer.js";
+
+/** `T`, with a spec allowed wherever it has a tensor. */
+export type WithSpecs<T> = T extends Tensor
+  ? Tensor | TensorSpec
+  : T extends AnyFunction
+    ? T
+    : T extends object
+      ? { [Key in keyof T]: WithSpecs<T[Key]> }
+      : T;
+
+export type Traced<F extends AnyFunction> = F & {
+  /** How often the function has been traced. On a `@trace` method, for that instance. */
+  readonly traceCount: number;
+  /** The trace for these specs or tensors, made without running it. A signature needs none. */
+  concrete(...args: WithSpecs<Parameters<F>> | []): ConcreteFunction<Parameters<F>, ReturnType<F>>;
+};
+
+/** Decorates a method, or a field that holds a function. */
+export interface TraceDecorator {
+  <F extends AnyFunction>(method: F, context: ClassMethodDecoratorContext): F;
+  <F extends AnyFunction>(
+    field: undefined,
+    context: ClassFieldDecoratorContext<unknown, F>,
+  ): (fn: F) => F;
+  /** With TypeScript's `experimentalDecorators`. */
+  (prototype: object, key: string | symbol, descriptor: PropertyDescriptor): void;
+}
+
+interface TraceFunction extends TraceDecorator {
+  /**
+   * Compiles `fn` on its first call for each kind of arguments, and reuses that graph from then on.
+   * Given a function that is traced already, such as a `@trace` method, it returns that one.
+   */
+  <F extends AnyFunction>(fn: F, options?: TraceOptions): Traced<F>;
+  (options?: TraceOptions): TraceDecorator;
+}
+
+const tracedFunctions = new WeakSet<object>();
+
+/** The callable face of a tracer, for the one `instance` or else for whichever `this` it gets. */
+function expose(tracer: Tracer, instance?: object): AnyFunction {
+  function traced(this: unknown, ...args: unknown[]): unknown {
+    return tracer.call(instance ?? this, args);
+  }
+  tracedFunctions.add(traced);
+  return Object.defineProperties(traced, {
+    name: { value: tracer.name },
+    traceCount: { get: () => (instance ? tracer.cacheOf(instance) : tracer).traceCount },
+    concrete: { value: (...args: unknown[]) => tracer.concrete(instance, args) },
+  });
+}
+
+/** Gives an instance its own copy of a method, so that `model.predict.concrete` knows the model. */
+function bindMethod(instance: object, key: string | symbol, tracer: Tracer): void {
+  const value = expose(tracer, instance);
+  Reflect.defineProperty(instance, key, { value, writable: true, configurable: true });
+}
+
+function decorate(target: unknown, context: DecoratorContext, options: TraceOptions): unknown {
+  const named = { name: String(context.name).replace(/^#/, ""), ...options };
+  if (context.kind === "field") {
+    return function (this: object, fn: AnyFunction) {
+      return expose(new Tracer(checkFunction(fn), named, true), this);
+    };
+  }
+  if (context.kind !== "method") throw invalid(`@trace is for methods, not for a ${context.kind}.`);
+  const tracer = new Tracer(target as AnyFunction, named, true);
+  const shared = expose(tracer);
+  if (!context.private) {
+    context.addInitializer(function (this: unknown) {
+      // An override, or another decorator's wrapper, must stay in front.
+      if (context.access.get(this) === shared) bindMethod(this as object, context.name, tracer);
+    });
+  }
+  return shared;
+}
+
+function decorateLegacy(
+  home: object,
+  key: string | symbol,
+  descriptor: PropertyDescriptor | undefined,
+  options: TraceOptions,
+): PropertyDescriptor {
+  const tracer = new Tracer(
+    checkFunction(descriptor?.value),
+    { name: String(key), ...options },
+    true,
+  );
+  const shared = expose(tracer);
+  const bound = new WeakMap<object, AnyFunction>();
+  return {
+    configurable: true,
+    get(this: object) {
+      if (this === home && typeof home !== "function") return shared;
+      if (!bound.has(this)) bound.set(this, expose(tracer, this));
+      return bound.get(this);
+    },
+    set(this: object, value: unknown) {
+      Object.defineProperty(this, key, { value, writable: true, configurable: true });
+    },
+  };
+}
+
+function checkFunction(fn: unknown): AnyFunction {
+  if (typeof fn === "function") return fn as AnyFunction;
+  throw invalid(`trace() takes a function, or decorates a method, but got ${describeValue(fn)}.`);
+}
+
+function apply([target, second, third]: unknown[], options: TraceOptions): unknown {
+  if (typeof second === "string" || typeof second === "symbol") {
+    return decorateLegacy(target as object, second, third as PropertyDescriptor, options);
+  }
+  if (isPlainObject(second) && "kind" in second) {
+    return decorate(target, second as unknown as DecoratorContext, options);
+  }
+  const fn = checkFunction(target);
+  if (tracedFunctions.has(fn) && second === undefined) return fn;
+  return expose(new Tracer(fn, (second ?? options) as TraceOptions, false));
+}
+
+export const trace = ((...args: unknown[]) => {
+  const isFactory = args.length === 0 || (args.length === 1 && isPlainObject(args[0]));
+  if (!isFactory) return apply(args, {});
+  return (...decorated: unknown[]) => apply(decorated, (args[0] ?? {}) as TraceOptions);
+}) as TraceFunction;

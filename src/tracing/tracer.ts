@@ -1,0 +1,157 @@
+import { currentContext } from "../abstract/context.js";
+import { describeValue, invalid, TraceFnError } from "../abstract/errors.js";
+import { leavesOf, mapLeaves } from "../abstract/nest.js";
+import { TensorSpec } from "../abstract/tensor-type.js";
+import type { Tensor } from "../abstract/tensor.js";
+import {
+  CallKey,
+  conform,
+  isSlot,
+  type Slot,
+  type SpecStructure,
+  typeOfSlot,
+} from "./arguments.js";
+import { asConcreteFunction, type ConcreteFunction } from "./concrete-function.js";
+import { collectGuards, dependOn } from "./guards.js";
+import { asyncRefusal, record } from "./record.js";
+import { type Trace, TraceCache, warnOfRetracing } from "./trace-cache.js";
+
+export interface TraceOptions {
+  /** The name in messages and in an exported library. The default is the function's own. */
+  name?: string;
+  /** The specs of the first arguments. One trace then serves all the tensors that fit them. */
+  signature?: readonly SpecStructure[];
+}
+
+export type AnyFunction = (...args: never[]) => unknown;
+
+/** How deep traces may nest. A function that calls itself for the same key would never end. */
+const MAX_DEPTH = 100;
+let depth = 0;
+
+/** Finds or makes the trace of one function for each call. */
+export class Tracer {
+  readonly name: string;
+  /** For all receivers together. */
+  traceCount = 0;
+  readonly #fn: AnyFunction;
+  readonly #signature: readonly SpecStructure[];
+  readonly #usesThis: boolean;
+  readonly #ownCache = new TraceCache();
+  readonly #instanceCaches = new WeakMap<object, TraceCache>();
+  #hasWarned = false;
+
+  constructor(fn: AnyFunction, { name, signature = [] }: TraceOptions, isMethod: boolean) {
+    this.name = name ?? (fn.name || "function");
+    if (Object.prototype.toString.call(fn).includes("Async")) throw asyncRefusal(this.name);
+    if (!Array.isArray(signature) || !leavesOf(signature).every((x) => x instanceof TensorSpec)) {
+      throw invalid("a signature is an array with a spec(shape, dtype) for each tensor argument.");
+    }
+    this.#fn = fn;
+    this.#signature = mapLeaves(signature, (spec) => spec) as SpecStructure[];
+    // `model.step(x)` and `step(x)` share their traces unless the function can tell them apart.
+    this.#usesThis = isMethod || /\b(this|super)\b/.test(Function.prototype.toString.call(fn));
+  }
+
+  cacheOf(receiver: unknown): TraceCache {
+    const instance = this.#instanceOf(receiver);
+    if (instance === undefined) return this.#ownCache;
+    let cache = this.#instanceCaches.get(instance);
+    if (cache === undefined) this.#instanceCaches.set(instance, (cache = new TraceCache()));
+    return cache;
+  }
+
+  call(receiver: unknown, args: readonly unknown[]): unknown {
+    const { trace, slots } = this.#resolve(receiver, args);
+    if (slots.some((slot) => slot instanceof TensorSpec)) {
+      throw invalid(`${this.name} was called with a spec. Pass tensors, or use concrete().`);
+    }
+    const recording = trace.firstCall ?? trace.recording;
+    trace.firstCall = undefined;
+    return recording.call(currentContext(), slots as Tensor[]);
+  }
+
+  concrete(receiver: unknown, given: readonly unknown[]): ConcreteFunction<unknown[], unknown> {
+    const args = given.length === 0 ? this.#signature : given;
+    const { trace, traced } = this.#resolve(receiver, args);
+    const model = mapLeaves(traced, (leaf) => {
+      if (!isSlot(leaf)) return leaf;
+      return new TensorSpec(typeOfSlot(leaf).shape, typeOfSlot(leaf).dtype);
+    }) as unknown[];
+    return asConcreteFunction(trace.recording.closure, (...values: unknown[]) => {
+      if (values.length > model.length) {
+        throw invalid(
+          `${this.name} was traced for ${model.length} arguments, not ${values.length}.`,
+        );
+      }
+      return trace.recording.call(currentContext(), conform(model, values, this.name) as Tensor[]);
+    });
+  }
+
+  #instanceOf(receiver: unknown): object | undefined {
+    const isInstance = this.#usesThis && Object(receiver) === receiver && receiver !== globalThis;
+    return isInstance ? (receiver as object) : undefined;
+  }
+
+  /** The trace for a call, the arguments that it is a trace of, and the tensors to pass it. */
+  #resolve(
+    receiver: unknown,
+    args: readonly unknown[],
+  ): { trace: Trace; traced: readonly unknown[]; slots: Slot[] } {
+    const signature = this.#signature;
+    const free = signature.length === 0 ? args : args.slice(signature.length);
+    const traced = signature.length === 0 ? args : [...signature, ...free];
+    const key = new CallKey(free);
+    const slots =
+      signature.length === 0 ? key.slots : [...conform(signature, args, this.name), ...key.slots];
+
+    const cache = this.cacheOf(receiver);
+    let trace = cache.find(key);
+    if (trace) {
+      dependOn(trace.guards);
+    } else {
+      const reason = cache.noteMiss(key, traced);
+      if (reason !== undefined && !this.#hasWarned) {
+        this.#hasWarned = true;
+        warnOfRetracing(this.name, reason);
+      }
+      trace = this.#settle(() => this.#traceOnce(receiver, traced, slots, key));
+      cache.add(key, trace);
+    }
+    return { trace, traced, slots };
+  }
+
+  /** A function may make variables when first called. A second trace shows that it then stops. */
+  #settle(traceOnce: () => Trace): Trace {
+    const first = traceOnce();
+    if (!first.recording.variableCreation) return first;
+    const second = traceOnce();
+    const creation = second.recording.variableCreation;
+    if (!creation) return { ...second, firstCall: first.recording };
+    throw new TraceFnError(
+      "FAILED_PRECONDITION",
+      `${this.name} makes a new Variable on every call, but a trace would keep reusing one. ` +
+        "Make it outside, or only on the first call (this.w ??= new Variable(…)).",
+      { op: "Variable", location: creation.text },
+    );
+  }
+
+  #traceOnce(receiver: unknown, args: readonly unknown[], slots: Slot[], key: CallKey): Trace {
+    if (depth >= MAX_DEPTH) {
+      const within = describeValue(this.name);
+      throw invalid(`traces nest ${depth} deep in ${within}. Recursion must end while tracing.`);
+    }
+    const body = (...values: unknown[]): unknown => Reflect.apply(this.#fn, receiver, values);
+    depth++;
+    try {
+      const [recording, guards] = collectGuards(this.#instanceOf(receiver), key.objects, () =>
+        record(this.name, body, args, slots),
+      );
+      this.traceCount++;
+      this.cacheOf(receiver).traceCount++;
+      return { recording, guards, firstCall: undefined };
+    } finally {
+      depth--;
+    }
+  }
+}
