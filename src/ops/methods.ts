@@ -5,7 +5,9 @@ import * as functions from "./functions.js";
 // prettier-ignore
 const METHODS = [
   "add", "sub", "mul", "div", "neg", "square", "squaredDifference", "maximum", "minimum",
-  "sqrt", "rsqrt", "exp", "log", "erf", "relu", "tanh", "sigmoid", "gelu", "cast",
+  "abs", "sign", "reciprocal", "pow", "floorDiv", "floorMod", "floor", "ceil", "round",
+  "sqrt", "rsqrt", "exp", "expm1", "log", "log1p", "erf", "sin", "cos", "tan", "tanh",
+  "relu", "relu6", "leakyRelu", "elu", "sigmoid", "softplus", "silu", "gelu", "clipByValue", "cast",
 
   "equal", "notEqual", "less", "lessEqual", "greater", "greaterEqual",
   "logicalAnd", "logicalOr", "logicalNot",

@@ -4,10 +4,10 @@ import type { Tensor } from "../../abstract/tensor.js";
 import { map } from "../../kernel-ir/compute.js";
 import { callAlike, type TensorLike } from "../core/call.js";
 import { defineOp } from "../core/op.js";
-import { binary, unary } from "./family.js";
+import { binary, type BinaryFunction, unary } from "./family.js";
 import { where } from "./select.js";
 
-function addition(name: string): ReturnType<typeof binary> {
+function addition(name: string): BinaryFunction {
   return binary({
     name,
     types: NUMBERS,
@@ -37,12 +37,12 @@ export const mul = binary({
   gradient: [(dz, _x, y) => dz.mul(y), (dz, x) => dz.mul(x)],
 });
 
-/** `x / y`. */
-export const div = binary({
-  name: "RealDiv",
+/** `x * y`, but 0 where `y` is 0, even if `x` is infinite or NaN. */
+export const multiplyNoNan: BinaryFunction = binary({
+  name: "MulNoNan",
   types: FLOATS,
-  scalar: (x, y) => x.div(y),
-  gradient: [(dz, _x, y) => dz.div(y), (dz, _x, y, z) => dz.mul(z.neg().div(y))],
+  scalar: (x, y) => y.eq(0).select(0, x.mul(y)),
+  gradient: [(dz, _x, y) => multiplyNoNan(dz, y), (dz, x) => multiplyNoNan(x, dz)],
 });
 
 /** `-x`. */
@@ -51,6 +51,22 @@ export const neg = unary({
   types: SIGNED_NUMBERS,
   scalar: (x) => x.neg(),
   gradient: (dy) => dy.neg(),
+});
+
+/** The magnitude of `x`, with slope 0 at 0. */
+export const abs = unary({
+  name: "Abs",
+  types: SIGNED_NUMBERS,
+  scalar: (x) => x.abs(),
+  gradient: (dy, x) => dy.mul(sign(x)),
+});
+
+/** -1, 0 or 1 as `x` is negative, zero or positive, and NaN for NaN. */
+export const sign = unary({
+  name: "Sign",
+  types: SIGNED_NUMBERS,
+  scalar: (x) => x.gt(0).select(1, x.lt(0).select(-1, x.abs())),
+  gradient: () => null,
 });
 
 /** `x * x`. */

@@ -1,17 +1,37 @@
-import { DENSE, type DType, isInteger } from "../../abstract/dtype.js";
+import { DENSE, type DenseDType, type DType, isInteger } from "../../abstract/dtype.js";
 import { Tensor } from "../../abstract/tensor.js";
-import { convert } from "../../kernel-ir/compute.js";
+import { convert, map } from "../../kernel-ir/compute.js";
+import type { Value } from "../../kernel-ir/value.js";
 import { attr } from "../core/attr.js";
 import { call, type TensorLike, toTensor } from "../core/call.js";
 import { defineOp } from "../core/op.js";
+
+/** The fraction bits that `Truncate` clears. TensorFlow ignores it for other pairs of dtypes. */
+const TRUNCATED_BITS: Partial<Record<`${DenseDType} to ${DenseDType}`, number>> = {
+  "float64 to float32": 29,
+  "float64 to float16": 42,
+  "float32 to float16": 13,
+  "float32 to bfloat16": 16,
+};
+
+function truncateFor(dtype: DenseDType, source: Value): Value {
+  const count = TRUNCATED_BITS[`${source.dtype} to ${dtype}`];
+  if (count === undefined) return source;
+  return map([source], (x) => {
+    const bits = x.bitcast(x.dtype === "float64" ? "int64" : "int32");
+    return x.isNaN().select(x, bits.and(-(2 ** count)).bitcast(x.dtype));
+  });
+}
 
 defineOp({
   name: "Cast",
   inputs: { x: "SrcT" },
   outputs: { y: "DstT" },
-  attrs: { DstT: attr.type(DENSE) },
+  attrs: { DstT: attr.type(DENSE), Truncate: attr.bool(false) },
   infer: ([{ dtype, shape, values }]) => [{ shape, values: isInteger(dtype) ? values : undefined }],
-  lower: ([x], { attrs }) => [convert(x, attrs.DstT)],
+  lower: ([x], { attrs: { DstT, Truncate } }) => [
+    convert(Truncate ? truncateFor(DstT, x) : x, DstT),
+  ],
   gradient: (dy, { inputs: [x] }) => [() => cast(dy, x.dtype)],
 });
 

@@ -1,14 +1,51 @@
-import { DENSE, NUMBERS } from "../../abstract/dtype.js";
-import { binary, unary } from "./family.js";
+import { DENSE, FLOATS, NUMBERS } from "../../abstract/dtype.js";
+import { broadcastShapes, dimsAgree, isKnown, type PartialShape } from "../../abstract/shape.js";
+import type { Tensor } from "../../abstract/tensor.js";
+import { map, uniform } from "../../kernel-ir/compute.js";
+import { attr } from "../core/attr.js";
+import { callAlike, type TensorLike } from "../core/call.js";
+import { defineOp } from "../core/op.js";
+import { binary, type BinaryFunction, unary } from "./family.js";
 
-const equality = { types: DENSE, isPredicate: true };
-const order = { types: NUMBERS, isPredicate: true };
+/** Whether the shapes broadcast, or null if that depends on sizes that are not known. */
+function canBroadcast(a: PartialShape, b: PartialShape): boolean | null {
+  if (a === null || b === null) return null;
+  const fits = a.every((dim, axis) => {
+    const other = b[axis + b.length - a.length] ?? 1;
+    return dim === 1 || other === 1 || dimsAgree(dim, other);
+  });
+  return fits && !(isKnown(a) && isKnown(b)) ? null : fits;
+}
+
+/** Without `incompatible_shape_error`, shapes that do not broadcast give one "they differ". */
+function equality(name: string, comparison: "eq" | "ne"): BinaryFunction {
+  defineOp({
+    name,
+    inputs: { x: "T", y: "T" },
+    outputs: { z: "bool" },
+    types: { T: DENSE },
+    attrs: { incompatible_shape_error: attr.bool(true) },
+    infer([x, y], attrs) {
+      const broadcasts = attrs.incompatible_shape_error || canBroadcast(x.shape, y.shape);
+      if (broadcasts === null) return [null];
+      return [broadcasts ? broadcastShapes(x.shape, y.shape) : []];
+    },
+    lower: ([x, y]) => [
+      canBroadcast(x.shape, y.shape)
+        ? map([x, y], (a, b) => a[comparison](b))
+        : uniform(comparison === "ne", "bool"),
+    ],
+  });
+  return (x, y) => callAlike(name, [x, y]);
+}
 
 /** Whether `x` equals `y`. */
-export const equal = binary({ name: "Equal", ...equality, scalar: (x, y) => x.eq(y) });
+export const equal = equality("Equal", "eq");
 
 /** Whether `x` differs from `y`. */
-export const notEqual = binary({ name: "NotEqual", ...equality, scalar: (x, y) => x.ne(y) });
+export const notEqual = equality("NotEqual", "ne");
+
+const order = { types: NUMBERS, isPredicate: true };
 
 /** Whether `x < y`. */
 export const less = binary({ name: "Less", ...order, scalar: (x, y) => x.lt(y) });
@@ -34,3 +71,23 @@ export const logicalOr = binary({ name: "LogicalOr", types: ["bool"], scalar: (x
 
 /** Whether `x` is false. */
 export const logicalNot = unary({ name: "LogicalNot", types: ["bool"], scalar: (x) => x.not() });
+
+/** Whether exactly one is true. */
+export function logicalXor(x: TensorLike, y: TensorLike): Tensor {
+  return logicalAnd(logicalOr(x, y), logicalNot(logicalAnd(x, y)));
+}
+
+const floatClass = { types: FLOATS, isPredicate: true };
+
+/** Whether `x` is NaN. */
+export const isNan = unary({ name: "IsNan", ...floatClass, scalar: (x) => x.isNaN() });
+
+/** Whether `x` is infinite. */
+export const isInf = unary({ name: "IsInf", ...floatClass, scalar: (x) => x.abs().eq(Infinity) });
+
+/** Whether `x` is neither infinite nor NaN. */
+export const isFinite = unary({
+  name: "IsFinite",
+  ...floatClass,
+  scalar: (x) => x.abs().lt(Infinity),
+});

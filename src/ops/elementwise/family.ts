@@ -1,10 +1,10 @@
 /** Helpers that make the record and the public function of an elementwise op. */
-import type { DType } from "../../abstract/dtype.js";
-import { broadcastShapes, mergeShapes } from "../../abstract/shape.js";
+import { type DType, FLOATS, isInteger } from "../../abstract/dtype.js";
+import { broadcastShapes, mergeShapes, sizeOf } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map } from "../../kernel-ir/compute.js";
-import type { Scalar } from "../../kernel-ir/scalar.js";
-import { callAlike, type TensorLike } from "../core/call.js";
+import { apply, type MathFunction, type Scalar } from "../../kernel-ir/scalar.js";
+import { call, callAlike, type TensorLike } from "../core/call.js";
 import { unbroadcast } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
 import { likeFirst } from "../core/shape-rules.js";
@@ -14,6 +14,7 @@ export type BinaryFunction = (x: TensorLike, y: TensorLike) => Tensor;
 
 /** Gives an input's gradient, before it is summed over the axes that were broadcast. */
 type BinaryPartial = (dz: Tensor, x: Tensor, y: Tensor, z: Tensor) => Tensor | null;
+export type BinaryGradient = readonly [byX: BinaryPartial, byY: BinaryPartial];
 
 interface Elementwise {
   readonly name: string;
@@ -30,10 +31,10 @@ interface Unary extends Elementwise {
 }
 
 interface Binary extends Elementwise {
-  /** Set when the inputs do not broadcast. */
-  readonly needsEqualShapes?: boolean;
+  /** What each `y` must be if it is an integer, and what to say of one that is not. */
+  readonly integerDomain?: { holds(y: Scalar): Scalar; readonly otherwise: string };
   scalar(x: Scalar, y: Scalar): Scalar;
-  readonly gradient?: readonly [byX: BinaryPartial, byY: BinaryPartial];
+  readonly gradient?: BinaryGradient;
 }
 
 /** TensorFlow gives the logical ops no type attribute. */
@@ -62,10 +63,16 @@ export function binary(record: Binary): BinaryFunction {
     inputs: { [left]: inputType(types), [right]: inputType(types) },
     outputs: { [output]: record.isPredicate ? "bool" : inputType(types) },
     types: { T: types },
-    infer: ([x, y]) => [
-      (record.needsEqualShapes ? mergeShapes : broadcastShapes)(x.shape, y.shape),
-    ],
-    lower: (inputs) => [map(inputs, record.scalar)],
+    infer: ([x, y]) => [broadcastShapes(x.shape, y.shape)],
+    lower([x, y], { check, outputs }) {
+      const domain = record.integerDomain;
+      if (domain && isInteger(y.dtype) && sizeOf(outputs[0].shape) > 0) {
+        check(map([y], domain.holds), (position, inputs) => {
+          return `${right} is ${inputs[1].dataSync()[position]} at position ${position}: ${domain.otherwise}`;
+        });
+      }
+      return [map([x, y], record.scalar)];
+    },
     gradient:
       gradient &&
       ((dz, { inputs, outputs: [z] }) =>
@@ -75,4 +82,47 @@ export function binary(record: Binary): BinaryFunction {
         })),
   });
   return (x, y) => callAlike(name, [x, y]);
+}
+
+/** The op of a math function of floats, whose name is the function's with a capital. */
+export function mathFunction(
+  name: Capitalize<MathFunction>,
+  gradient: Unary["gradient"],
+): UnaryFunction {
+  const scalar = (x: Scalar): Scalar => apply(name.toLowerCase() as MathFunction, x);
+  return unary({ name, types: FLOATS, scalar, gradient });
+}
+
+interface Backprop {
+  readonly name: string;
+  readonly types?: readonly DType[];
+  /** TensorFlow's name for the forward op's input or output, whichever the slope is taken from. */
+  readonly saved: "features" | "outputs" | "y";
+  scalar(dy: Scalar, saved: Scalar): Scalar;
+  /** `scale` times the derivative of the slope by the saved tensor; absent where that is zero. */
+  curvature?(scale: Tensor, saved: Tensor): Tensor;
+}
+
+/**
+ * The op that multiplies a gradient by the slope of a unary op, in one step. Gives that op's
+ * gradient rule.
+ */
+export function backprop(record: Backprop): (dy: Tensor, x: Tensor, y: Tensor) => Tensor {
+  const { name, types = FLOATS, saved, scalar, curvature } = record;
+  // The ops that call the saved tensor y take it first, and the others last.
+  const ordered = <T>(dy: T, other: T): [T, T] => (saved === "y" ? [other, dy] : [dy, other]);
+  const run = (dy: Tensor, from: Tensor): Tensor => call(name, ordered(dy, from));
+  defineOp({
+    name,
+    inputs: saved === "y" ? { y: "T", dy: "T" } : { gradients: "T", [saved]: "T" },
+    outputs: saved === "y" ? { z: "T" } : { backprops: "T" },
+    types: { T: types },
+    infer: ([a, b]) => [mergeShapes(a.shape, b.shape)],
+    lower: ([a, b]) => [map(ordered(a, b), scalar)],
+    gradient(dz, { inputs: [a, b] }) {
+      const [dy, from] = ordered(a, b);
+      return ordered(() => run(dz, from), curvature ? () => curvature(dz.mul(dy), from) : null);
+    },
+  });
+  return (dy, x, y) => run(dy, saved === "features" ? x : y);
 }

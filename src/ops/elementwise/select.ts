@@ -1,6 +1,15 @@
-import { broadcastShapes } from "../../abstract/shape.js";
+import { NUMBERS } from "../../abstract/dtype.js";
+import { invalid } from "../../abstract/errors.js";
+import {
+  broadcastShapes,
+  dimsAgree,
+  formatShape,
+  mergeShapes,
+  type PartialShape,
+} from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
-import { mapStored } from "../../kernel-ir/compute.js";
+import { map, mapStored } from "../../kernel-ir/compute.js";
+import { reshape } from "../../kernel-ir/views.js";
 import { call, type TensorLike, toTensor, toTensors } from "../core/call.js";
 import { unbroadcast } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
@@ -23,4 +32,64 @@ defineOp({
 /** `x` where `condition` holds and `y` elsewhere. All three broadcast. */
 export function where(condition: TensorLike, x: TensorLike, y: TensorLike): Tensor {
   return call("SelectV2", [toTensor(condition, "bool"), ...toTensors([x, y])]);
+}
+
+/** The shape of `Select`, whose condition is a scalar, picks rows, or has the choices' shape. */
+function selectedShape(condition: PartialShape, choices: PartialShape): PartialShape {
+  if (condition === null || condition.length === 0) return choices;
+  if (condition.length > 1) return mergeShapes(condition, choices, "the shapes of condition and t");
+  if (choices === null || (choices.length > 0 && dimsAgree(condition[0], choices[0])))
+    return choices;
+  throw invalid(
+    `a condition of shape ${formatShape(condition)} needs one element for each row of ` +
+      `${formatShape(choices)}. Use where(), which broadcasts.`,
+  );
+}
+
+defineOp({
+  name: "Select",
+  inputs: { condition: "bool", t: "T", e: "T" },
+  outputs: { output: "T" },
+  infer: ([condition, x, y]) => [
+    selectedShape(condition.shape, mergeShapes(x.shape, y.shape, "the shapes of t and e")),
+  ],
+  lower([condition, x, y]) {
+    const leading = reshape(
+      condition,
+      x.shape.map((_, axis) => condition.shape[axis] ?? 1),
+    );
+    return [mapStored([leading, x, y], (test, a, b) => test.select(a, b))];
+  },
+  gradient: (dz, { inputs: [condition] }) => [
+    null,
+    () => call("Select", [condition, dz, call("ZerosLike", [dz])]),
+    () => call("Select", [condition, call("ZerosLike", [dz]), dz]),
+  ],
+});
+
+defineOp({
+  name: "ClipByValue",
+  inputs: { t: "T", clip_value_min: "T", clip_value_max: "T" },
+  outputs: { output: "T" },
+  types: { T: NUMBERS },
+  infer([x, ...bounds]) {
+    const arrays = bounds.map(({ shape }) => shape).filter((shape) => shape?.length !== 0);
+    const what = "the shapes of t and of a bound that is no scalar";
+    return [arrays.reduce((merged, shape) => mergeShapes(merged, shape, what), x.shape)];
+  },
+  lower: (inputs) => [map(inputs, (x, low, high) => x.min(high).max(low))],
+  gradient: (dy, { inputs: [x, low, high] }) => [
+    () => where(x.less(low).logicalOr(x.greater(high)), 0, dy),
+    () => unbroadcast(where(x.less(low), dy, 0), low),
+    () => unbroadcast(where(x.greater(high), dy, 0), high),
+  ],
+});
+
+/** `x`, moved into the range from `low` to `high`. All three broadcast, and NaN passes. */
+export function clipByValue(x: TensorLike, low: TensorLike, high: TensorLike): Tensor {
+  const inputs = toTensors([x, low, high]);
+  const [input, ...bounds] = inputs;
+  // The op broadcasts only scalars.
+  if (bounds.every(({ type }) => type.shape?.length === 0)) return call("ClipByValue", inputs);
+  return input.minimum(bounds[1]).maximum(bounds[0]);
 }
