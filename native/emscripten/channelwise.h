@@ -52,9 +52,34 @@ struct Sweep {
   }
 };
 
-// One vector's worth of channels, as positions in the source, the filter and the result.
+// Where a vector of channels is: `skip` elements after `start`.
+struct Place {
+  u32 start, skip, count;
+
+  u32 index() const { return start + skip; }
+
+  template <class T>
+  INLINE Vector<T> load(const T* array) const {
+    return load_first(locate(array), count);
+  }
+  template <class T>
+  INLINE void store(T* array, Vector<T> x) const {
+    store_first(locate(array), x, count);
+  }
+
+ private:
+  // `skip` is a constant, which then costs no instruction.
+  template <class T>
+  INLINE T* locate(T* array) const {
+    array += start;
+    make_opaque(array);
+    return array + skip;
+  }
+};
+
+// The same channels in each of the arrays.
 struct Lanes {
-  u32 source, weight, result, count;
+  Place source, weight, result;
 };
 
 // The results of one row in `columns`, for `channels`, `VECTORS` vectors at a time. With more than
@@ -80,7 +105,7 @@ KERNEL void sweep_row(const Sweep& sweep, const Fold& shared_fold, u32 row, Rang
       const u32 count = VECTORS > 1 ? LANES<T> : channels.end - channel;
       const auto lanes = [&](u32 source, u32 weight, u32 v) {
         const u32 skip = v * LANES<T>;
-        return Lanes{source + skip, weight + skip, result + channel + skip, count};
+        return Lanes{{source, skip, count}, {weight, skip, count}, {result + channel, skip, count}};
       };
       u32 left = top + x->first_source * pixel + channel;
       u32 left_weight = y.first_tap * filter_row + x->first_tap * pixel + channel;
@@ -124,5 +149,5 @@ struct Summing {
   T* result;
 
   State start(Lanes) const { return State{}; }
-  void finish(State sum, Lanes at) const { store_first(result + at.result, sum, at.count); }
+  void finish(State sum, Lanes at) const { at.result.store(result, sum); }
 };

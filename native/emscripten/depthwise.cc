@@ -17,8 +17,7 @@ struct WeightedSum : Summing<T> {
   const T* filter;
 
   void add(Vector<T>& sum, Lanes at) const {
-    sum = mul_add(load_first(source + at.source, at.count),
-                  load_first(filter + at.weight, at.count), sum);
+    sum = mul_add(at.source.load(source), at.weight.load(filter), sum);
   }
 };
 

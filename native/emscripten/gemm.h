@@ -67,8 +67,19 @@ struct Sums {
 
   // Every product leaves the registers here. Only the last vector may reach past `columns`.
   INLINE void write(const Strip<T>& strip, u32 column, u32 columns) const {
-    const u32 rows = strip.rows;
-    const bool accumulates = strip.accumulates;
+    if (strip.rows < ROWS || columns < VECTORS * LANES<T>) {
+      write(strip, column, strip.rows, columns, strip.accumulates);
+    } else if (strip.accumulates) {
+      write(strip, column, ROWS, VECTORS * LANES<T>, true);
+    } else {
+      write(strip, column, ROWS, VECTORS * LANES<T>, false);
+    }
+  }
+
+ private:
+  // Constant arguments take all the branches out of this.
+  INLINE void write(const Strip<T>& strip, u32 column, u32 rows, u32 columns,
+                    bool accumulates) const {
     UNROLL for (u32 r = 0; r < ROWS; r++) {
       if (r > 0 && r >= rows) return;
       T* to = strip.result[r] + column;
@@ -111,14 +122,11 @@ struct PackedBlock {
   // Copies `count` rows of `source` to the rows from `first` on.
   KERNEL void pack(u32 first, Matrix<T> source, u32 count) {
     constexpr u32 WIDTH = PANEL_COLUMNS<T>, L = LANES<T>;
-    // A few rows at a time, so that each cache line of a row-major source is fetched once.
-    const u32 group = source.column_stride == 1 ? 8 : count;
-    for (u32 row = 0; row < count; row += group) {
-      const u32 rows = min(group, count - row);
-      for (u32 column = 0; column < columns; column += L) {
-        T* to = elements + column / WIDTH * WIDTH * depth + (first + row) * WIDTH + column % WIDTH;
-        pack_vectors(to, source.from(row, column), rows, min(L, columns - column));
-      }
+    const u32 whole = source.column_stride == 1 ? columns / WIDTH * WIDTH : 0;
+    if (whole > 0) pack_panels(first, source, count, whole);
+    for (u32 column = whole; column < columns; column += L) {
+      T* to = elements + column / WIDTH * WIDTH * depth + first * WIDTH + column % WIDTH;
+      pack_vectors(to, source.from(0, column), count, min(L, columns - column));
     }
   }
 
@@ -133,11 +141,32 @@ struct PackedBlock {
   }
 
  private:
+  // Whole panels of contiguous rows. It reads along the rows, as the prefetcher expects, and a few
+  // at a time, so that it fills each cache line that it writes to.
+  INLINE void pack_panels(u32 first, Matrix<T> source, u32 count, u32 width) {
+    constexpr u32 WIDTH = PANEL_COLUMNS<T>, ROWS = 4;
+    const u32 panel_stride = depth * WIDTH;
+    for (u32 row = 0; row < count; row += ROWS) {
+      const u32 rows = count - row;
+      T* to = elements + (first + row) * WIDTH;
+      for (const T *from = source.at(row, 0), *end = from + width; from < end;
+           from += WIDTH, to += panel_stride) {
+        make_opaque(to);
+        UNROLL for (u32 r = 0; r < ROWS; r++) {
+          if (r >= rows) break;
+          UNROLL for (u32 i = 0; i < WIDTH; i += LANES<T>) {
+            store(to + r * WIDTH + i, load(from + r * source.row_stride + i));
+          }
+        }
+      }
+    }
+  }
+
   static INLINE void pack_vectors(T* to, Matrix<T> source, u32 rows, u32 width) {
     constexpr u32 WIDTH = PANEL_COLUMNS<T>, L = LANES<T>;
     u32 row = 0;
-    if (width == L && source.column_stride == 1) {
-      for (; row < rows; row++) store(to + row * WIDTH, load(source.at(row, 0)));
+    if (source.column_stride == 1) {
+      for (; row < rows; row++) store(to + row * WIDTH, load_first(source.at(row, 0), width));
     } else if (width == L && source.row_stride == 1) {
       for (; row + L <= rows; row += L) {
         transpose_square(to + row * WIDTH, WIDTH, source.at(row, 0), source.column_stride);
@@ -150,35 +179,56 @@ struct PackedBlock {
   }
 };
 
-// Room for a strip whose rows are not contiguous where they lie.
+// Finds the strips of a block of the left operand, and copies those whose rows are not contiguous.
 template <class T>
-struct StripBuffer {
-  alignas(64) T rows[STRIP_ROWS][BLOCK_DEPTH];
+class StripReader {
+ public:
+  // `block` has `rows` rows, and a column for each step of the depth.
+  void start(Matrix<T> block, u32 rows, u32 depth) {
+    block_ = block;
+    rows_ = rows;
+    depth_ = depth;
+  }
 
-  // Points the strip at the first rows of `source`, or at copies of them.
-  KERNEL void point_at(Strip<T>& strip, Matrix<T> source, u32 depth) {
-    if (source.column_stride == 1) {
-      for (u32 r = 0; r < strip.rows; r++) strip.left[r] = source.at(r, 0);
-      return;
-    }
-    u32 done = 0;
-    if (source.row_stride == 1 && strip.rows == STRIP_ROWS) {
-      for (; done + LANES<T> <= depth; done += LANES<T>) {
-        UNROLL for (u32 r = 0; r < STRIP_ROWS; r += LANES<T>) {
-          transpose_square(&rows[r][done], BLOCK_DEPTH, source.at(r, done), source.column_stride);
-        }
+  // The strips must be asked for in order.
+  INLINE void point_at(Strip<T>& strip, u32 row) {
+    const bool in_place = block_.column_stride == 1;
+    if (!in_place && row % COPIED_ROWS == 0) copy_rows(row);
+    const T* first = in_place ? block_.at(row, 0) : copies_[row % COPIED_ROWS];
+    const u32 stride = in_place ? block_.row_stride : WIDTH;
+    UNROLL for (u32 r = 0; r < STRIP_ROWS; r++) strip.left[r] = first + r * stride;
+  }
+
+ private:
+  // A cache line of each column of a transposed operand.
+  static constexpr u32 COPIED_ROWS = 64 / sizeof(T);
+  // Not a power of two, which would crowd the rows into a few sets of the cache.
+  static constexpr u32 WIDTH = BLOCK_DEPTH + COPIED_ROWS;
+
+  Matrix<T> block_;
+  u32 rows_, depth_;
+  alignas(64) T copies_[COPIED_ROWS][WIDTH];
+
+  KERNEL void copy_rows(u32 first) {
+    constexpr u32 L = LANES<T>;
+    const Matrix<T> source = block_.from(first, 0);
+    const u32 rows = min(COPIED_ROWS, rows_ - first), depth = depth_;
+    const u32 whole_rows = source.row_stride == 1 ? rows / L * L : 0, whole_depth = depth / L * L;
+    for (u32 i = 0; i < whole_depth; i += L) {
+      for (u32 r = 0; r < whole_rows; r += L) {
+        transpose_square(&copies_[r][i], WIDTH, source.at(0, i) + r, source.column_stride);
       }
     }
-    for (u32 r = 0; r < strip.rows; r++) {
-      for (u32 i = done; i < depth; i++) rows[r][i] = *source.at(r, i);
-      strip.left[r] = rows[r];
+    for (u32 r = 0; r < rows; r++) {
+      for (u32 i = r < whole_rows ? whole_depth : 0; i < depth; i++)
+        copies_[r][i] = *source.at(r, i);
     }
   }
 };
 
 // Computes one tile, whose depth is not zero. The caller says where the operands are:
 // - `start_block(block, depth)` packs those rows of the right operand, in the tile's columns;
-// - `find_strip(strip, row, depth)` sets `left` and `result` for `strip.rows` rows from `row` on.
+// - `find_strip(strip, row)` sets `left` and `result` for `strip.rows` rows from `row` on.
 template <class T, class StartBlock, class FindStrip>
 INLINE void multiply_tile(const Tile& tile, StartBlock start_block, FindStrip find_strip) {
   PackedBlock<T> block;
@@ -193,7 +243,7 @@ INLINE void multiply_tile(const Tile& tile, StartBlock start_block, FindStrip fi
     strip.accumulates = start > tile.depth.begin;
     for (u32 row = tile.rows.begin; row < tile.rows.end; row += STRIP_ROWS) {
       strip.rows = min(STRIP_ROWS, tile.rows.end - row);
-      find_strip(strip, row, depth);
+      find_strip(strip, row);
       for (u32 r = strip.rows; r < STRIP_ROWS; r++) strip.left[r] = strip.left[0];
       block.multiply(strip);
     }

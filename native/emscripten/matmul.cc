@@ -51,7 +51,7 @@ struct Product {
 // For any strides.
 template <class T>
 void matmul_packed(const MatMulArgs<T>& args, u32 begin, u32 end) {
-  StripBuffer<T> buffer;
+  StripReader<T> reader;
   args.tiling.for_each(begin, end, [&](const Tile& tile) {
     const Product<T> product(args, tile);
     const u32 column = tile.columns.begin;
@@ -59,10 +59,13 @@ void matmul_packed(const MatMulArgs<T>& args, u32 begin, u32 end) {
         tile,
         [&](PackedBlock<T>& block, Range depth) {
           block.pack(0, product.b.from(depth.begin, column), depth.size());
+          reader.start(product.a.from(tile.rows.begin, depth.begin), tile.rows.size(),
+                       depth.size());
         },
-        [&](Strip<T>& strip, u32 row, Range depth) {
-          buffer.point_at(strip, product.a.from(row, depth.begin), depth.size());
-          for (u32 r = 0; r < strip.rows; r++) strip.result[r] = product.result_at(row + r, column);
+        [&](Strip<T>& strip, u32 row) {
+          reader.point_at(strip, row - tile.rows.begin);
+          T* first = product.result_at(row, column);
+          UNROLL for (u32 r = 0; r < STRIP_ROWS; r++) strip.result[r] = first + r * args.result.row;
         });
   });
 }
@@ -98,15 +101,15 @@ KERNEL void multiply_in_place(const Product<T>& product, Range rows, Range colum
 // For too few rows to pay for packing `b`, whose rows must be contiguous.
 template <class T>
 void matmul_direct(const MatMulArgs<T>& args, u32 begin, u32 end) {
-  // The rows of `b` that are read side by side: few enough for the prefetcher to follow.
-  constexpr u32 DEPTH = 32;
+  // Rows of `b` that lie far apart are read only as many at a time as the prefetcher can follow.
+  const u32 step = args.b.row * sizeof(T) > 1024 ? 16 : 64;
   constexpr u32 VECTORS = 4;
   args.tiling.for_each(begin, end, [&](const Tile& tile) {
     const Product<T> product(args, tile);
     const u32 split = tile.columns.end - tile.columns.size() % (VECTORS * LANES<T>);
     const Range wide = {tile.columns.begin, split}, narrow = {split, tile.columns.end};
-    for (u32 start = tile.depth.begin; start < tile.depth.end; start += DEPTH) {
-      const Range depth = tile.depth.from(start, DEPTH);
+    for (u32 start = tile.depth.begin; start < tile.depth.end; start += step) {
+      const Range depth = tile.depth.from(start, step);
       const bool accumulates = start > tile.depth.begin;
       for (u32 row = tile.rows.begin; wide.size() > 0 && row < tile.rows.end; row += 2) {
         const Range rows = tile.rows.from(row, 2);
@@ -116,7 +119,8 @@ void matmul_direct(const MatMulArgs<T>& args, u32 begin, u32 end) {
       }
       for (u32 row = tile.rows.begin; narrow.size() > 0 && row < tile.rows.end; row += STRIP_ROWS) {
         const Range rows = tile.rows.from(row, STRIP_ROWS);
-        multiply_in_place<T, STRIP_ROWS, 1>(product, rows, narrow, depth, accumulates);
+        if (rows.size() == 1) multiply_in_place<T, 1, 1>(product, rows, narrow, depth, accumulates);
+        else multiply_in_place<T, STRIP_ROWS, 1>(product, rows, narrow, depth, accumulates);
       }
     }
   });

@@ -34,7 +34,7 @@ template <class T>
 struct Sum : Summing<T> {
   const T* source;
 
-  void add(Vector<T>& sum, Lanes at) const { sum += load_first(source + at.source, at.count); }
+  void add(Vector<T>& sum, Lanes at) const { sum += at.source.load(source); }
 };
 
 // Backward, it is its own gradient.
@@ -52,10 +52,8 @@ struct Maximum {
   T* result;
 
   State start(Lanes) const { return splat(std::numeric_limits<T>::lowest()); }
-  void add(State& best, Lanes at) const {
-    best = greater_of(best, load_first(source + at.source, at.count));
-  }
-  void finish(State best, Lanes at) const { store_first(result + at.result, best, at.count); }
+  void add(State& best, Lanes at) const { best = greater_of(best, at.source.load(source)); }
+  void finish(State best, Lanes at) const { at.result.store(result, best); }
 };
 
 template <class T>
@@ -75,16 +73,14 @@ struct Winner {
   Position<T>* result;
 
   State start(Lanes at) const {
-    return {load_first(source + at.source, at.count), positions_from<T>(at.source)};
+    return {at.source.load(source), positions_from<T>(at.source.index())};
   }
   void add(State& state, Lanes at) const {
-    const Vector<T> x = load_first(source + at.source, at.count);
-    state.position = state.best < x ? positions_from<T>(at.source) : state.position;
+    const Vector<T> x = at.source.load(source);
+    state.position = state.best < x ? positions_from<T>(at.source.index()) : state.position;
     state.best = greater_of(state.best, x);
   }
-  void finish(State state, Lanes at) const {
-    store_first(result + at.result, state.position, at.count);
-  }
+  void finish(State state, Lanes at) const { at.result.store(result, state.position); }
 };
 
 template <class T>
@@ -110,8 +106,8 @@ struct SumOfWins : Summing<T> {
   const Position<T>* winners;
 
   void add(Vector<T>& sum, Lanes at) const {
-    const auto wins = load_first(winners + at.source, at.count) == positions_from<T>(at.result);
-    sum += wins ? load_first(gradient + at.source, at.count) : Vector<T>{};
+    const auto wins = at.source.load(winners) == positions_from<T>(at.result.index());
+    sum += wins ? at.source.load(gradient) : Vector<T>{};
   }
 };
 

@@ -18,7 +18,7 @@ struct SortArgs {
 // `routines/rows.ts` gives scratch space to a row that needs more than this.
 constexpr u32 STACK_BYTES = 512 * 1024;
 // Up to this length, insertion beats the fixed cost of a radix sort's tables.
-constexpr u32 MOST_TO_INSERT = 48;
+constexpr u32 MOST_TO_INSERT = 80;
 
 // Unsigned integers in the order of the numbers that they stand for.
 INLINE u32 key_of(int32_t x) { return u32(x) ^ (1u << 31); }

@@ -37,8 +37,9 @@ struct Pixel {
     return {row / window.y.output, row % window.y.output, index % window.x.output};
   }
 
-  void advance(const Window& window) {
-    if (++x < window.x.output) return;
+  // Moves on by `count` pixels, at most to the start of the next row.
+  void advance(const Window& window, u32 count) {
+    if ((x += count) < window.x.output) return;
     x = 0;
     if (++y < window.y.output) return;
     y = 0;

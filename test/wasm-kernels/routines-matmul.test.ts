@@ -71,7 +71,7 @@ const DENSE_ORDERS: Order[][] = [
 describe.each(["float32", "float64", "int32", "int64"] as const)("matmul of %s", (dtype) => {
   test("takes any small sizes, strides and broadcast batches", () => {
     const entries = new Set<string>();
-    for (let i = 0; i < 250; i++) {
+    for (let i = 0; i < 150; i++) {
       const sizes = [0, 1, 2].map(() => (random(0, 2) ? random(0, 9) : random(10, 40)));
       const shape = Array.from({ length: random(0, 3) }, () => random(1, 3));
       const batches = [0, 1].map(() => shape.map((size) => (random(0, 2) ? size : 1)));

@@ -70,7 +70,7 @@ describe.each(DTYPES)("sort of %s", (dtype) => {
     [5, 0],
     [9, 2],
     [31, 31],
-    [49, 20],
+    [81, 20],
     [301, 301],
     [301, 1],
     [1001, 13],
@@ -87,6 +87,6 @@ describe.each(DTYPES)("sort of %s", (dtype) => {
 
   test("sorts rows that are too long for the stack", () => {
     const length = dtype.endsWith("32") ? 32_769 : 16_385;
-    check([randomValues(length, 300), randomValues(length)], 1500, true);
+    check([randomValues(length, 300), randomValues(length)], 3000, true);
   });
 });

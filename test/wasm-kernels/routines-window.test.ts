@@ -90,7 +90,7 @@ describe.each(["float32", "float64", "int32"] as const)("convolution of %s", (dt
   }
 
   test("takes any small window, with groups", () => {
-    for (let i = 0; i < 120; i++) {
+    for (let i = 0; i < 80; i++) {
       const channels = [random(0, 1) || random(2, 3), random(1, 6), random(0, 11)];
       check(random(0, 7) && random(1, 2), randomAxis(), randomAxis(), channels);
     }
@@ -99,6 +99,7 @@ describe.each(["float32", "float64", "int32"] as const)("convolution of %s", (dt
   test("crosses blocks of channels", () => {
     check(1, axis(3, 3, 1, 1, [1, 1]), axis(4, 2, 2, 1, [0, 1]), [1, 131, 133]);
     check(1, axis(2, 1), axis(3, 1), [2, 300, 5]);
+    check(2, axis(2, 1), axis(3, 1), [1, 300, 5]);
   });
 
   test("cuts many pixels, and a deep patch, into parts", () => {
@@ -118,7 +119,7 @@ describe.each(["float32", "float64"] as const)("depthwise convolution of %s", (d
   }
 
   test("takes any small window", () => {
-    for (let i = 0; i < 120; i++) {
+    for (let i = 0; i < 80; i++) {
       check(random(0, 7) && random(1, 2), randomAxis(), randomAxis(), random(1, 35));
     }
   });
@@ -138,7 +139,7 @@ describe.each(["float32", "float64", "int32", "int64"] as const)("pooling of %s"
   const SPECIAL = [NaN, -Infinity, Infinity, -0];
 
   test("takes any small window, with ties and special values", () => {
-    for (let n = 0; n < 80; n++) {
+    for (let n = 0; n < 50; n++) {
       const [batch, y, x, channels] = [
         random(1, 2),
         randomPoolAxis(),

@@ -1,6 +1,12 @@
 /** Schedules `native/emscripten/convolution.cc`. */
 import { sequence } from "../../abstract/shape.js";
-import type { ConvolutionRoutine, WindowAxis } from "../../kernel-ir/routine.js";
+import type {
+  ConvolutionRoutine,
+  MatMulRoutine,
+  MatrixStrides,
+  WindowAxis,
+} from "../../kernel-ir/routine.js";
+import { scheduleMatMul } from "./matmul.js";
 import type { Schedule } from "./schedule.js";
 import { packedMethod, scheduleProducts, wholeDepthPass, zeroPass } from "./tiling.js";
 import { axisWords, coveringSteps } from "./window.js";
@@ -8,6 +14,9 @@ import { axisWords, coveringSteps } from "./window.js";
 const MOST_FILTER_ROWS = 160;
 
 export function scheduleConvolution(routine: ConvolutionRoutine): Schedule {
+  if (routine.groups === 1 && isPointwise(routine.y) && isPointwise(routine.x)) {
+    return scheduleMatMul(asMatMul(routine));
+  }
   const { dtype, batch, y, x, groups, inputChannels, outputChannels } = routine;
   const [inputs, outputs] = [inputChannels / groups, outputChannels / groups];
   const [pixels, patch] = [batch * y.output * x.output, y.size * x.size * inputs];
@@ -26,6 +35,24 @@ export function scheduleConvolution(routine: ConvolutionRoutine): Schedule {
   const packed = packedMethod("convolve_filter_gradient", dtype);
   const method = { ...packed, largest: { ...packed.largest, rows: MOST_FILTER_ROWS } };
   return scheduleProducts({ ...common, rows: patch, depth: pixels }, method, words);
+}
+
+function isPointwise({ input, output, size, stride, padding }: WindowAxis): boolean {
+  return size === 1 && stride === 1 && padding === 0 && input === output;
+}
+
+/** The patches of a pointwise convolution are its input. */
+function asMatMul(routine: ConvolutionRoutine): MatMulRoutine {
+  const { dtype, batch, y, x, inputChannels: inputs, outputChannels: outputs } = routine;
+  const pixels = batch * y.input * x.input;
+  const plain = (row: number): MatrixStrides => ({ batch: [], row, column: 1 });
+  const transposed = (column: number): MatrixStrides => ({ batch: [], row: 1, column });
+  const product = {
+    output: { m: pixels, k: inputs, n: outputs, a: plain(inputs), b: plain(outputs) },
+    inputGradient: { m: pixels, k: outputs, n: inputs, a: plain(outputs), b: transposed(outputs) },
+    filterGradient: { m: inputs, k: pixels, n: outputs, a: transposed(inputs), b: plain(outputs) },
+  }[routine.computes];
+  return { name: "matmul", dtype, batchShape: [], ...product };
 }
 
 /**

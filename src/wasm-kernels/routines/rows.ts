@@ -8,7 +8,7 @@ const MOST_SCAN_COLUMNS = 1024;
 const LEAST_SCAN_COLUMNS = 128;
 const SORT_STACK_BYTES = 512 * 1024;
 /** A heap wins while it takes in so few of the elements that most cost one comparison. */
-const LEAST_ELEMENTS_PER_SELECTED = 24;
+const LEAST_ELEMENTS_PER_SELECTED = 12;
 
 export function scheduleScan(routine: ScanRoutine): Schedule {
   const { dtype, outer, length, inner, combiner, exclusive, reverse } = routine;
