@@ -63,6 +63,8 @@ export interface VariableOptions {
   trainable?: boolean;
 }
 
+const owners = new WeakMap<EagerTensor, Variable>();
+
 /** A tensor whose value can be replaced. An op that is given one reads its value at that moment. */
 export class Variable extends MutableTensor {
   /** @internal */
@@ -81,6 +83,12 @@ export class Variable extends MutableTensor {
     this.trainable = trainable;
     const cell = new Cell(value, name, trainable);
     this.handle = new EagerTensor({ dtype: "resource", shape: [], contents }, cell);
+    owners.set(this.handle, this);
+  }
+
+  /** @internal The variable whose handle a trace captured. */
+  static ofHandle(handle: EagerTensor): Variable {
+    return owners.get(handle)!;
   }
 
   /** The value now, as a tensor that later assignments leave as it is. */
