@@ -1,0 +1,135 @@
+/** The bytes of a `FunctionDefLibrary` as a concrete function. */
+import { blame, describeValue, invalid, unimplemented } from "../abstract/errors.js";
+import { isPlainObject } from "../abstract/nest.js";
+import { Closure, type ConcreteFunction, flatFunction } from "../tracing/concrete-function.js";
+import { Graph, type Parameter } from "../tracing/graph.js";
+import { harmless, legalFunctionName, quote, quoteAll, within } from "./names.js";
+import { dependencyOrder } from "./order.js";
+import { byName, inNode, readFunction } from "./read-function.js";
+import { readLibrary } from "./read-library.js";
+import { functionsNamedBy, type Graphs, isKnownOp } from "./read-node.js";
+import { recordedTypes, shapelessTypes } from "./read-parameters.js";
+import { bindResources, type Resources } from "./resources.js";
+import type { FunctionDef, NodeDef } from "./schema.js";
+import { type Bytes, toBytes } from "./wire.js";
+
+/** What runs a function recurses into those that it calls. */
+const MAX_NESTING = 200;
+const MAX_OPS_NAMED = 200;
+
+export interface ImportOptions {
+  /** The function to import. The default is the library's first. */
+  name?: string;
+  /** The variables that its resource arguments stand for, in order or by name. */
+  resources?: Resources;
+}
+
+type Library = ReadonlyMap<string, FunctionDef>;
+
+function nameOf({ signature }: FunctionDef): string {
+  return signature.name;
+}
+
+function inFunction<T>(def: FunctionDef, action: () => T): T {
+  return within(() => `the function ${quote(nameOf(def))}`, action);
+}
+
+function findEntry(library: Library, name: string | undefined): FunctionDef {
+  const [first] = library.values();
+  if (name === undefined) return first;
+  if (typeof name !== "string") throw invalid(`name must be a string, not ${describeValue(name)}.`);
+  const entry = library.get(name) ?? library.get(legalFunctionName(name));
+  if (entry) return entry;
+  throw invalid(
+    `the library has no function ${quote(name)}, but ${quoteAll([...library.keys()])}.`,
+  );
+}
+
+/** The functions that `entry` reaches, each after those that it calls. Refuses unknown ops. */
+function calleesFirst(entry: FunctionDef, library: Library): FunctionDef[] {
+  const unknownOps = new Set<string>();
+  const find = (name: string): FunctionDef => {
+    if (library.has(name)) return library.get(name)!;
+    throw invalid(`the function ${quote(name)} is not in the library.`);
+  };
+  const calledBy = (node: NodeDef): FunctionDef[] => {
+    if (isKnownOp(node.op)) return functionsNamedBy(node).map(find);
+    if (library.has(node.op)) return [find(node.op)];
+    if (node.op === "") throw invalid("it has no op.");
+    unknownOps.add(node.op);
+    return node.attr.flatMap(({ value }) => library.get(value?.func?.name ?? "") ?? []);
+  };
+
+  const callees = new Map<FunctionDef, FunctionDef[]>();
+  const order = dependencyOrder(
+    [entry],
+    (def) => {
+      const visit = (node: NodeDef): FunctionDef[] => inNode(node, () => calledBy(node));
+      callees.set(
+        def,
+        inFunction(def, () => def.node_def.flatMap(visit)),
+      );
+      return callees.get(def)!;
+    },
+    (cycle) => invalid(`recursion through ${quoteAll(cycle.map(nameOf))} is not supported.`),
+  );
+  if (unknownOps.size > 0) throw unknownOpsError([...unknownOps].sort());
+  checkNesting(order, callees);
+  return order;
+}
+
+function unknownOpsError(ops: readonly string[]): Error {
+  const named = ops.slice(0, MAX_OPS_NAMED).map(harmless).join(", ");
+  const rest = ops.length > MAX_OPS_NAMED ? ", …" : "";
+  return unimplemented(`tracefn has no op ${named}${rest}. docs/ops.md lists those that it has.`);
+}
+
+function checkNesting(
+  order: readonly FunctionDef[],
+  callees: ReadonlyMap<FunctionDef, readonly FunctionDef[]>,
+): void {
+  const depths = new Map<FunctionDef, number>();
+  for (const def of order) {
+    const depth = callees.get(def)!.reduce((most, f) => Math.max(most, depths.get(f)! + 1), 0);
+    if (depth > MAX_NESTING) throw invalid(`functions nest more than ${MAX_NESTING} deep.`);
+    depths.set(def, depth);
+  }
+}
+
+/** The entry, with its resource arguments moved to the end and bound. */
+function readEntry(def: FunctionDef, graphs: Graphs, resources: Resources): Closure {
+  const types = recordedTypes(def);
+  const positions = [...types.keys()].filter((i) => types[i].dtype === "resource");
+  const handles = bindResources(
+    positions.map((i) => ({ name: def.signature.input_arg[i].name, held: types[i].contents?.[0] })),
+    resources,
+  ).map(({ handle }) => handle);
+  positions.forEach((position, i) => (types[position] = handles[i].type));
+
+  const graph = readFunction(def, types, graphs);
+  const isBound = ({ type }: Parameter): number => Number(type.dtype === "resource");
+  const parameters = graph.parameters.toSorted((a, b) => isBound(a) - isBound(b));
+  return new Closure(new Graph({ ...graph, parameters }), handles);
+}
+
+/**
+ * A function of a `FunctionDefLibrary` that tracefn or TensorFlow wrote. It takes flat arguments,
+ * and gives one tensor, or an array where there are several.
+ */
+export function importFunction(bytes: Bytes, options: ImportOptions = {}): ConcreteFunction {
+  try {
+    if (!isPlainObject(options as unknown)) {
+      throw invalid(`the options must be { name, resources }, but are ${describeValue(options)}.`);
+    }
+    const library = byName(readLibrary(toBytes(bytes)), nameOf, "functions");
+    const entry = findEntry(library, options.name);
+    const graphs = new Map<string, Graph>();
+    for (const def of calleesFirst(entry, library).slice(0, -1)) {
+      const graph = inFunction(def, () => readFunction(def, shapelessTypes(def), graphs));
+      graphs.set(nameOf(def), graph);
+    }
+    return flatFunction(inFunction(entry, () => readEntry(entry, graphs, options.resources ?? [])));
+  } catch (error) {
+    throw blame(error, "importFunction");
+  }
+}

@@ -1,0 +1,57 @@
+/** Names that TensorFlow accepts, and names from a file that are safe to show. */
+import { TraceFnError } from "../abstract/errors.js";
+import { hasOp } from "../ops/core/op.js";
+
+const MAX_SHOWN = 100;
+
+/** For arguments and nodes, which must not start with an underscore. */
+export function legalName(name: string): string {
+  return name.replace(/\W/g, "_").replace(/^(?![A-Za-z])/, "x");
+}
+
+/** Functions and ops share one namespace. */
+export function legalFunctionName(name: string): string {
+  const legal = name.replace(/\W/g, "_").replace(/^(?![A-Za-z_])/, "f");
+  return hasOp(legal) ? `${legal}_function` : legal;
+}
+
+/** Hands out the names of one function. */
+export class Namespace {
+  /** For each name that is taken, the last suffix that was tried on it. */
+  readonly #suffixes = new Map<string, number>();
+
+  claim(wanted: string): string {
+    const base = legalName(wanted);
+    let name = base;
+    let suffix = this.#suffixes.get(base) ?? 0;
+    while (this.#suffixes.has(name)) name = `${base}_${++suffix}`;
+    this.#suffixes.set(name, 0).set(base, suffix);
+    return name;
+  }
+}
+
+/** Of bounded length, and without characters that a terminal would act on. */
+export function harmless(name: string): string {
+  const shown = name.slice(0, MAX_SHOWN).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, "\ufffd");
+  return name.length > MAX_SHOWN ? `${shown}…` : shown;
+}
+
+export function quote(name: string): string {
+  return `"${harmless(name)}"`;
+}
+
+export function quoteAll(names: readonly string[], limit = 10): string {
+  const more = names.length > limit ? ` and ${names.length - limit} more` : "";
+  return names.slice(0, limit).map(quote).join(", ") + more;
+}
+
+/** Runs `action`, and says in any error that it raises which part of a file it was reading. */
+export function within<T>(place: () => string, action: () => T): T {
+  try {
+    return action();
+  } catch (error) {
+    if (!(error instanceof TraceFnError)) throw error;
+    const { code, reason, location, cause } = error;
+    throw new TraceFnError(code, `in ${place()}: ${reason}`, { location, cause });
+  }
+}

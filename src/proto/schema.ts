@@ -1,0 +1,188 @@
+/** The parts of TensorFlow's protobuf messages that tracefn reads and writes. */
+
+/**
+ * Maps are declared as the lists of entries that they are on the wire: the writer then decides
+ * their order, and a key from a file never becomes the name of a property.
+ */
+export const SCHEMA = `
+syntax = "proto3";
+
+message Shape {
+  message Dim { int64 size = 1; }
+  repeated Dim dim = 2;
+  bool unknown_rank = 3;
+}
+message Tensor {
+  int32 dtype = 1;
+  Shape tensor_shape = 2;
+  bytes tensor_content = 4;
+  repeated float float_val = 5;
+  repeated double double_val = 6;
+  repeated int32 int_val = 7;
+  repeated bytes string_val = 8;
+  repeated int64 int64_val = 10;
+  repeated bool bool_val = 11;
+  repeated int32 half_val = 13;
+  repeated uint32 uint32_val = 16;
+  repeated uint64 uint64_val = 17;
+}
+
+message FunctionName { string name = 1; }
+message Attr {
+  message List {
+    repeated bytes s = 2;
+    repeated int64 i = 3;
+    repeated float f = 4;
+    repeated bool b = 5;
+    repeated int32 type = 6;
+    repeated Shape shape = 7;
+    repeated Tensor tensor = 8;
+    repeated FunctionName func = 9;
+  }
+  oneof value {
+    List list = 1;
+    bytes s = 2;
+    int64 i = 3;
+    float f = 4;
+    bool b = 5;
+    int32 type = 6;
+    Shape shape = 7;
+    Tensor tensor = 8;
+    FunctionName func = 10;
+  }
+}
+message AttrEntry { string key = 1; Attr value = 2; }
+message NameEntry { string key = 1; string value = 2; }
+
+message Node {
+  string name = 1;
+  string op = 2;
+  repeated string input = 3;
+  repeated AttrEntry attr = 5;
+}
+message Argument {
+  message Handle { int32 dtype = 1; Shape shape = 2; }
+  string name = 1;
+  int32 type = 3;
+  string type_attr = 4;
+  string number_attr = 5;
+  string type_list_attr = 6;
+  repeated Handle handle_data = 7;
+}
+message Signature {
+  string name = 1;
+  repeated Argument input_arg = 2;
+  repeated Argument output_arg = 3;
+  bool is_stateful = 17;
+  repeated string control_output = 20;
+}
+message Function {
+  message ArgumentAttrs { repeated AttrEntry attr = 1; }
+  message ArgumentEntry { optional uint32 key = 1; ArgumentAttrs value = 2; }
+  Signature signature = 1;
+  repeated Node node_def = 3;
+  repeated NameEntry ret = 4;
+  repeated AttrEntry attr = 5;
+  repeated NameEntry control_ret = 6;
+  repeated ArgumentEntry arg_attr = 7;
+}
+message Library { repeated Function function = 1; }
+
+// Just enough of these two to recognise them.
+message Graph { repeated Node node = 1; }
+message SavedModel { int32 schema_version = 1; repeated bytes meta_graphs = 2; }
+`;
+
+/** A 64-bit integer, which protobufjs reads as two halves. */
+export type Int64 = number | { readonly low: number; readonly high: number };
+
+export interface Entry<Value, Key = string> {
+  key: Key;
+  value: Value;
+}
+
+export interface ShapeProto {
+  dim: { size: Int64 }[];
+  unknown_rank: boolean;
+}
+
+export interface TensorProto {
+  dtype: number;
+  tensor_shape: ShapeProto | null;
+  tensor_content: Uint8Array;
+  float_val: number[];
+  double_val: number[];
+  int_val: number[];
+  string_val: Uint8Array[];
+  int64_val: Int64[];
+  bool_val: boolean[];
+  half_val: number[];
+  uint32_val: number[];
+  uint64_val: Int64[];
+}
+
+/** The field of an `AttrValue` for each kind of item. */
+export interface AttrItems {
+  s: Uint8Array;
+  i: Int64;
+  f: number;
+  b: boolean;
+  type: number;
+  shape: ShapeProto;
+  tensor: TensorProto;
+  func: { name: string };
+}
+
+export interface AttrProto extends AttrItems {
+  /** The one field that is set. */
+  value: keyof AttrItems | "list" | undefined;
+  list: { [Field in keyof AttrItems]: AttrItems[Field][] };
+}
+
+export type AttrEntries = Entry<AttrProto | null>[];
+
+export interface NodeDef {
+  name: string;
+  op: string;
+  input: string[];
+  attr: AttrEntries;
+}
+
+export interface ArgDef {
+  name: string;
+  type: number;
+  type_attr: string;
+  number_attr: string;
+  type_list_attr: string;
+  handle_data: { dtype: number; shape: ShapeProto | null }[];
+}
+
+export interface FunctionDef {
+  signature: {
+    name: string;
+    input_arg: ArgDef[];
+    output_arg: ArgDef[];
+    is_stateful: boolean;
+    control_output: string[];
+  };
+  node_def: NodeDef[];
+  ret: Entry<string>[];
+  attr: AttrEntries;
+  control_ret: Entry<string>[];
+  arg_attr: Entry<{ attr: AttrEntries } | null, number | null>[];
+}
+
+export interface Messages {
+  Tensor: TensorProto;
+  Function: FunctionDef;
+  Library: { function: FunctionDef[] };
+  Graph: { node: NodeDef[] };
+  SavedModel: { schema_version: number; meta_graphs: Uint8Array[] };
+}
+
+/** A message to be written, which may leave any field out. */
+export type Draft<T> = T extends Uint8Array
+  ? T
+  : T extends (infer Item)[]
+    ? Draft<Item>[]
+    : { [Field in keyof T]?: Draft<T[Field]> };
