@@ -1,0 +1,81 @@
+import { type DType, INDICES } from "../../abstract/dtype.js";
+import { invalid } from "../../abstract/errors.js";
+import { normalizeAxis } from "../../abstract/shape.js";
+import type { Tensor } from "../../abstract/tensor.js";
+import { mapStored } from "../../kernel-ir/compute.js";
+import { iota, reshape } from "../../kernel-ir/views.js";
+import { attr } from "../core/attr.js";
+import {
+  call,
+  type Size,
+  type TensorLike,
+  toIndices,
+  toSizes,
+  toTensor,
+  toTensors,
+} from "../core/call.js";
+import { reshapeLike } from "../core/gradients.js";
+import { defineOp } from "../core/op.js";
+import { scalarValue } from "../core/shape-rules.js";
+
+defineOp({
+  name: "OneHot",
+  inputs: { indices: "TI", depth: "int32", on_value: "T", off_value: "T" },
+  outputs: { output: "T" },
+  types: { TI: ["uint8", "int8", ...INDICES] },
+  attrs: { axis: attr.int(-1) },
+  staticInputs: ["depth"],
+  infer([{ shape }, depthType, on, off], { axis }) {
+    const depth = scalarValue(depthType, "depth");
+    scalarValue(on, "on_value");
+    scalarValue(off, "off_value");
+    if (depth !== null && depth < 0) throw invalid(`depth must not be negative, but is ${depth}.`);
+    if (axis < -1) throw invalid(`the axis is ${axis}, but only -1 may count from the end.`);
+    return [shape && shape.toSpliced(normalizeAxis(axis, shape.length + 1), 0, depth)];
+  },
+  lower([indices, , on, off], { attrs, outputs: [{ shape }] }) {
+    const axis = normalizeAxis(attrs.axis, shape.length);
+    const wide = indices.dtype === "int64" ? "int64" : "int32";
+    const operands = [reshape(indices, shape.with(axis, 1)), iota(shape, axis)];
+    return [
+      mapStored([...operands, reshape(on, []), reshape(off, [])], (index, place, a, b) =>
+        index.cast(wide).eq(place.cast(wide)).select(a, b),
+      ),
+    ];
+  },
+  gradient(dy, { inputs: [indices, depth, on, off], attrs }) {
+    const by =
+      (value: Tensor, ...weights: number[]) =>
+      (): Tensor => {
+        const scalars = weights.map((weight) => toTensor(weight, dy.dtype));
+        return reshapeLike(
+          dy.mul(call("OneHot", [indices, depth, ...scalars], attrs)).sum(),
+          value,
+        );
+      };
+    return [null, null, by(on, 1, 0), by(off, 0, 1)];
+  },
+});
+
+export interface OneHotOptions {
+  /** The scalar at each index; 1 by default. */
+  onValue?: TensorLike;
+  /** The scalar everywhere else; 0 by default. */
+  offValue?: TensorLike;
+  /** Where the new axis goes; last by default. */
+  axis?: number;
+  /** That of the two values where they are no tensors; float32 for numbers. */
+  dtype?: DType;
+}
+
+/** A new axis of size `depth` that marks each index. One that is out of range marks nothing. */
+export function oneHot(
+  indices: TensorLike,
+  depth: Size,
+  { onValue = 1, offValue = 0, axis, dtype }: OneHotOptions = {},
+): Tensor {
+  const given = [onValue, offValue];
+  const values = dtype ? given.map((value) => toTensor(value, dtype)) : toTensors(given);
+  const cast = values.map((value) => (dtype && value.dtype !== dtype ? value.cast(dtype) : value));
+  return call("OneHot", [toIndices(indices), toSizes(depth), ...cast], { axis });
+}
