@@ -11,6 +11,7 @@ export { exportFunction, resourcesOf } from "./proto/export.js";
 export { importFunction, type ImportOptions } from "./proto/import.js";
 export { tensorFromProto, tensorToProto } from "./proto/tensor-proto.js";
 export type { ConcreteFunction } from "./tracing/concrete-function.js";
+export * from "./tracing/control/index.js";
 export { trace, type Traced } from "./tracing/trace.js";
 export type { TraceOptions } from "./tracing/tracer.js";
 export { TracingContext } from "./tracing/tracing-context.js";

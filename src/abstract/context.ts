@@ -41,6 +41,11 @@ export abstract class AbstractContext {
     this.parent = parent;
   }
 
+  /** @internal Whether ops give tensors without values, so that control flow must be recorded. */
+  get isTracing(): boolean {
+    return this.parent?.isTracing ?? false;
+  }
+
   /** @internal Executes an op on inputs that are not variables. Gives new tensors. */
   abstract dispatch(op: string, inputs: readonly Tensor[], attrs: Attrs): Tensor[];
 

@@ -1,6 +1,7 @@
 import { type DenseDType, isDense, type TypedArray } from "./dtype.js";
 import { decodeElements } from "./elements.js";
 import { invalid, TraceFnError } from "./errors.js";
+import { formatElements } from "./format.js";
 import type { Shape } from "./shape.js";
 import { Payload, Storage } from "./storage.js";
 import { formatType, type TensorType } from "./tensor-type.js";
@@ -57,6 +58,13 @@ export class EagerTensor extends Tensor {
     return decodeElements(this.storage.view(), dtype);
   }
 
+  formatValues(edge?: number): string {
+    if (this.isDisposed) return "(disposed)";
+    const { dtype, shape } = this.type;
+    if (!isDense(dtype)) return String(this.payload);
+    return formatElements(this.elements("printing"), dtype, shape, edge);
+  }
+
   dispose(): void {
     this.#payload?.release();
     this.#payload = null;
@@ -90,6 +98,10 @@ export class Cell extends Payload {
   protected free(): void {
     this.#value.dispose();
   }
+
+  override toString(): string {
+    return this.#value.formatValues();
+  }
 }
 
 /** The payload of a `string` tensor. Strings serve only as messages, so no device holds them. */
@@ -99,4 +111,8 @@ export class Strings extends Payload {
   }
 
   protected free(): void {}
+
+  override toString(): string {
+    return this.values.join(" ");
+  }
 }

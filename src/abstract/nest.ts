@@ -3,6 +3,15 @@ import { invalid } from "./errors.js";
 
 const MAX_DEPTH = 200;
 
+/** An object that stands in a structure for the one value inside it, as a list does for its handle. */
+export abstract class Wrapper<T = unknown> {
+  /** @internal */
+  abstract readonly wrapped: T;
+
+  /** @internal The same kind of object around another value. */
+  abstract rewrap(value: T): Wrapper<T>;
+}
+
 /** Also true for the objects of another realm, such as a test runner's. */
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   if (typeof value !== "object" || value === null) return false;
@@ -39,6 +48,7 @@ export function mapLeaves(
     return result;
   };
   const visit = (value: unknown): unknown => {
+    if (value instanceof Wrapper) return value.rewrap(visit(value.wrapped));
     if (Array.isArray(value)) return Array.from(value, visitChild);
     if (!isPlainObject(value)) return replace(value, path);
     return Object.fromEntries(Object.keys(value).map((key) => [key, visitChild(value[key], key)]));
@@ -62,6 +72,12 @@ export function zipLeaves(
   name: string,
   replace: (modelLeaf: unknown, leaf: unknown, name: string) => unknown,
 ): unknown {
+  if (model instanceof Wrapper) {
+    if (!(value instanceof Wrapper) || value.constructor !== model.constructor) {
+      throw invalid(`${name} must be a ${model.constructor.name}.`);
+    }
+    return model.rewrap(zipLeaves(model.wrapped, value.wrapped, name, replace));
+  }
   if (Array.isArray(model)) {
     if (!Array.isArray(value) || value.length !== model.length) {
       throw invalid(`${name} must be an array of length ${model.length}.`);

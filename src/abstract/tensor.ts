@@ -2,6 +2,7 @@
 import type { DType, TypedArray } from "./dtype.js";
 import type { Element } from "./elements.js";
 import { invalid } from "./errors.js";
+import { INSPECT, labelled } from "./format.js";
 import { type Dim, formatShape, type Shape, sizeOf } from "./shape.js";
 import { formatType, type TensorType } from "./tensor-type.js";
 
@@ -46,6 +47,9 @@ export abstract class Tensor {
   /** @internal A copy of the elements, or an error that names `reader` as what asked for them. */
   abstract elements(reader: string): TypedArray;
 
+  /** @internal The elements as text, or why there are none. It runs no op, and never fails. */
+  abstract formatValues(edge?: number): string;
+
   /** Lets the memory be reused at once. Never required: what is dropped is reclaimed anyway. */
   abstract dispose(): void;
 
@@ -89,6 +93,11 @@ export abstract class Tensor {
 
   toString(): string {
     return `Tensor ${formatType(this.type)}`;
+  }
+
+  /** @internal */
+  [INSPECT](): string {
+    return labelled(this.toString(), this.formatValues());
   }
 
   /** JavaScript's operators cannot be overloaded, so they are refused rather than misread. */

@@ -2,9 +2,11 @@
 import "./core/op.js";
 
 export * from "./array/index.js";
+export * from "./debug/index.js";
 export * from "./elementwise/index.js";
 export * from "./indexing/index.js";
 export * from "./linalg/index.js";
+export * from "./list/index.js";
 export * from "./nn/index.js";
 export * from "./reduction/index.js";
 export * from "./state/index.js";

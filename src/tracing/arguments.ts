@@ -2,7 +2,14 @@
 import { MutableTensor } from "../abstract/context.js";
 import { blame, describeValue, invalid } from "../abstract/errors.js";
 import { idOf } from "../abstract/identity.js";
-import { checkDepth, formatPath, isPlainObject, mapLeaves, zipLeaves } from "../abstract/nest.js";
+import {
+  checkDepth,
+  formatPath,
+  isPlainObject,
+  mapLeaves,
+  Wrapper,
+  zipLeaves,
+} from "../abstract/nest.js";
 import {
   formatType,
   TensorSpec,
@@ -43,6 +50,9 @@ export class CallKey {
     if (isSlot(value)) {
       this.slots.push(value);
       this.text += ((value as Tensor).isWeak ? "weak " : "") + typeKey(typeOfSlot(value));
+    } else if (value instanceof Wrapper) {
+      this.text += `${value.constructor.name} `;
+      this.#add(value.wrapped, depth);
     } else if (Array.isArray(value)) {
       checkDepth(depth);
       this.text += "[";

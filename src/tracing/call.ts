@@ -2,8 +2,15 @@
 import type { Attrs } from "../abstract/attrs.js";
 import type { AbstractContext } from "../abstract/context.js";
 import { invalid, TraceFnError } from "../abstract/errors.js";
+import { Lru } from "../abstract/lru.js";
 import { isKnown } from "../abstract/shape.js";
-import { formatType, type TensorType, typesAgree, withoutValues } from "../abstract/tensor-type.js";
+import {
+  formatType,
+  type TensorType,
+  typeKey,
+  typesAgree,
+  withoutValues,
+} from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { attr } from "../ops/core/attr.js";
 import { inferOutputs } from "../ops/core/inference.js";
@@ -48,13 +55,20 @@ export function reinfer(node: Node, inputs: readonly TensorType[]): readonly Ten
   }
 }
 
+/** Control flow asks again on each run and, for nested loops, on each pass of the outer one. */
+const inferred = new WeakMap<Graph, Lru<string, TensorType[]>>();
+const MAX_INFERRED = 16;
+
 /** The types of a graph's results, made as precise as the types of its arguments allow. */
 export function inferResults(graph: Graph, inputs: readonly TensorType[]): TensorType[] {
   const isSettled = graph.resultTypes.every(
     ({ dtype, shape }) => dtype !== "variant" && isKnown(shape),
   );
-  const types = isSettled ? graph.resultTypes : interpret(graph, inputs, reinfer);
-  return types.map(withoutValues);
+  if (isSettled) return graph.resultTypes.map(withoutValues);
+  let known = inferred.get(graph);
+  if (known === undefined) inferred.set(graph, (known = new Lru(MAX_INFERRED)));
+  const key = inputs.map((type) => `${typeKey(type)}${type.values?.map(String) ?? ""};`).join("");
+  return known.get(key) ?? known.set(key, interpret(graph, inputs, reinfer).map(withoutValues));
 }
 
 for (const name of [PURE_CALL, STATEFUL_CALL]) {

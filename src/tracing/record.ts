@@ -109,7 +109,7 @@ function warnOfUnusedConditions(nodes: readonly Node[], { graph }: Closure): voi
     warn(
       `${graph.name} computes a bool tensor (${node.op.name}) at ${line} and never uses it. ` +
         "To JavaScript every tensor is true, so `if (tensor)` always takes its first branch. " +
-        "Choose with tf.where().",
+        "Choose with tf.cond() or tf.where().",
     );
   }
 }

@@ -19,7 +19,8 @@ export class SymbolicTensor extends Tensor {
     if (!this.context.isOpen) throw this.misplaced();
     throw invalid(
       `${reader} cannot read a symbolic tensor (${formatType(this.type)}): it has no value while ` +
-        `${this.context.name} is traced. Return it and read it outside, or choose with tf.where().`,
+        `${this.context.name} is traced. Return it and read it outside, ` +
+        "or choose with tf.cond() or tf.where().",
     );
   }
 
@@ -36,6 +37,11 @@ export class SymbolicTensor extends Tensor {
   }
 
   dispose(): void {}
+
+  formatValues(): string {
+    const { name, isOpen } = this.context;
+    return isOpen ? "(no values while tracing: use tf.print())" : `(escaped the trace of ${name})`;
+  }
 
   override toString(): string {
     return `Symbolic${super.toString()}`;

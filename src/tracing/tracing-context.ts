@@ -39,6 +39,11 @@ export class TracingContext extends AbstractContext {
     return this.#isOpen;
   }
 
+  /** @internal */
+  override get isTracing(): boolean {
+    return true;
+  }
+
   /** @internal Every node so far, the unused ones too. */
   get nodes(): readonly Node[] {
     return this.#nodes;

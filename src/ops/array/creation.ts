@@ -1,7 +1,9 @@
 import {
+  DENSE,
   type DenseDType,
   type DType,
   INDICES,
+  isDense,
   isFloat,
   SIGNED_NUMBERS,
 } from "../../abstract/dtype.js";
@@ -16,7 +18,8 @@ import { fromValues, type TensorValues } from "../core/from-values.js";
 import { reshapeLike } from "../core/gradients.js";
 import { typeOfConstant } from "../core/inference.js";
 import { defineOp } from "../core/op.js";
-import { ifKnown, likeFirst, scalarValue, vectorValues } from "../core/shape-rules.js";
+import { ifKnown, scalarValue, vectorValues } from "../core/shape-rules.js";
+import { zeroVariant } from "../list/variant.js";
 
 export interface DTypeOptions {
   dtype?: DType;
@@ -80,24 +83,31 @@ export function ones(shape: Sizes, options?: DTypeOptions): Tensor {
   return fill(shape, 1, options);
 }
 
-function filledLike(name: string, value: number): (x: TensorLike) => Tensor {
+/** `run` serves variants, if the op takes them. */
+function filledLike(
+  name: string,
+  value: number,
+  run?: typeof zeroVariant,
+): (x: TensorLike) => Tensor {
   defineOp({
     name,
     inputs: { x: "T" },
     outputs: { y: "T" },
-    infer: likeFirst,
+    types: { T: run ? [...DENSE, "variant"] : DENSE },
+    infer: ([{ shape, contents }]) => [{ shape, contents }],
     lower: ([{ dtype, shape }]) => [uniform(value, dtype, shape)],
+    run,
     gradient: () => [],
   });
   return (x) => {
     const model = toTensor(x);
     const { dtype, shape } = model.type;
-    return isKnown(shape) ? fill(shape, value, { dtype }) : call(name, [model]);
+    return isKnown(shape) && isDense(dtype) ? fill(shape, value, { dtype }) : call(name, [model]);
   };
 }
 
 /** Zeros of the shape and dtype of `x`. */
-export const zerosLike = filledLike("ZerosLike", 0);
+export const zerosLike = filledLike("ZerosLike", 0, zeroVariant);
 
 /** Ones of the shape and dtype of `x`. */
 export const onesLike = filledLike("OnesLike", 1);

@@ -4,6 +4,7 @@ import type { Tensor } from "../../abstract/tensor.js";
 import { map } from "../../kernel-ir/compute.js";
 import { callAlike, type TensorLike } from "../core/call.js";
 import { defineOp } from "../core/op.js";
+import { addVariants } from "../list/variant.js";
 import { binary, type BinaryFunction, unary } from "./family.js";
 import { where } from "./select.js";
 
@@ -111,9 +112,13 @@ defineOp({
   name: "AddN",
   inputs: { inputs: "N * T" },
   outputs: { sum: "T" },
-  types: { T: NUMBERS },
-  infer: (inputs) => [inputs.map(({ shape }) => shape).reduce((a, b) => mergeShapes(a, b))],
+  types: { T: [...NUMBERS, "variant"] },
+  infer(inputs) {
+    const shape = inputs.map((input) => input.shape).reduce((a, b) => mergeShapes(a, b));
+    return [{ shape, contents: inputs[0].contents }];
+  },
   lower: (inputs) => [inputs.reduce((sum, next) => map([sum, next], (x, y) => x.add(y)))],
+  run: addVariants,
   gradient: (dy, { inputs }) => inputs.map(() => () => dy),
 });
 

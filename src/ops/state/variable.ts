@@ -118,6 +118,11 @@ export class Variable extends MutableTensor {
     return currentContext().readVariable(this).elements(reader);
   }
 
+  /** @internal */
+  formatValues(): string {
+    return this.handle.formatValues();
+  }
+
   dispose(): void {
     this.handle.dispose();
   }

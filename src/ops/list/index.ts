@@ -1,0 +1,5 @@
+import "./bulk-ops.js";
+import "./item-ops.js";
+import "./optional.js";
+
+export * from "./tensor-list.js";

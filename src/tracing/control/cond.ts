@@ -1,0 +1,108 @@
+import type { Attrs } from "../../abstract/attrs.js";
+import { currentContext } from "../../abstract/context.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
+import { joinShapes } from "../../abstract/shape.js";
+import type { Tensor } from "../../abstract/tensor.js";
+import { callMany, type Size, toIndices } from "../../ops/core/call.js";
+import type { Graph } from "../graph.js";
+import { record } from "../record.js";
+import { chooseBranch } from "./branch-ops.js";
+import { agreeWith, type Tensors, type TensorsLike, withTensors } from "./structure.js";
+import {
+  asScalar,
+  checkCallback,
+  type Condition,
+  opNameFor,
+  shareCaptures,
+  toCondition,
+} from "./subgraphs.js";
+
+export interface BranchOptions {
+  /** Lets the branches give tensors of different shapes. A trace then knows what they share. */
+  shapesMayDiffer?: boolean;
+}
+
+/** The branches by the names that messages and graphs give them. */
+type Branches = Readonly<Record<string, () => unknown>>;
+
+const REMEDY = "Reshape or broadcast one side, or pass { shapesMayDiffer: true }.";
+
+/** Traces each branch, and runs the op that chooses among them. */
+function traceBranches(
+  op: string,
+  selector: Tensor,
+  branches: Branches,
+  { shapesMayDiffer }: BranchOptions,
+  attrsFor: (graphs: Graph[]) => Attrs,
+): unknown {
+  const traced: { name: string; result: unknown }[] = [];
+  const recordings = Object.entries(branches).map(([name, branch]) => {
+    const body = (): unknown => {
+      let result = withTensors(branch());
+      // An unknown size agrees with any, so agreeing with the first branch alone is not enough.
+      for (const other of traced) {
+        const sides = [`${other.name} gave`, `${name} gave`] as const;
+        result = agreeWith(other.result, result, { sides, shapesMayDiffer, remedy: REMEDY });
+      }
+      traced.push({ name, result });
+      return result;
+    };
+    return record(name, body, []);
+  });
+  const closures = recordings.map(({ closure }) => closure);
+  const { graphs, inputs } = shareCaptures(closures, []);
+  const output_shapes = graphs[0].resultTypes.map((_, i) =>
+    graphs.map(({ resultTypes }) => resultTypes[i].shape).reduce(joinShapes),
+  );
+  const attrs = { ...attrsFor(graphs), output_shapes };
+  return recordings[0].pack(callMany(opNameFor(op, graphs), [selector, ...inputs], attrs));
+}
+
+/**
+ * The result of `ifTrue` if `pred` holds, and else that of `ifFalse`. A trace records both and
+ * runs one on each call, so they must agree in structure, dtypes and shapes.
+ */
+export function cond<T>(
+  pred: Condition,
+  ifTrue: () => T,
+  ifFalse: () => TensorsLike<NoInfer<T>>,
+  options: BranchOptions = {},
+): Tensors<T> {
+  const condition = toCondition(pred, "the condition of cond()");
+  const branches = { ifTrue, ifFalse };
+  for (const [name, branch] of Object.entries(branches)) checkCallback(branch, name);
+  if (!currentContext().isTracing) {
+    return withTensors(condition.item<boolean>() ? ifTrue() : ifFalse()) as Tensors<T>;
+  }
+  return traceBranches("If", condition, branches, options, ([then_branch, else_branch]) => ({
+    then_branch,
+    else_branch,
+  })) as Tensors<T>;
+}
+
+/** The result of branch number `index`, or of the last if there is no such branch. See `cond`. */
+export function switchCase<T>(
+  index: Size,
+  branches: readonly (() => T)[],
+  options: BranchOptions = {},
+): Tensors<T> {
+  if (!Array.isArray(branches) || branches.length === 0) {
+    throw invalid(`switchCase() takes an array of functions, not ${describeValue(branches)}.`);
+  }
+  const named = Object.fromEntries(Array.from(branches, (branch, i) => [`branch${i}`, branch]));
+  for (const [name, branch] of Object.entries(named)) checkCallback(branch, name);
+  const selector = toBranchIndex(index, branches.length);
+  if (!currentContext().isTracing) {
+    return withTensors(chooseBranch<() => T>(branches, selector.item())()) as Tensors<T>;
+  }
+  return traceBranches("Case", selector, named, options, (graphs) => ({
+    branches: graphs,
+  })) as Tensors<T>;
+}
+
+function toBranchIndex(given: Size, count: number): Tensor {
+  const index = asScalar(toIndices(given), "the index of switchCase()", "Use mapFn() for several.");
+  if (index.dtype === "int32") return index;
+  // Clamped first, so that a large index does not wrap round into the range.
+  return index.cast("float64").minimum(count).maximum(-1).cast("int32");
+}

@@ -1,0 +1,104 @@
+import { currentContext } from "../../abstract/context.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
+import { isPlainObject } from "../../abstract/nest.js";
+import { formatType, TensorSpec, typesAgree } from "../../abstract/tensor-type.js";
+import { Tensor } from "../../abstract/tensor.js";
+import { callMany } from "../../ops/core/call.js";
+import { Graph } from "../graph.js";
+import { record } from "../record.js";
+import {
+  type Agreement,
+  agreeWith,
+  type Tensors,
+  tensorsOf,
+  type TensorsLike,
+  withTensors,
+} from "./structure.js";
+import {
+  checkCallback,
+  type Condition,
+  opNameFor,
+  shareCaptures,
+  toCondition,
+} from "./subgraphs.js";
+import { RESIZING_REMEDY } from "./while-op.js";
+
+/** The carried structure, or part of it, with specs in place of tensors. */
+export type ShapeInvariants<T> = T extends Tensor
+  ? TensorSpec
+  : { readonly [Key in keyof T]?: ShapeInvariants<T[Key]> };
+
+export interface LoopOptions<T> {
+  /** A spec, with null for each size that may change, for the carried tensors that change shape. */
+  shapeInvariants?: ShapeInvariants<Tensors<T>>;
+}
+
+const CARRYING: Agreement = {
+  sides: ["the loop carries", "the body gave"],
+  remedy: RESIZING_REMEDY,
+};
+
+/**
+ * Replaces the carried structure by `body` of it for as long as `test` of it holds, and gives the
+ * last. Numbers in `initial` become tensors. A trace records both functions once.
+ */
+export function whileLoop<const T>(
+  test: (carried: Tensors<T>) => Condition,
+  body: (carried: Tensors<T>) => TensorsLike<NoInfer<T>>,
+  initial: T,
+  { shapeInvariants }: LoopOptions<NoInfer<T>> = {},
+): Tensors<T> {
+  checkCallback(test, "the test of whileLoop()");
+  checkCallback(body, "the body of whileLoop()");
+  let carried = withTensors(initial);
+  const model = relax(carried, shapeInvariants, "shapeInvariants");
+  const holds = (values: unknown): Tensor =>
+    toCondition(test(values as Tensors<T>), "the test of whileLoop()");
+  const turn = (values: unknown): unknown => agreeWith(model, body(values as Tensors<T>), CARRYING);
+  if (currentContext().isTracing) {
+    return traceLoop(holds, turn, model, tensorsOf(carried)) as Tensors<T>;
+  }
+  // The functions get copies, as they do under a trace, so they may change them in place.
+  while (holds(withTensors(carried)).item<boolean>()) carried = turn(withTensors(carried));
+  return carried as Tensors<T>;
+}
+
+/** `carried` with each spec of `invariants` in place of its tensor. */
+function relax(carried: unknown, invariants: unknown, place: string): unknown {
+  if (invariants === undefined) return carried;
+  if (carried instanceof Tensor) {
+    if (invariants instanceof TensorSpec && typesAgree(invariants, carried.type)) return invariants;
+    throw invalid(
+      `${place} must be a spec(shape, dtype) that fits the initial ${formatType(carried.type)}, ` +
+        `but is ${invariants instanceof TensorSpec ? invariants : describeValue(invariants)}.`,
+    );
+  }
+  const isAlike = Array.isArray(carried)
+    ? Array.isArray(invariants)
+    : isPlainObject(carried) && isPlainObject(invariants);
+  if (!isAlike) throw invalid(`${place} must nest as the initial value does.`);
+  const parts = carried as Record<string, unknown>;
+  const relaxed = Object.entries(invariants as object).map(([key, part]) => {
+    const inner = Array.isArray(carried) ? `${place}[${key}]` : `${place}.${key}`;
+    if (!Object.hasOwn(parts, key)) throw invalid(`${inner} names nothing that the loop carries.`);
+    return [key, relax(parts[key], part, inner)];
+  });
+  return Object.assign(withTensors(carried) as object, Object.fromEntries(relaxed));
+}
+
+function traceLoop(
+  holds: (carried: unknown) => Tensor,
+  turn: (carried: unknown) => unknown,
+  model: unknown,
+  initial: readonly Tensor[],
+): unknown {
+  const test = record("loopTest", holds, [model], initial);
+  const step = record("loopBody", turn, [model], initial);
+  const { graphs, inputs } = shareCaptures([test.closure, step.closure], initial);
+  const [cond, stepGraph] = graphs;
+  // While has no captures: they go round the loop unchanged.
+  const results = [...stepGraph.results, ...stepGraph.parameters.slice(initial.length)];
+  const body = new Graph({ ...stepGraph, results });
+  const output_shapes = body.parameterTypes.map(({ shape }) => shape);
+  return step.pack(callMany(opNameFor("While", graphs), inputs, { cond, body, output_shapes }));
+}
