@@ -2,7 +2,14 @@
  * Builders of the values that compute something. All arithmetic on the 16-bit floats is done in
  * float32; lowering rounds each op's results back.
  */
-import { type DenseDType, isBigInt, isHalf, limitsOf } from "../abstract/dtype.js";
+import {
+  byteWidth,
+  type DenseDType,
+  isBigInt,
+  isFloat,
+  isHalf,
+  limitsOf,
+} from "../abstract/dtype.js";
 import { type Element, encodeElements } from "../abstract/elements.js";
 import { broadcastShapes, type Shape, sizeOf } from "../abstract/shape.js";
 import { Storage } from "../abstract/storage.js";
@@ -48,6 +55,12 @@ export function convert(x: Value, dtype: DenseDType): Value {
 
 export function arithmeticDType(dtype: DenseDType): DenseDType {
   return isHalf(dtype) ? "float32" : dtype;
+}
+
+/** Integers wrap alike at every width, so the narrow and unsigned ones borrow a signed routine. */
+export function wrappingDType(dtype: DenseDType): DenseDType {
+  if (isFloat(dtype)) return arithmeticDType(dtype);
+  return byteWidth(dtype) === 8 ? "int64" : "int32";
 }
 
 /** The value that `combiner` leaves every other unchanged with. */

@@ -1,6 +1,5 @@
-import { byteWidth, type DenseDType, isFloat } from "../abstract/dtype.js";
 import { broadcastShapes, type Shape, sizeOf } from "../abstract/shape.js";
-import { arithmeticDType, callRoutine, convert, uniform } from "./compute.js";
+import { callRoutine, convert, uniform, wrappingDType } from "./compute.js";
 import { denseLayout } from "./layout.js";
 import type { MatrixStrides } from "./routine.js";
 import type { Value } from "./value.js";
@@ -12,7 +11,7 @@ export function multiplyMatrices(a: Value, b: Value): Value {
   const n = b.shape.at(-1)!;
   const batchShape = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
   const shape = [...batchShape, m, n];
-  const dtype = productDType(a.dtype);
+  const dtype = wrappingDType(a.dtype);
   if (sizeOf(shape) === 0 || k === 0) return uniform(0, dtype, shape);
   if (sizeOf(b.shape) === k * n && sizeOf(batchShape) > 1 && a.kind !== "view") {
     // Matrices that share their right factor are one tall matrix.
@@ -33,12 +32,6 @@ export function multiplyMatrices(a: Value, b: Value): Value {
     b: right.strides,
   } as const;
   return callRoutine(routine, [left.array, right.array], [{ dtype, shape }])[0];
-}
-
-/** Integers wrap alike at every width, so the narrow and unsigned ones borrow a signed routine. */
-function productDType(dtype: DenseDType): DenseDType {
-  if (isFloat(dtype)) return arithmeticDType(dtype);
-  return byteWidth(dtype) === 8 ? "int64" : "int32";
 }
 
 /** Sees through a transpose, slice or broadcast, which the routine then reads in place. */

@@ -12,7 +12,8 @@ const METHODS = [
   "equal", "notEqual", "less", "lessEqual", "greater", "greaterEqual",
   "logicalAnd", "logicalOr", "logicalNot",
 
-  "sum", "mean", "max", "min", "all", "any", "argmax", "argmin",
+  "sum", "mean", "prod", "max", "min", "all", "any", "argmax", "argmin", "logSumExp", "norm",
+  "cumsum", "cumprod", "topK", "sort", "argsort",
 
   "matmul", "softmax", "logSoftmax",
 

@@ -60,15 +60,18 @@ function allAxes(x: Tensor): Tensor {
   return call("Range", [toSizes(0), call("Rank", [x]), toSizes(1)]);
 }
 
-/** The shape that reducing `x` gives with `keepDims`. */
-function keptShape(x: Tensor, axes: Tensor): Sizes {
-  const known = reducedShape(x.type, staticType(axes), true);
-  if (isKnown(known)) return known;
+/** For each axis of `x`, whether it is among `axes`. */
+export function isReduced(x: Tensor, axes: Tensor): Tensor {
   const positions = allAxes(x).expandDims(1);
   const listed = toSizes(axes).reshape([1, -1]);
   const fromEnd = listed.add(call("Rank", [x]));
-  const matches = positions.equal(listed).logicalOr(positions.equal(fromEnd));
-  return call("SelectV2", [matches.any({ axis: 1 }), toSizes(1), shapeOf(x)]);
+  return positions.equal(listed).logicalOr(positions.equal(fromEnd)).any({ axis: 1 });
+}
+
+/** The shape that reducing `x` gives with `keepDims`. */
+function keptShape(x: Tensor, axes: Tensor): Sizes {
+  const known = reducedShape(x.type, staticType(axes), true);
+  return isKnown(known) ? known : call("SelectV2", [isReduced(x, axes), toSizes(1), shapeOf(x)]);
 }
 
 export function reduction({ name, types, lower, gradient }: Reduction): ReductionFunction {
