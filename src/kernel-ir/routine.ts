@@ -110,6 +110,25 @@ export interface PoolRoutine extends Windowed {
   readonly channels: number;
 }
 
+/**
+ * `[uint64 key, uint64 counter of two or more] → [numbers]`: TensorFlow's Philox stream.
+ * - `bits`: the stream itself, as integers of 32 or 64 bits
+ * - `normal`: standard normal float32 or float64
+ * - `truncated`: the same, without those that are 2 or more from 0
+ */
+export interface RandomRoutine {
+  readonly name: "random";
+  readonly draws: "bits" | "normal" | "truncated";
+  readonly dtype: DenseDType;
+  readonly count: number;
+}
+
 /** Plain data. Outputs are dense and row-major, and so are inputs unless strides are given. */
 export type Routine =
-  MatMulRoutine | ScanRoutine | SortRoutine | ConvolutionRoutine | DepthwiseRoutine | PoolRoutine;
+  | MatMulRoutine
+  | ScanRoutine
+  | SortRoutine
+  | ConvolutionRoutine
+  | DepthwiseRoutine
+  | PoolRoutine
+  | RandomRoutine;

@@ -8,5 +8,6 @@ export * from "./indexing/index.js";
 export * from "./linalg/index.js";
 export * from "./list/index.js";
 export * from "./nn/index.js";
+export * from "./random/index.js";
 export * from "./reduction/index.js";
 export * from "./state/index.js";

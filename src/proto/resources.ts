@@ -2,6 +2,7 @@
 import { describeValue, invalid } from "../abstract/errors.js";
 import { isPlainObject } from "../abstract/nest.js";
 import { formatType, type TensorType, typesAgree } from "../abstract/tensor-type.js";
+import { RANDOM_STATE_NAME, randomState } from "../ops/random/state.js";
 import { Variable } from "../ops/state/variable.js";
 import { quote, quoteAll } from "./names.js";
 
@@ -33,12 +34,15 @@ function toMap(resources: Resources, names: readonly string[]): Map<string, unkn
   throw invalid(`the function takes ${takes}, but was given ${quoteAll(strangers)}.`);
 }
 
-/** The variable for each of `args`. */
+/** The variable for each of `args`. The random state is this process's own, unless one is given. */
 export function bindResources(args: readonly ResourceArgument[], resources: Resources): Variable[] {
   const given = toMap(
     resources,
     args.map(({ name }) => name),
   );
+  if (args.some(({ name }) => name === RANDOM_STATE_NAME) && !given.get(RANDOM_STATE_NAME)) {
+    given.set(RANDOM_STATE_NAME, randomState());
+  }
   const missing = args.filter(({ name }) => given.get(name) === undefined);
   if (missing.length > 0) {
     throw invalid(

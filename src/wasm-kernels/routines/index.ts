@@ -3,6 +3,7 @@ import type { Routine } from "../../kernel-ir/routine.js";
 import { scheduleDepthwise, schedulePool } from "./channelwise.js";
 import { scheduleConvolution } from "./convolution.js";
 import { scheduleMatMul } from "./matmul.js";
+import { scheduleRandom } from "./random.js";
 import { scheduleScan, scheduleSort } from "./rows.js";
 import type { Schedule } from "./schedule.js";
 
@@ -21,5 +22,7 @@ export function scheduleRoutine(routine: Routine): Schedule {
       return scheduleDepthwise(routine);
     case "pool":
       return schedulePool(routine);
+    case "random":
+      return scheduleRandom(routine);
   }
 }

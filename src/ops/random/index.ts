@@ -1,0 +1,3 @@
+export type { DropoutOptions, NormalOptions, UniformOptions } from "./distributions.js";
+export * from "./stateful.js";
+export * from "./stateless.js";

@@ -1,0 +1,59 @@
+/** Random functions whose result follows from a seed of two integers. */
+import type { Tensor } from "../../abstract/tensor.js";
+import { callMany, type Size, type Sizes, type TensorLike, toIndices } from "../core/call.js";
+import {
+  drawNormal,
+  drawUniform,
+  drop,
+  type DropoutOptions,
+  type NormalOptions,
+  type Source,
+  type UniformOptions,
+} from "./distributions.js";
+
+function seeded(seed: TensorLike): Source {
+  return () => callMany("StatelessRandomGetKeyCounter", [toIndices(seed)]);
+}
+
+/** `randomUniform`, decided by `seed`. */
+export function statelessRandomUniform(
+  shape: Sizes,
+  seed: TensorLike,
+  options?: UniformOptions,
+): Tensor {
+  return drawUniform(seeded(seed), shape, options);
+}
+
+/** `randomNormal`, decided by `seed`. */
+export function statelessRandomNormal(
+  shape: Sizes,
+  seed: TensorLike,
+  options?: NormalOptions,
+): Tensor {
+  return drawNormal("StatelessRandomNormalV2", seeded(seed), shape, options);
+}
+
+/** `truncatedNormal`, decided by `seed`. */
+export function statelessTruncatedNormal(
+  shape: Sizes,
+  seed: TensorLike,
+  options?: NormalOptions,
+): Tensor {
+  return drawNormal("StatelessTruncatedNormalV2", seeded(seed), shape, options);
+}
+
+/** `dropout`, decided by `seed`. */
+export function statelessDropout(
+  x: TensorLike,
+  rate: number | Tensor,
+  seed: TensorLike,
+  options?: DropoutOptions,
+): Tensor {
+  return drop(seeded(seed), x, rate, options);
+}
+
+/** New seeds that are unrelated to each other, as the rows of a `[num, 2]` tensor. */
+export function statelessSplit(seed: TensorLike, { num = 2 }: { num?: Size } = {}): Tensor {
+  const pair = toIndices(seed);
+  return statelessRandomUniform([num, 2], pair, { dtype: pair.dtype });
+}
