@@ -1,4 +1,11 @@
+import { setDefaultContext } from "./abstract/context.js";
+import "./ops/functions.js";
 import "./ops/methods.js";
+import { EagerContext, setDevice } from "./runtime/eager-context.js";
+import { wasmDevice } from "./wasm-kernels/device.js";
+
+setDevice(wasmDevice);
+setDefaultContext(new EagerContext());
 
 export { AbstractContext, currentContext } from "./abstract/context.js";
 export type { DType, TypedArray } from "./abstract/dtype.js";
@@ -10,8 +17,16 @@ export * from "./ops/functions.js";
 export { exportFunction, resourcesOf } from "./proto/export.js";
 export { importFunction, type ImportOptions } from "./proto/import.js";
 export { tensorFromProto, tensorToProto } from "./proto/tensor-proto.js";
+export { EagerContext } from "./runtime/eager-context.js";
 export type { ConcreteFunction } from "./tracing/concrete-function.js";
 export * from "./tracing/control/index.js";
 export { trace, type Traced } from "./tracing/trace.js";
 export type { TraceOptions } from "./tracing/tracer.js";
 export { TracingContext } from "./tracing/tracing-context.js";
+export { grad, valueAndGrad } from "./transforms/grad.js";
+export {
+  type GradientOptions,
+  GradientTape,
+  type TapeOptions,
+} from "./transforms/gradient-tape.js";
+export { type Configuration, configure } from "./wasm-kernels/device.js";

@@ -46,6 +46,11 @@ export abstract class AbstractContext {
     return this.parent?.isTracing ?? false;
   }
 
+  /** @internal The eager context at the end of the chain of parents. */
+  get root(): AbstractContext {
+    return this.parent?.root ?? this;
+  }
+
   /** @internal Executes an op on inputs that are not variables. Gives new tensors. */
   abstract dispatch(op: string, inputs: readonly Tensor[], attrs: Attrs): Tensor[];
 

@@ -1,4 +1,3 @@
-import type { AbstractContext } from "../abstract/context.js";
 import type { EagerTensor } from "../abstract/eager-tensor.js";
 import { TraceFnError } from "../abstract/errors.js";
 import { atPosition } from "../abstract/source-position.js";
@@ -17,8 +16,7 @@ export class Lifter {
 
   /** Runs the nodes that `edge` depends on, each at most once for the whole trace. */
   evaluate(edge: Edge): EagerTensor {
-    let eager: AbstractContext = this.context;
-    while (eager.parent) eager = eager.parent;
+    const eager = this.context.root;
     for (const node of ancestorsOf(this.nodes, [edge])) {
       if (this.#ran.has(node)) continue;
       if (effectOf(node) === "reads") this.#checkNotAssignedBefore(node);

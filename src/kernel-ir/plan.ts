@@ -1,0 +1,85 @@
+/** Plans: all that a device needs to compute some values, for one set of input shapes. */
+import type { Storage } from "../abstract/storage.js";
+import type { Kernel } from "./kernel.js";
+import type { Access } from "./layout.js";
+import type { Routine } from "./routine.js";
+
+/** The alignment of every buffer, in bytes: a cache line. */
+export const ALIGNMENT = 64;
+
+export function aligned(bytes: number): number {
+  return Math.ceil(bytes / ALIGNMENT) * ALIGNMENT;
+}
+
+export type PlanBuffer =
+  | { readonly kind: "input"; readonly index: number }
+  | { readonly kind: "constant"; readonly storage: Storage }
+  /** Allocated on each run, and handed to the caller. */
+  | { readonly kind: "result"; readonly bytes: number }
+  /** Part of the one arena that a run borrows. */
+  | { readonly kind: "temporary"; readonly offset: number };
+
+/** Where a dense array starts. */
+export interface Place {
+  readonly buffer: number;
+  readonly byteOffset: number;
+}
+
+/** One access of a kernel, in elements, with a stride for each loop. A `position` has no buffer. */
+export interface Operand extends Access {
+  readonly buffer: number | null;
+}
+
+export interface LoopStep {
+  readonly kind: "loop";
+  readonly kernel: Kernel;
+  readonly sizes: readonly number[];
+  readonly operands: readonly Operand[];
+  readonly uniforms: readonly (number | bigint)[];
+}
+
+export interface RoutineStep {
+  readonly kind: "routine";
+  readonly routine: Routine;
+  readonly inputs: readonly Place[];
+  readonly outputs: readonly Place[];
+}
+
+/** Ends the run with a `FailedCheck` unless the int32 at `place` is `PASSED`. */
+export interface CheckStep {
+  readonly kind: "check";
+  readonly index: number;
+  readonly place: Place;
+}
+
+/** Above every position, so that the least position of a fault is this only when there is none. */
+export const PASSED = 2 ** 31 - 1;
+
+export type Step = LoopStep | RoutineStep | CheckStep;
+
+export interface Plan {
+  readonly buffers: readonly PlanBuffer[];
+  readonly arenaBytes: number;
+  readonly steps: readonly Step[];
+  /** The buffer of each result. An input or a constant that is passed on is shared, not copied. */
+  readonly results: readonly number[];
+}
+
+export class FailedCheck extends Error {
+  constructor(
+    readonly index: number,
+    readonly position: number,
+  ) {
+    super(`check ${index} failed at position ${position}`);
+  }
+}
+
+/** A plan that a device has compiled. */
+export interface Executable {
+  /** Borrows the inputs, and gives one reference to each result. */
+  run(inputs: readonly Storage[]): Storage[];
+}
+
+export interface Device {
+  load(plan: Plan): Executable;
+}

@@ -1,0 +1,116 @@
+/** Gives each buffer of a plan its memory. Lifetimes are static, so the dead make room at once. */
+import { byteWidth } from "../abstract/dtype.js";
+import { sizeOf } from "../abstract/shape.js";
+import { Allocator, type Block } from "../kernel-ir/allocator.js";
+import type { LoopStep, Plan, PlanBuffer, Step } from "../kernel-ir/plan.js";
+
+export type Allocation =
+  | Extract<PlanBuffer, { kind: "input" | "constant" }>
+  | { readonly kind: "computed"; readonly bytes: number };
+
+interface Lifetime {
+  first: number;
+  last: number;
+}
+
+function buffersOf(step: Step): number[] {
+  if (step.kind === "check") return [step.place.buffer];
+  const operands = step.kind === "loop" ? step.operands : [...step.inputs, ...step.outputs];
+  return operands.map(({ buffer }) => buffer).filter((buffer) => buffer !== null);
+}
+
+function lifetimesOf(steps: readonly Step[]): Map<number, Lifetime> {
+  const lifetimes = new Map<number, Lifetime>();
+  steps.forEach((step, time) => {
+    for (const buffer of buffersOf(step)) {
+      lifetimes.set(buffer, { first: lifetimes.get(buffer)?.first ?? time, last: time });
+    }
+  });
+  return lifetimes;
+}
+
+export function layOutMemory(
+  allocations: readonly Allocation[],
+  separateSteps: readonly Step[],
+  results: readonly number[],
+): Plan {
+  const isResult = new Set(results);
+  const temporaryBytes = (buffer: number): number | undefined => {
+    const allocation = allocations[buffer];
+    return allocation.kind === "computed" && !isResult.has(buffer) ? allocation.bytes : undefined;
+  };
+  const steps = workInPlace(separateSteps, allocations, temporaryBytes);
+
+  const lifetimes = lifetimesOf(steps);
+  const arena = new Allocator();
+  const blocks = new Map<number, Block>();
+  const offsets = new Map<number, number>();
+  steps.forEach((step, time) => {
+    const temporaries = [...new Set(buffersOf(step))].filter(
+      (x) => temporaryBytes(x) !== undefined,
+    );
+    for (const buffer of temporaries.filter((x) => !blocks.has(x))) {
+      const bytes = temporaryBytes(buffer)!;
+      const block = arena.allocate(bytes) ?? arena.extend(arena.shortfall(bytes)).allocate(bytes)!;
+      blocks.set(buffer, block);
+      offsets.set(buffer, block.address);
+    }
+    for (const buffer of temporaries) {
+      if (lifetimes.get(buffer)!.last === time) arena.free(blocks.get(buffer)!);
+    }
+  });
+
+  const buffers = allocations.map((allocation, buffer): PlanBuffer => {
+    if (allocation.kind !== "computed") return allocation;
+    if (isResult.has(buffer)) return { kind: "result", bytes: allocation.bytes };
+    return { kind: "temporary", offset: offsets.get(buffer) ?? 0 };
+  });
+  return { buffers, arenaBytes: arena.size, steps, results };
+}
+
+/** Where a map reads a temporary for the last time, element for element, it writes over it. */
+function workInPlace(
+  steps: readonly Step[],
+  allocations: readonly Allocation[],
+  temporaryBytes: (buffer: number) => number | undefined,
+): Step[] {
+  const lifetimes = lifetimesOf(steps);
+  const merged = new Map<number, number>();
+  const rename = <T extends { buffer: number | null }>(user: T): T => ({
+    ...user,
+    buffer: merged.get(user.buffer!) ?? user.buffer,
+  });
+  // Backwards, so that a chain of such maps ends up in the buffer of its last one.
+  for (let time = steps.length - 1; time >= 0; time--) {
+    const step = steps[time];
+    if (step.kind !== "loop" || step.kernel.kind !== "map") continue;
+    const target = step.operands[0].buffer!;
+    const { bytes } = allocations[target] as { bytes: number };
+    const fillsTarget = sizeOf(step.sizes) * byteWidth(step.kernel.body.dtype) === bytes;
+    if (!fillsTarget || lifetimes.get(target)!.first !== time) continue;
+    const donor = buffersOf(step).find(
+      (buffer) =>
+        buffer !== target &&
+        temporaryBytes(buffer) === bytes &&
+        lifetimes.get(buffer)!.last === time &&
+        readsWhereItWrites(step, buffer),
+    );
+    if (donor !== undefined) merged.set(donor, merged.get(target) ?? target);
+  }
+  return steps.map((step) => {
+    if (step.kind === "loop") return { ...step, operands: step.operands.map(rename) };
+    if (step.kind === "check") return { ...step, place: rename(step.place) };
+    return { ...step, inputs: step.inputs.map(rename), outputs: step.outputs.map(rename) };
+  });
+}
+
+function readsWhereItWrites({ kernel, operands }: LoopStep, buffer: number): boolean {
+  const [target] = operands;
+  return operands.every(
+    (operand, i) =>
+      operand.buffer !== buffer ||
+      (byteWidth(kernel.accesses[i].dtype!) === byteWidth(kernel.body.dtype) &&
+        operand.offset === target.offset &&
+        operand.strides.every((stride, axis) => stride === target.strides[axis])),
+  );
+}

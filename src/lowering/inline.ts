@@ -1,0 +1,29 @@
+import { calleeOf } from "../tracing/call.js";
+import {
+  constantNode,
+  type Edge,
+  type GraphParts,
+  interpret,
+  type Node,
+} from "../tracing/graph.js";
+import { keep } from "./rewrite.js";
+
+const IDENTITIES = new Set(["Identity", "IdentityN", "StopGradient"]);
+
+/** Replaces calls by their bodies, identities by their inputs, and constant captures by constants. */
+export function inline(graph: GraphParts): GraphParts {
+  const nodes: Node[] = [];
+  const expand = (body: GraphParts, args: readonly Edge[]): Edge[] =>
+    interpret(body, args, (node, inputs) => {
+      const callee = calleeOf(node.op.name, node.attrs);
+      if (callee) return expand(callee, inputs);
+      if (IDENTITIES.has(node.op.name)) return inputs;
+      // A body may be inlined many times, and each copy needs edges of its own.
+      return keep({ ...node, inputs, outputs: node.outputs.map(({ type }) => ({ type })) }, nodes);
+    });
+  const args = graph.parameters.map((parameter) =>
+    parameter.constant ? keep(constantNode(parameter.constant), nodes)[0] : parameter,
+  );
+  const results = expand(graph, args);
+  return { name: graph.name, parameters: graph.parameters, nodes, results };
+}

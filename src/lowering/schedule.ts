@@ -1,0 +1,128 @@
+/** Turns fused values into steps, in an order in which each finds its operands stored. */
+import { byteWidth } from "../abstract/dtype.js";
+import { encodeElements } from "../abstract/elements.js";
+import { internal } from "../abstract/errors.js";
+import { sizeOf } from "../abstract/shape.js";
+import { Storage } from "../abstract/storage.js";
+import { denseLayout, type Layout } from "../kernel-ir/layout.js";
+import type { Place, Plan, Step } from "../kernel-ir/plan.js";
+import type { ArrayType, Reduced, RoutineCall, Scattered, Value } from "../kernel-ir/value.js";
+import { type Allocation, layOutMemory } from "./buffer-reuse.js";
+import { chooseStored, ownerOf, topologicalOrder } from "./fuse.js";
+import { type Home, LoopBody, type Memory } from "./loop-body.js";
+import { elementwiseStep, reductionSteps } from "./loop-nests.js";
+
+/** The plan that runs each of `checks` and then computes `results`. */
+export function makePlan(results: readonly Value[], checks: readonly Value[]): Plan {
+  // A check comes before all that it guards, because the roots are computed in this order.
+  const roots = [...checks, ...results];
+  const order = topologicalOrder(roots);
+  const stored = chooseStored(order, roots);
+  const scheduler = new Scheduler();
+  let nextCheck = 0;
+  for (const value of order) {
+    if (stored.has(value)) scheduler.store(value);
+    for (; nextCheck < checks.length && scheduler.holds(ownerOf(checks[nextCheck])); nextCheck++) {
+      scheduler.steps.push({
+        kind: "check",
+        index: nextCheck,
+        place: scheduler.placeOf(checks[nextCheck]),
+      });
+    }
+  }
+  const resultBuffers = results.map((value) => scheduler.homeOf(ownerOf(value)).buffer);
+  return layOutMemory(scheduler.allocations, scheduler.steps, resultBuffers);
+}
+
+class Scheduler implements Memory {
+  readonly allocations: Allocation[] = [];
+  readonly steps: Step[] = [];
+  readonly #buffers = new Map<Value, number>();
+  readonly #routineOutputs = new Map<RoutineCall, number[]>();
+
+  holds(value: Value): boolean {
+    return this.#buffers.has(value);
+  }
+
+  homeOf(value: Value): Home {
+    const buffer = this.#buffers.get(value);
+    if (buffer !== undefined) return { buffer, offset: 0 };
+    if (value.kind !== "view") throw internal(`a value of kind ${value.kind} was not stored`);
+    const home = this.homeOf(value.source);
+    return { buffer: home.buffer, offset: home.offset + value.offset };
+  }
+
+  placeOf(value: Value): Place {
+    const { buffer, offset } = this.homeOf(value);
+    return { buffer, byteOffset: offset * byteWidth(value.dtype) };
+  }
+
+  store(value: Value): void {
+    this.#buffers.set(value, this.#compute(value));
+  }
+
+  #compute(value: Value): number {
+    if (value.kind === "input") return this.#add({ kind: "input", index: value.index });
+    if (value.kind === "constant") return this.#add({ kind: "constant", storage: value.storage });
+    if (value.kind === "routine") return this.#call(value.call)[value.index];
+    if (value.kind === "uniform" && sizeOf(value.shape) <= 1) {
+      const elements = encodeElements(sizeOf(value.shape) === 1 ? [value.value] : [], value.dtype);
+      return this.#add({ kind: "constant", storage: Storage.of(elements) });
+    }
+    const buffer = this.#allocate(value);
+    if (value.kind === "reduce") this.#reduce(value, buffer);
+    else if (value.kind === "scatter") this.#scatter(value, buffer);
+    else if (value.kind !== "assemble") this.#write(value, buffer);
+    else for (const piece of value.pieces) this.#write(piece.value, buffer, piece.target);
+    return buffer;
+  }
+
+  #add(allocation: Allocation): number {
+    return this.allocations.push(allocation) - 1;
+  }
+
+  #allocate({ dtype, shape }: ArrayType): number {
+    return this.#add({ kind: "computed", bytes: sizeOf(shape) * byteWidth(dtype) });
+  }
+
+  #write(
+    value: Value,
+    buffer: number,
+    { offset, strides }: Layout = denseLayout(value.shape),
+  ): void {
+    if (sizeOf(value.shape) === 0) return;
+    const loop = new LoopBody(value.shape, this);
+    const body = loop.element(value);
+    this.steps.push(elementwiseStep(loop, body, { dtype: value.dtype, buffer, offset, strides }));
+  }
+
+  #reduce({ source, combiner, axes, dtype }: Reduced, target: number): void {
+    const loop = new LoopBody(source.shape, this);
+    const allocate = (count: number): number => this.#allocate({ dtype, shape: [count] });
+    const body = loop.element(source);
+    this.steps.push(...reductionSteps(loop, body, { combiner, axes, target, allocate }));
+  }
+
+  #scatter({ base, at, updates, combiner, dtype }: Scattered, buffer: number): void {
+    this.#write(base, buffer);
+    const loop = new LoopBody(at.shape, this);
+    const [position, body] = [loop.element(at), loop.element(updates)];
+    const target = { dtype, buffer, offset: 0, strides: at.shape.map(() => 0) };
+    this.steps.push(elementwiseStep(loop, body, target, { at: position, combiner }));
+  }
+
+  #call(call: RoutineCall): number[] {
+    let buffers = this.#routineOutputs.get(call);
+    if (buffers === undefined) {
+      buffers = call.outputs.map((type) => this.#allocate(type));
+      this.#routineOutputs.set(call, buffers);
+      this.steps.push({
+        kind: "routine",
+        routine: call.routine,
+        inputs: call.inputs.map((input) => this.placeOf(input)),
+        outputs: buffers.map((buffer) => ({ buffer, byteOffset: 0 })),
+      });
+    }
+    return buffers;
+  }
+}

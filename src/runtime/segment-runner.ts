@@ -1,0 +1,80 @@
+import { type Cell, type ConcreteType, EagerTensor } from "../abstract/eager-tensor.js";
+import { invalid } from "../abstract/errors.js";
+import { Lru } from "../abstract/lru.js";
+import { typeKey } from "../abstract/tensor-type.js";
+import { type Device, type Executable, FailedCheck } from "../kernel-ir/plan.js";
+import type { Evaluate } from "../lowering/fold-constants.js";
+import type { Segment } from "../lowering/partition.js";
+import { makePlan } from "../lowering/schedule.js";
+import { aliasesOf, specialize } from "../lowering/specialize.js";
+import type { Explanation } from "../ops/core/op.js";
+
+/** How many sets of shapes keep their plan. Making one again compiles nothing. */
+const MAX_PLANS = 256;
+
+/** A segment, ready to run for one set of shapes. */
+export interface Prepared {
+  readonly executable: Executable;
+  readonly resultTypes: readonly ConcreteType[];
+  readonly assigned: readonly number[];
+  readonly explanations: readonly Explanation[];
+}
+
+/** Runs one segment, with a plan for each set of shapes that it meets. */
+export class SegmentRunner {
+  readonly #plans = new Lru<string, Prepared>(MAX_PLANS);
+  readonly #isStatic: readonly boolean[];
+  readonly #mayAlias: boolean;
+
+  constructor(
+    readonly segment: Segment,
+    private readonly device: Device,
+    private readonly evaluate?: Evaluate,
+  ) {
+    this.#isStatic = segment.inputs.map((edge) => segment.staticEdges.has(edge));
+    this.#mayAlias = segment.inputs.filter(({ type }) => type.dtype === "resource").length > 1;
+  }
+
+  /** Either all of the segment's effects happen, or it throws and none has. */
+  run(inputs: readonly EagerTensor[]): EagerTensor[] {
+    const { executable, resultTypes, assigned, explanations } = this.prepare(inputs);
+    try {
+      const storages = executable.run(inputs.map((input) => contentsOf(input).storage));
+      const results = storages.map((storage, i) => new EagerTensor(resultTypes[i], storage));
+      for (let i = assigned.length - 1; i >= 0; i--) {
+        (inputs[assigned[i]].payload as Cell).replace(results.pop()!);
+      }
+      return results;
+    } catch (error) {
+      if (!(error instanceof FailedCheck)) throw error;
+      // An explanation reads the inputs of its own op, so it serves only a segment of one node.
+      const isAlone = this.evaluate === undefined;
+      throw invalid(isAlone ? explanations[error.index](error.position, inputs) : error.message);
+    }
+  }
+
+  prepare(inputs: readonly EagerTensor[]): Prepared {
+    let key = this.#mayAlias ? aliasesOf(inputs).join() : "";
+    for (let i = 0; i < inputs.length; i++) {
+      key += typeKey(inputs[i].type);
+      if (this.#isStatic[i]) key += inputs[i].storage.view().join();
+    }
+    return this.#plans.get(key) ?? this.#plans.set(key, this.#makePlan(inputs));
+  }
+
+  #makePlan(inputs: readonly EagerTensor[]): Prepared {
+    const { results, assigned, checks, explanations } = specialize(
+      this.segment,
+      inputs,
+      this.evaluate,
+    );
+    const executable = this.device.load(makePlan(results, checks));
+    const resultTypes = results.map(({ dtype, shape }) => ({ dtype, shape }));
+    return { executable, resultTypes, assigned, explanations };
+  }
+}
+
+/** What a plan reads for an input: the tensor itself, or the value of the variable. */
+export function contentsOf(input: EagerTensor): EagerTensor {
+  return input.type.dtype === "resource" ? (input.payload as Cell).value : input;
+}

@@ -1,0 +1,80 @@
+/** The tape: a list of steps and a walk back over it. It knows neither ops nor contexts. */
+import { isFloat } from "../abstract/dtype.js";
+import type { TensorType } from "../abstract/tensor-type.js";
+import type { Tensor } from "../abstract/tensor.js";
+import { call } from "../ops/core/call.js";
+
+export type Gradients = readonly (Tensor | null)[];
+
+export interface Step {
+  readonly inputs: readonly Tensor[];
+  readonly outputs: readonly Tensor[];
+  /** Set when `backward` can only throw. */
+  readonly lacksGradient?: boolean;
+  /** The gradients of the `needed` inputs. At least one of `upstream` is there. */
+  backward(upstream: Gradients, needed: readonly boolean[]): Gradients;
+}
+
+/** A handle's gradient is that of the variable's value; a list's is the list of its items'. */
+export function isDifferentiable({ dtype, contents }: TensorType): boolean {
+  if (dtype !== "resource" && dtype !== "variant") return isFloat(dtype);
+  return contents?.some(isDifferentiable) ?? true;
+}
+
+export class Tape {
+  readonly #steps: Step[] = [];
+  readonly #tracked = new WeakSet<Tensor>();
+
+  /** Whether `tensor` is watched, or was computed from something that is. */
+  tracks(tensor: Tensor): boolean {
+    return this.#tracked.has(tensor);
+  }
+
+  watch(tensor: Tensor): void {
+    if (isDifferentiable(tensor.type)) this.#tracked.add(tensor);
+  }
+
+  add(step: Step): void {
+    for (const output of step.outputs) this.watch(output);
+    if (step.outputs.some((output) => this.tracks(output))) this.#steps.push(step);
+  }
+
+  /**
+   * Sends `seeds` back from `targets`, in the current context. Null where nothing arrives.
+   * With `isSurvey`, a step that lacks a gradient ends its path instead of throwing.
+   */
+  gradients(
+    targets: readonly Tensor[],
+    seeds: Gradients,
+    sources: readonly Tensor[],
+    isSurvey = false,
+  ): Gradients {
+    const wanted = new Set(sources);
+    const dependent = new Set(sources.filter((source) => this.tracks(source)));
+    const steps = this.#steps.filter(({ inputs, outputs }) => {
+      const depends = inputs.some((input) => dependent.has(input));
+      if (depends) for (const output of outputs) if (this.tracks(output)) dependent.add(output);
+      return depends;
+    });
+
+    const sums = new Map<Tensor, Tensor>();
+    const accumulate = (tensor: Tensor, gradient: Tensor | null | undefined): void => {
+      if (!gradient || !dependent.has(tensor)) return;
+      const sum = sums.get(tensor);
+      sums.set(tensor, sum ? call("AddN", [sum, gradient]) : gradient);
+    };
+    targets.forEach((target, i) => accumulate(target, seeds[i]));
+    for (const { inputs, outputs, lacksGradient, backward } of steps.reverse()) {
+      if (isSurvey && lacksGradient) continue;
+      const upstream = outputs.map((output) => sums.get(output) ?? null);
+      if (upstream.every((gradient) => gradient === null)) continue;
+      for (const output of outputs) if (!wanted.has(output)) sums.delete(output);
+      const gradients = backward(
+        upstream,
+        inputs.map((input) => dependent.has(input)),
+      );
+      inputs.forEach((input, i) => accumulate(input, gradients[i]));
+    }
+    return sources.map((source) => sums.get(source) ?? null);
+  }
+}

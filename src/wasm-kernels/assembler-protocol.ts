@@ -1,0 +1,14 @@
+/** How the assembler's worker answers a caller that is blocked, and so cannot take messages. */
+export interface AssemblyRequest {
+  readonly text: string;
+  /** Two int32 words, the status and the length, and then the module or the error's text. */
+  readonly reply: SharedArrayBuffer;
+}
+
+export const STATUS = 0;
+export const LENGTH = 1;
+export const HEADER_BYTES = 8;
+
+export const PENDING = 0;
+export const ASSEMBLED = 1;
+export const FAILED = 2;

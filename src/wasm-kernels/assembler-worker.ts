@@ -1,0 +1,43 @@
+/** Runs Binaryen. It loads asynchronously, and a worker lets synchronous code wait for that. */
+import { parentPort } from "node:worker_threads";
+import type Binaryen from "binaryen";
+import {
+  ASSEMBLED,
+  type AssemblyRequest,
+  FAILED,
+  HEADER_BYTES,
+  LENGTH,
+  STATUS,
+} from "./assembler-protocol.js";
+
+function assemble(binaryen: typeof Binaryen, text: string): Uint8Array {
+  const { SIMD128, RelaxedSIMD, Atomics, NontrappingFPToInt } = binaryen.Features;
+  const module = binaryen.parseText(text);
+  try {
+    module.setFeatures(SIMD128 | RelaxedSIMD | Atomics | NontrappingFPToInt);
+    // The engine optimises hot code itself; Binaryen's passes would only add to the first call.
+    return module.emitBinary();
+  } finally {
+    module.dispose();
+  }
+}
+
+function answer(reply: SharedArrayBuffer, status: number, bytes: Uint8Array): void {
+  const header = new Int32Array(reply, 0, 2);
+  const body = bytes.subarray(0, reply.byteLength - HEADER_BYTES);
+  new Uint8Array(reply, HEADER_BYTES).set(body);
+  header[LENGTH] = body.length;
+  Atomics.store(header, STATUS, status);
+  Atomics.notify(header, STATUS);
+}
+
+let loading: Promise<{ default: typeof Binaryen }> | undefined;
+
+parentPort!.on("message", async ({ text, reply }: AssemblyRequest) => {
+  try {
+    const { default: binaryen } = await (loading ??= import("binaryen"));
+    answer(reply, ASSEMBLED, assemble(binaryen, text));
+  } catch (error) {
+    answer(reply, FAILED, new TextEncoder().encode(String(error)));
+  }
+});

@@ -1,0 +1,37 @@
+import type { Worker } from "node:worker_threads";
+import { internal, TraceFnError } from "../abstract/errors.js";
+import {
+  ASSEMBLED,
+  type AssemblyRequest,
+  HEADER_BYTES,
+  LENGTH,
+  PENDING,
+  STATUS,
+} from "./assembler-protocol.js";
+import { startWorker } from "./workers.js";
+
+const TIMEOUT_SECONDS = 60;
+
+let worker: Worker | undefined;
+let startFailure: unknown;
+
+/** Turns WAT into a module's bytes, with Binaryen. The first call loads that. */
+export function assemble(text: string): Uint8Array<ArrayBuffer> {
+  worker ??= startWorker("assembler-worker").on("error", (error) => (startFailure = error));
+  // A module is always smaller than its text.
+  const reply = new SharedArrayBuffer(HEADER_BYTES + text.length);
+  const header = new Int32Array(reply, 0, 2);
+  worker.postMessage({ text, reply } satisfies AssemblyRequest);
+  if (!startFailure) Atomics.wait(header, STATUS, PENDING, 1000 * TIMEOUT_SECONDS);
+  const status = Atomics.load(header, STATUS);
+  if (status === PENDING) {
+    const reason =
+      "the thread that compiles kernels does not answer. " +
+      "Check that worker threads are allowed, and that the package was not bundled.";
+    throw new TraceFnError("UNAVAILABLE", reason, { cause: startFailure });
+  }
+  const body = new Uint8Array(header[LENGTH]);
+  body.set(new Uint8Array(reply, HEADER_BYTES, body.length));
+  if (status === ASSEMBLED) return body;
+  throw internal(`Binaryen could not assemble a kernel: ${new TextDecoder().decode(body)}`);
+}

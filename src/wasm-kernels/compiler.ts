@@ -1,0 +1,58 @@
+import { readFileSync } from "node:fs";
+import { internal } from "../abstract/errors.js";
+import { Lru } from "../abstract/lru.js";
+import { type Kernel, kernelKey } from "../kernel-ir/kernel.js";
+import { assemble } from "./assembler.js";
+import { type Entry, type EntryFunction, instantiate, STACK_BYTES } from "./code.js";
+import { emitKernel } from "./emit/kernels.js";
+import { detectFeatures } from "./features.js";
+import { packageFile } from "./package-files.js";
+
+/** A plan keeps its own kernels alive, so this bounds only those that are kept for reuse. */
+const MAX_KERNELS = 2048;
+
+/** Gives the code of kernels and routines. */
+export class Compiler {
+  /** How many kernels have been compiled. */
+  compilations = 0;
+  readonly #features = detectFeatures();
+  readonly #kernels = new Lru<string, Entry>(MAX_KERNELS);
+  #routineBytes: Uint8Array<ArrayBuffer> | undefined;
+  #routines: Record<string, EntryFunction> | undefined;
+
+  /** `stack` is the lowest address of this thread's stack. */
+  constructor(
+    private readonly memory: WebAssembly.Memory,
+    private readonly stack: number,
+  ) {}
+
+  get routineBytes(): Uint8Array<ArrayBuffer> {
+    const name = this.#features.relaxedSimd ? "routines.relaxed.wasm" : "routines.wasm";
+    return (this.#routineBytes ??= new Uint8Array(
+      readFileSync(packageFile(`native/emscripten/${name}`)),
+    ));
+  }
+
+  routine(name: string): Entry {
+    const { memory, stack } = this;
+    this.#routines ??= instantiate(
+      new WebAssembly.Module(this.routineBytes),
+      memory,
+      stack + STACK_BYTES,
+    );
+    const id = Object.keys(this.#routines).indexOf(name);
+    if (id < 0) throw internal(`there is no routine ${name}`);
+    return { run: this.#routines[name], id };
+  }
+
+  kernel(kernel: Kernel): Entry {
+    const key = kernelKey(kernel);
+    return this.#kernels.get(key) ?? this.#kernels.set(key, this.#compile(kernel));
+  }
+
+  #compile(kernel: Kernel): Entry {
+    const bytes = assemble(emitKernel(kernel, this.#features));
+    const { run } = instantiate(new WebAssembly.Module(bytes), this.memory);
+    return { run, id: -++this.compilations, bytes };
+  }
+}

@@ -1,0 +1,118 @@
+/** What the loop templates share: a kernel's arguments, and the walk over a range of its turns. */
+import { sequence } from "../../abstract/shape.js";
+import type { Kernel } from "../../kernel-ir/kernel.js";
+import type { Scalar } from "../../kernel-ir/scalar.js";
+import { accessWord, loopCount, uniformWord } from "./arguments.js";
+import { Cursor, type Group } from "./cursor.js";
+import { hoist, Scope } from "./expressions.js";
+import { FunctionWriter, i32 } from "./function-writer.js";
+import type { Features } from "./instructions.js";
+import { eachVector, isWide, LANES } from "./lanes.js";
+
+const [ARGS, BEGIN, END] = ["(local.get $args)", "(local.get $begin)", "(local.get $end)"];
+
+export class LoopFrame {
+  readonly writer = new FunctionWriter();
+  /** Holds what is the same for the whole call. */
+  readonly scope: Scope;
+  readonly sizes: readonly string[];
+  /** By loop, and then by access. */
+  readonly strides: readonly (readonly string[])[];
+
+  /** `roots` are the expressions that the loops will compute. */
+  constructor(
+    readonly kernel: Kernel,
+    readonly roots: readonly Scalar[],
+    features: Features,
+  ) {
+    const loops = sequence(0, loopCount(kernel));
+    this.sizes = loops.map((loop) => this.#word(loop));
+    this.strides = loops.map((loop) =>
+      kernel.accesses.map((_, access) => this.#word(accessWord(kernel, access) + 1 + loop)),
+    );
+    this.scope = new Scope(this.writer, features, ({ dtype, value }) => {
+      const offset = 4 * uniformWord(kernel, Number(value));
+      return eachVector(
+        dtype,
+        () => `(v128.load${isWide(dtype) ? 64 : 32}_splat offset=${offset} ${ARGS})`,
+      );
+    });
+    hoist(this.scope, roots, (leaf) => leaf.op === "uniform");
+  }
+
+  /** A scope in which the leaves are read at `cursor`. */
+  scopeAt(outer: Scope, cursor: Cursor, group: Group): Scope {
+    return outer.nested((leaf, scope) =>
+      leaf.op === "uniform" ? this.scope.read(leaf) : cursor.read(leaf, group, scope),
+    );
+  }
+
+  /** A scope that holds what stays the same along the vectorised loop. */
+  rowScope(cursor: Cursor): Scope {
+    const scope = this.scopeAt(this.scope, cursor, { index: 0 });
+    hoist(scope, this.roots, (leaf) => cursor.strideOf(leaf) === "same");
+    return scope;
+  }
+
+  /**
+   * Walks the turns from `$begin` to `$end` of the independent loops, whose last is vectorised or
+   * not. If it is, `visit` gets as much of each row as lies in that range; if not, single turns.
+   */
+  walk(byRows: boolean, visit: (cursor: Cursor, length: string) => void): void {
+    const { writer, kernel, sizes, strides } = this;
+    const last = kernel.rank - 1;
+    const indices = this.#unravel(BEGIN);
+    const starts = kernel.accesses.map((_, access) => this.#word(accessWord(kernel, access)));
+    writer.doWhile(`(i32.lt_u ${BEGIN} ${END})`, () => {
+      const [inRow, inRange] = [
+        `(i32.sub ${sizes[last]} ${indices[last]})`,
+        `(i32.sub ${END} ${BEGIN})`,
+      ];
+      const least = `(select ${inRow} ${inRange} (i32.lt_u ${inRow} ${inRange}))`;
+      const length = writer.local("i32", byRows ? least : i32(1));
+      const pointers = starts.map((start, access) => {
+        const add = (sum: string, index: string, loop: number): string =>
+          `(i32.add ${sum} (i32.mul ${index} ${strides[loop][access]}))`;
+        return writer.local("i32", indices.reduce(add, start));
+      });
+      visit(new Cursor(writer, kernel, pointers, strides[byRows ? last : last + 1]), length);
+      writer.increase(BEGIN, length);
+      writer.increase(indices[last], length);
+      for (let loop = last; loop > 0; loop--) {
+        writer.when(`(i32.eq ${indices[loop]} ${sizes[loop]})`, () => {
+          writer.set(indices[loop], i32(0));
+          writer.increase(indices[loop - 1], i32(1));
+        });
+      }
+    });
+  }
+
+  /** Moves `cursor` over `length` turns: `unroll` groups at a time, then one, then a partial one. */
+  sweep(cursor: Cursor, length: string, unroll: number, visit: (groups: Group[]) => void): void {
+    const { writer } = this;
+    const left = writer.local("i32", length);
+    for (const groups of new Set([unroll, 1])) {
+      writer.while(`(i32.ge_u ${left} ${i32(groups * LANES)})`, () => {
+        visit(sequence(0, groups).map((index) => ({ index })));
+        cursor.advance(groups);
+        writer.increase(left, i32(-groups * LANES));
+      });
+    }
+    writer.when(left, () => visit([{ index: 0, count: left }]));
+  }
+
+  #word(index: number): string {
+    return this.writer.local("i32", `(i32.load offset=${4 * index} ${ARGS})`);
+  }
+
+  #unravel(position: string): string[] {
+    const { writer, sizes } = this;
+    const rest = writer.local("i32", position);
+    const indices = [rest];
+    for (let loop = this.kernel.rank - 1; loop > 0; loop--) {
+      indices[loop] = writer.local("i32", `(i32.rem_u ${rest} ${sizes[loop]})`);
+      writer.set(rest, `(i32.div_u ${rest} ${sizes[loop]})`);
+    }
+    return indices;
+  }
+}

@@ -1,0 +1,59 @@
+import { Allocator, type Block } from "../kernel-ir/allocator.js";
+
+export const PAGE_BYTES = 65536;
+/** All that 32-bit pointers reach. */
+export const MAX_HEAP_BYTES = 2 ** 32;
+/** Growing stops every thread for a moment, so it is not done by single pages. */
+const MIN_GROWTH_BYTES = 2 ** 24;
+
+/** The one shared memory that every kernel and every thread works in. */
+export class Heap {
+  readonly memory = new WebAssembly.Memory({
+    initial: 1,
+    maximum: MAX_HEAP_BYTES / PAGE_BYTES,
+    shared: true,
+  });
+  /** The memory grows no further than this. It never shrinks. */
+  limit = MAX_HEAP_BYTES;
+  readonly #allocator = new Allocator().extend(PAGE_BYTES);
+  #buffer = this.memory.buffer;
+
+  get size(): number {
+    return this.#allocator.size;
+  }
+
+  /** Null when the memory is full. The bytes are not cleared. */
+  allocate(bytes: number): Block | null {
+    return (
+      this.#allocator.allocate(bytes) ??
+      (this.#grow(bytes) ? this.#allocator.allocate(bytes) : null)
+    );
+  }
+
+  free(block: Block): void {
+    this.#allocator.free(block);
+  }
+
+  bytesAt(address: number, length: number): Uint8Array {
+    return new Uint8Array(this.#buffer, address, length);
+  }
+
+  wordsAt(address: number, length: number): Int32Array {
+    return new Int32Array(this.#buffer, address, length);
+  }
+
+  #grow(bytes: number): boolean {
+    const needed = Math.ceil(this.#allocator.shortfall(bytes) / PAGE_BYTES);
+    const room = Math.floor((this.limit - this.size) / PAGE_BYTES);
+    if (needed > room) return false;
+    const pages = Math.min(room, Math.max(needed, MIN_GROWTH_BYTES / PAGE_BYTES));
+    try {
+      this.memory.grow(pages);
+    } catch {
+      return false;
+    }
+    this.#buffer = this.memory.buffer;
+    this.#allocator.extend(pages * PAGE_BYTES);
+    return true;
+  }
+}

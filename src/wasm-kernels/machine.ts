@@ -1,0 +1,19 @@
+import { STACK_BYTES } from "./code.js";
+import { Compiler } from "./compiler.js";
+import { Heap } from "./heap.js";
+import { Pool } from "./pool.js";
+import { Residency } from "./residency.js";
+
+/** Far more than the arguments of the largest kernel that fusion makes. */
+const ARGS_WORDS = 2 ** 16;
+
+/** One heap, one pool, and the code that runs in them. */
+export class Machine {
+  readonly heap = new Heap();
+  readonly residency = new Residency(this.heap);
+  /** Where the arguments of the running kernel lie. */
+  readonly argsAddress = this.residency.reserve(4 * ARGS_WORDS).address;
+  readonly args = this.heap.wordsAt(this.argsAddress, ARGS_WORDS);
+  readonly compiler = new Compiler(this.heap.memory, this.residency.reserve(STACK_BYTES).address);
+  readonly pool = new Pool(this.heap, this.residency, () => this.compiler.routineBytes);
+}

@@ -1,0 +1,51 @@
+/** The words through which threads share a job. No message is sent after a worker has started. */
+import type { EntryFunction } from "./code.js";
+
+export interface WorkerData {
+  readonly control: Int32Array;
+  readonly memory: WebAssembly.Memory;
+  readonly routines: Uint8Array<ArrayBuffer>;
+  readonly stackTop: number;
+}
+
+// The counters lie a cache line apart from each other, and from the description of the job.
+/** The chunks that nobody has taken yet. Workers sleep on it while it is 0. */
+export const UNCLAIMED = 0;
+/** The chunks that are not done. The job's owner sleeps on it. */
+export const UNFINISHED = 16;
+export const ENTRY = 32;
+export const CODE = 33;
+export const CODE_BYTES = 34;
+export const ARGS = 35;
+export const ITEMS = 36;
+export const CHUNK_ITEMS = 37;
+export const CHUNKS = 38;
+export const HEAP_PAGES = 39;
+export const HAS_FAILED = 40;
+export const CONTROL_WORDS = 48;
+
+/** About 0.1 ms: the next kernel of a plan comes sooner, and waking a thread takes half that. */
+const SPINS = 10_000;
+
+/** Returns once the word is no longer `value`. It spins for a moment, and then sleeps. */
+export function awaitChange(control: Int32Array, word: number, value: number): void {
+  for (let spin = 0; spin < SPINS; spin++) if (Atomics.load(control, word) !== value) return;
+  Atomics.wait(control, word, value);
+}
+
+/**
+ * Runs chunks until none is left. A job is read only after a chunk of it has been claimed, when it
+ * cannot end and be replaced, so a thread that comes late does no harm.
+ */
+export function runChunks(control: Int32Array, findEntry: () => EntryFunction): void {
+  for (let left; (left = Atomics.load(control, UNCLAIMED)) > 0;) {
+    if (Atomics.compareExchange(control, UNCLAIMED, left, left - 1) !== left) continue;
+    const begin = (control[CHUNKS] - left) * control[CHUNK_ITEMS];
+    try {
+      findEntry()(control[ARGS], begin, Math.min(control[ITEMS], begin + control[CHUNK_ITEMS]));
+    } catch {
+      Atomics.store(control, HAS_FAILED, 1);
+    }
+    if (Atomics.sub(control, UNFINISHED, 1) === 1) Atomics.notify(control, UNFINISHED);
+  }
+}

@@ -1,0 +1,116 @@
+import { availableParallelism } from "node:os";
+import type { Worker } from "node:worker_threads";
+import { internal, warn } from "../abstract/errors.js";
+import { type Entry, STACK_BYTES } from "./code.js";
+import { type Heap, PAGE_BYTES } from "./heap.js";
+import * as protocol from "./pool-protocol.js";
+import type { Residency } from "./residency.js";
+import { startWorker } from "./workers.js";
+
+/** More than this gain little, since they share the memory's bandwidth. */
+const MAX_DEFAULT_THREADS = 16;
+/** Less work than this, in nanoseconds, is done before other threads could help. */
+const MIN_SHARED_COST = 20_000;
+/** A chunk takes about this long: short enough to balance, long enough to hide taking it. */
+const CHUNK_COST = 10_000;
+const MAX_CHUNKS_PER_THREAD = 16;
+/** Chunks of cheap items start on a cache line, and on a whole group of vectors. */
+const CHUNK_ALIGNMENT = 64;
+
+export function defaultThreadCount(): number {
+  return Math.min(availableParallelism(), MAX_DEFAULT_THREADS);
+}
+
+/** Shares a kernel's items between the calling thread and workers, which start when first needed. */
+export class Pool {
+  #threads = defaultThreadCount();
+  #control = newControl();
+  #workers: Worker[] = [];
+  /** One for each worker there has ever been at once. A stopped worker holds no chunk, and no frame. */
+  readonly #stackTops: number[] = [];
+
+  constructor(
+    private readonly heap: Heap,
+    private readonly residency: Residency,
+    private readonly routineBytes: () => Uint8Array<ArrayBuffer>,
+  ) {}
+
+  /** Counts the calling thread. */
+  get threads(): number {
+    return this.#threads;
+  }
+
+  set threads(count: number) {
+    this.#threads = count;
+    if (this.#workers.length < count) return;
+    // Stopping takes a while. With control words of their own, the old workers get no more work.
+    for (const worker of this.#workers.splice(0)) void worker.terminate();
+    this.#control = newControl();
+  }
+
+  /** Returns when all items are done. `itemCost` is a rough guess, in nanoseconds. */
+  run(entry: Entry, args: number, items: number, itemCost: number): void {
+    const cost = items * itemCost;
+    if (cost < MIN_SHARED_COST || items === 1) return entry.run(args, 0, items);
+    // One thread works in chunks too: the engine swaps in optimised code only between calls.
+    const wanted = Math.min(
+      items,
+      Math.ceil(cost / CHUNK_COST),
+      this.#threads * MAX_CHUNKS_PER_THREAD,
+    );
+    const unit = items / wanted > 4 * CHUNK_ALIGNMENT ? CHUNK_ALIGNMENT : 1;
+    this.#share(entry, args, items, Math.ceil(items / wanted / unit) * unit);
+  }
+
+  #share({ run, id, bytes }: Entry, args: number, items: number, chunkItems: number): void {
+    while (this.#workers.length < this.#threads - 1) this.#startWorker();
+    const code = bytes && this.residency.reserve(bytes.length);
+    if (code) this.heap.bytesAt(code.address, bytes.length).set(bytes);
+
+    const control = this.#control;
+    const chunks = Math.ceil(items / chunkItems);
+    control[protocol.ENTRY] = id;
+    control[protocol.CODE] = code?.address ?? 0;
+    control[protocol.CODE_BYTES] = bytes?.length ?? 0;
+    control[protocol.ARGS] = args;
+    control[protocol.ITEMS] = items;
+    control[protocol.CHUNK_ITEMS] = chunkItems;
+    control[protocol.CHUNKS] = chunks;
+    control[protocol.HEAP_PAGES] = this.heap.size / PAGE_BYTES;
+    Atomics.store(control, protocol.UNFINISHED, chunks);
+    Atomics.store(control, protocol.UNCLAIMED, chunks);
+    Atomics.notify(control, protocol.UNCLAIMED, chunks - 1);
+
+    protocol.runChunks(control, () => run);
+    for (let left; (left = Atomics.load(control, protocol.UNFINISHED)) > 0;) {
+      protocol.awaitChange(control, protocol.UNFINISHED, left);
+    }
+    if (code) this.heap.free(code);
+    if (Atomics.exchange(control, protocol.HAS_FAILED, 0)) throw internal("a kernel trapped");
+  }
+
+  #startWorker(): void {
+    const index = this.#workers.length;
+    const stackTop = (this.#stackTops[index] ??=
+      this.residency.reserve(STACK_BYTES).address + STACK_BYTES);
+    const { memory } = this.heap;
+    const data: protocol.WorkerData = {
+      control: this.#control,
+      memory,
+      routines: this.routineBytes(),
+      stackTop,
+    };
+    // The caller takes whatever chunks are left, so a worker that never starts only costs speed.
+    const report = (error: unknown): void => warn(`a worker thread could not start: ${error}`);
+    try {
+      this.#workers.push(startWorker("pool-worker", data).on("error", report));
+    } catch (error) {
+      report(error);
+      this.#threads = index + 1;
+    }
+  }
+}
+
+function newControl(): Int32Array {
+  return new Int32Array(new SharedArrayBuffer(4 * protocol.CONTROL_WORDS));
+}
