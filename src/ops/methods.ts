@@ -18,7 +18,7 @@ const METHODS = [
   "matmul", "softmax", "logSoftmax",
 
   "dim", "reshape", "expandDims", "squeeze", "transpose", "broadcastTo",
-  "slice", "gather", "split", "unstack", "tile", "pad",
+  "at", "slice", "gather", "split", "unstack", "tile", "pad", "reverse",
 ] as const;
 
 type AsMethod<F> = F extends (x: never, ...rest: infer Rest) => infer Result

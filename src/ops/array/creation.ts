@@ -8,7 +8,14 @@ import {
   SIGNED_NUMBERS,
 } from "../../abstract/dtype.js";
 import { blame, invalid } from "../../abstract/errors.js";
-import { isKnown, type Shape } from "../../abstract/shape.js";
+import {
+  type Dim,
+  isKnown,
+  type PartialShape,
+  sequence,
+  type Shape,
+  sizeOf,
+} from "../../abstract/shape.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { arithmeticDType, map, uniform } from "../../kernel-ir/compute.js";
 import { broadcast, iota, reshape } from "../../kernel-ir/views.js";
@@ -19,6 +26,8 @@ import { reshapeLike } from "../core/gradients.js";
 import { typeOfConstant } from "../core/inference.js";
 import { defineOp } from "../core/op.js";
 import { ifKnown, scalarValue, vectorValues } from "../core/shape-rules.js";
+import { withDType } from "./arguments.js";
+import { isSmall } from "./known-values.js";
 import { zeroVariant } from "../list/variant.js";
 
 export interface DTypeOptions {
@@ -57,8 +66,9 @@ defineOp({
   types: { index_type: INDICES },
   staticInputs: ["dims"],
   infer([dims, value]) {
-    scalarValue(value, "value");
-    return [vectorValues(dims, "dims")];
+    const [element, shape] = [scalarValue(value, "value"), vectorValues(dims, "dims")];
+    if (element === null || !isSmall(shape)) return [shape];
+    return [{ shape, values: sequence(0, sizeOf(shape)).map(() => element) }];
   },
   lower: ([, value], { outputs }) => [broadcast(reshape(value, []), outputs[0].shape)],
   gradient: (dy, { inputs: [, value] }) => [null, () => reshapeLike(dy.sum(), value)],
@@ -66,11 +76,7 @@ defineOp({
 
 /** A tensor of `shape` with `value` everywhere. */
 export function fill(shape: Sizes, value: TensorLike, { dtype }: DTypeOptions = {}): Tensor {
-  const element = toTensor(value, dtype);
-  return call("Fill", [
-    toSizes(shape),
-    dtype && dtype !== element.dtype ? element.cast(dtype) : element,
-  ]);
+  return call("Fill", [toSizes(shape), ...withDType([value], dtype)]);
 }
 
 /** A tensor of zeros, float32 unless `dtype` says otherwise. */
@@ -122,18 +128,22 @@ function rangeLength(start: number, limit: number, delta: number, dtype: DType):
   return Math.ceil(Math.abs(round(round(limit - start) / delta)));
 }
 
+const BOUNDS = ["start", "limit", "delta"];
+
 defineOp({
   name: "Range",
   inputs: { start: "Tidx", limit: "Tidx", delta: "Tidx" },
   outputs: { output: "Tidx" },
   types: { Tidx: [...SIGNED_NUMBERS, "uint16", "uint32"] },
-  staticInputs: ["start", "limit", "delta"],
+  staticInputs: BOUNDS,
   infer(inputs) {
-    const bounds = ["start", "limit", "delta"].map((name, i) => scalarValue(inputs[i], name));
+    const bounds: readonly Dim[] = BOUNDS.map((name, i) => scalarValue(inputs[i], name));
     const length = ifKnown(bounds, (from, to, step) =>
       rangeLength(from, to, step, inputs[0].dtype),
     );
-    return [[length]];
+    const shape: PartialShape = [length];
+    if (!isSmall(shape) || !isKnown(bounds)) return [shape];
+    return [{ shape, values: sequence(0, sizeOf(shape)).map((i) => bounds[0] + i * bounds[2]) }];
   },
   lower([start, , delta], { outputs: [{ dtype, shape }] }) {
     const operands = [iota(shape, 0), reshape(start, []), reshape(delta, [])];

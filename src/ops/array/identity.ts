@@ -1,5 +1,8 @@
 import { ALL_DTYPES } from "../../abstract/dtype.js";
+import { invalid } from "../../abstract/errors.js";
+import { formatShape, mergeShapes, type PartialShape, shapesAgree } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
+import { attr } from "../core/attr.js";
 import { callAlike, type TensorLike } from "../core/call.js";
 import { defineOp, type OpDefinition } from "../core/op.js";
 
@@ -34,6 +37,20 @@ defineOp({
   gradient: () => [],
 });
 
+defineOp({
+  name: "EnsureShape",
+  inputs: { input: "T" },
+  outputs: { output: "T" },
+  attrs: { shape: attr.shape() },
+  ...passesInputsOn,
+  infer([x], { shape: wanted }) {
+    const { shape } = x;
+    if (shapesAgree(shape, wanted)) return [{ ...x, shape: mergeShapes(shape, wanted) }];
+    throw invalid(`the shape is ${formatShape(shape)}, but must be ${formatShape(wanted)}.`);
+  },
+  gradient: (dy) => [() => dy],
+});
+
 defineOp({ name: "NoOp", inputs: {}, outputs: {}, ...passesInputsOn });
 
 /** A tensor equal to `x`. Of a variable, it is the value now. */
@@ -44,4 +61,9 @@ export function identity(x: TensorLike): Tensor {
 /** A tensor equal to `x`, through which no gradient flows. */
 export function stopGradient(x: TensorLike): Tensor {
   return callAlike("StopGradient", [x]);
+}
+
+/** `x`, checked on each call to fit `shape`, which a trace then knows. `null` is any size. */
+export function ensureShape(x: TensorLike, shape: PartialShape): Tensor {
+  return callAlike("EnsureShape", [x], { shape });
 }

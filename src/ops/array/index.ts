@@ -1,8 +1,13 @@
+export * from "./bitcast.js";
+export * from "./blocks.js";
 export * from "./creation.js";
+export * from "./diagonals.js";
 export * from "./identity.js";
 export * from "./join.js";
 export * from "./pad.js";
 export type { Paddings } from "./paddings.js";
+export * from "./patterns.js";
+export * from "./reorder.js";
 export * from "./reshape.js";
 export * from "./shapes.js";
 export * from "./split.js";

@@ -1,6 +1,6 @@
 /** Ops that make one tensor of several, or of copies of one. */
 import { INDICES } from "../../abstract/dtype.js";
-import { blame, describeValue, invalid } from "../../abstract/errors.js";
+import { invalid } from "../../abstract/errors.js";
 import {
   type Dim,
   formatShape,
@@ -23,24 +23,15 @@ import {
   type TensorLike,
   toSizes,
   toTensor,
-  toTensors,
 } from "../core/call.js";
 import { reshapeLike, shapeOf } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
 import { ifKnown, scalarValue, vectorValues, withRank } from "../core/shape-rules.js";
+import { toList } from "./arguments.js";
 import { range } from "./creation.js";
 import { joinedValues } from "./known-values.js";
 import { concatenate, cornerAt } from "./movement.js";
 import { rank } from "./shapes.js";
-
-function toList(values: readonly TensorLike[], op: string): Tensor[] {
-  try {
-    if (Array.isArray(values)) return toTensors(values);
-    throw invalid(`the values must be an array of tensors, not ${describeValue(values)}.`);
-  } catch (error) {
-    throw blame(error, op);
-  }
-}
 
 /** The gradients of a list of inputs that one op computes together. */
 function partialsOf(count: number, computeAll: () => Tensor[]): (() => Tensor)[] {

@@ -30,8 +30,12 @@ defineOp({
 });
 
 /** `x` where `condition` holds and `y` elsewhere. All three broadcast. */
-export function where(condition: TensorLike, x: TensorLike, y: TensorLike): Tensor {
-  return call("SelectV2", [toTensor(condition, "bool"), ...toTensors([x, y])]);
+export function where(condition: TensorLike, x: TensorLike, y: TensorLike): Tensor;
+/** The int64 indices of the elements that are true or not zero: a row for each, in order. */
+export function where(condition: TensorLike): Tensor;
+export function where(condition: TensorLike, ...choices: TensorLike[]): Tensor {
+  if (choices.length === 0) return call("Where", [toTensor(condition)]);
+  return call("SelectV2", [toTensor(condition, "bool"), ...toTensors(choices)]);
 }
 
 /** The shape of `Select`, whose condition is a scalar, picks rows, or has the choices' shape. */

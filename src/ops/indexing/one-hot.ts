@@ -4,16 +4,9 @@ import { normalizeAxis } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { mapStored } from "../../kernel-ir/compute.js";
 import { iota, reshape } from "../../kernel-ir/views.js";
+import { withDType } from "../array/arguments.js";
 import { attr } from "../core/attr.js";
-import {
-  call,
-  type Size,
-  type TensorLike,
-  toIndices,
-  toSizes,
-  toTensor,
-  toTensors,
-} from "../core/call.js";
+import { call, type Size, type TensorLike, toIndices, toSizes, toTensor } from "../core/call.js";
 import { reshapeLike } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
 import { scalarValue } from "../core/shape-rules.js";
@@ -64,7 +57,7 @@ export interface OneHotOptions {
   offValue?: TensorLike;
   /** Where the new axis goes; last by default. */
   axis?: number;
-  /** That of the two values where they are no tensors; float32 for numbers. */
+  /** By default that of the two values, which is float32 for numbers. */
   dtype?: DType;
 }
 
@@ -74,8 +67,6 @@ export function oneHot(
   depth: Size,
   { onValue = 1, offValue = 0, axis, dtype }: OneHotOptions = {},
 ): Tensor {
-  const given = [onValue, offValue];
-  const values = dtype ? given.map((value) => toTensor(value, dtype)) : toTensors(given);
-  const cast = values.map((value) => (dtype && value.dtype !== dtype ? value.cast(dtype) : value));
-  return call("OneHot", [toIndices(indices), toSizes(depth), ...cast], { axis });
+  const values = withDType([onValue, offValue], dtype);
+  return call("OneHot", [toIndices(indices), toSizes(depth), ...values], { axis });
 }
