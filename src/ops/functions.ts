@@ -11,3 +11,4 @@ export * from "./nn/index.js";
 export * from "./random/index.js";
 export * from "./reduction/index.js";
 export * from "./state/index.js";
+export * from "./window/index.js";
