@@ -208,5 +208,11 @@ export const cases: Case[] = [
       [7.5, 9],
     ]),
   },
+  // TensorFlow 2.19's AvgPoolGrad is not the derivative here. Central differences hold ours to it.
+  {
+    name: "avgPool with a window larger than the image",
+    fn: (x) => tf.avgPool(x, 5, { strides: 1, padding: "same" }),
+    inputs: [sample([1, 4, 4, 2])],
+  },
   { name: "gradient of avgPool", fn: gradientOf(means), inputs: [sample([2, 5, 4, 3])] },
 ];
