@@ -4,7 +4,7 @@ import type * as Protobuf from "protobufjs";
 import { describeValue, invalid } from "../abstract/errors.js";
 import { type Draft, type Int64, type Messages, SCHEMA } from "./schema.js";
 
-export const load = createRequire(import.meta.url);
+export const load: (name: string) => unknown = createRequire(import.meta.url);
 
 let root: Protobuf.Root | undefined;
 
