@@ -1,0 +1,70 @@
+/** Trains a classifier of clothes, tests it, and takes it through TensorFlow's format and back. */
+import assert from "node:assert/strict";
+import * as tf from "tracefn";
+import { type Examples, loadExamples } from "./data.ts";
+import { Classifier, Trainer } from "./model.ts";
+import { Progress } from "./progress.ts";
+
+const STEPS = 1000;
+const LEARNING_RATE = 0.05;
+const REQUIRED_ACCURACY = 0.8;
+
+function train(model: Classifier, examples: Examples): void {
+  console.log(`Training on ${examples.labels.size} Fashion-MNIST images`);
+  const trainer = new Trainer(model);
+  const progress = new Progress(STEPS);
+  const start = performance.now();
+  let recentLoss: number | undefined;
+  for (let step = 0; step < STEPS; step++) {
+    const learningRate = tf.tensor(LEARNING_RATE * (1 - step / STEPS));
+    const loss = trainer.step(examples, learningRate).item();
+    recentLoss = 0.95 * (recentLoss ?? loss) + 0.05 * loss;
+    const seconds = (performance.now() - start) / 1000;
+    progress.update(step + 1, `loss ${recentLoss.toFixed(3)}  ${seconds.toFixed(1)} s`);
+  }
+}
+
+function test(model: Classifier, examples: Examples): void {
+  const accuracy = model.accuracy(examples);
+  console.log(`Accuracy on ${examples.labels.size} unseen images: ${(100 * accuracy).toFixed(1)}%`);
+  assert.ok(accuracy > REQUIRED_ACCURACY, "the accuracy is too low");
+}
+
+function medianMilliseconds(action: () => void): number {
+  const times = Array.from({ length: 101 }, () => {
+    const start = performance.now();
+    action();
+    return performance.now() - start;
+  });
+  return times.sort((a, b) => a - b)[times.length >> 1];
+}
+
+function timeSteps(examples: Examples): void {
+  const trainer = new Trainer(new Classifier());
+  const rate = tf.tensor(LEARNING_RATE);
+  const eager = medianMilliseconds(() => trainer.eagerStep(examples, rate).item());
+  const traced = medianMilliseconds(() => trainer.step(examples, rate).item());
+  console.log(`A step takes ${eager.toFixed(2)} ms eagerly and ${traced.toFixed(2)} ms traced`);
+}
+
+function exportAndImport(model: Classifier, { images }: Examples): void {
+  // A decorator cannot change a method's type, so `trace` is how to reach `concrete`.
+  const bytes = tf.exportFunction(tf.trace(model.predict).concrete());
+  console.log(`Exported the predictor as a FunctionDef of ${Math.round(bytes.length / 1000)} kB`);
+
+  const imported = tf.importFunction(bytes);
+  const probabilities = imported(images) as tf.Tensor;
+  const isEqual = probabilities.equal(model.predict(images)).all().item<boolean>();
+  assert.ok(isEqual, "the imported predictor gives other results");
+  console.log("Imported it again: the results are equal");
+}
+
+tf.setSeed(1);
+const training = loadExamples("train");
+const unseen = loadExamples("test");
+const model = new Classifier();
+
+train(model, training);
+test(model, unseen);
+timeSteps(training);
+exportAndImport(model, unseen);
