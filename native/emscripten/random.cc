@@ -22,12 +22,14 @@ struct Blocks {
   Quad<T> elements[LANES<T>];
 };
 
-INLINE void multiply_wide(Words x, u32 factor, Words& high, Words& low) {
-  const v128_t factors = wasm_u32x4_splat(factor);
+// The upper halves of the 64-bit products.
+INLINE Words multiply_high(Words x, u32 factor) {
+  v128_t factors = wasm_u32x4_splat(factor);
+  // LLVM would widen a constant beforehand, and multiply all 64 bits at three times the cost.
+  asm volatile("" : "+r"(factors));
   const Words first = (Words)wasm_u64x2_extmul_low_u32x4((v128_t)x, factors);
   const Words second = (Words)wasm_u64x2_extmul_high_u32x4((v128_t)x, factors);
-  low = __builtin_shufflevector(first, second, 0, 2, 4, 6);
-  high = __builtin_shufflevector(first, second, 1, 3, 5, 7);
+  return __builtin_shufflevector(first, second, 1, 3, 5, 7);
 }
 
 struct Philox {
@@ -43,13 +45,13 @@ struct Philox {
     Words d = u32(upper >> 32) - (carry & (Words)(c == 0));
     Words key_low = splat(u32(key)), key_high = splat(u32(key >> 32));
     UNROLL for (u32 round = 0; round < 10; round++) {
-      Words a_high, a_low, c_high, c_low;
-      multiply_wide(a, 0xd2511f53, a_high, a_low);
-      multiply_wide(c, 0xcd9e8d57, c_high, c_low);
-      a = c_high ^ b ^ key_low;
-      b = c_low;
-      c = a_high ^ d ^ key_high;
-      d = a_low;
+      constexpr u32 A_FACTOR = 0xd2511f53, C_FACTOR = 0xcd9e8d57;
+      const Words next_a = multiply_high(c, C_FACTOR) ^ (b ^ key_low);
+      const Words next_c = multiply_high(a, A_FACTOR) ^ (d ^ key_high);
+      b = c * C_FACTOR;
+      d = a * A_FACTOR;
+      a = next_a;
+      c = next_c;
       key_low += 0x9e3779b9;
       key_high += 0xbb67ae85;
     }
@@ -93,18 +95,22 @@ INLINE void store_blocks(T* to, const Blocks<T>& blocks) {
 template <class T>
 INLINE void store_truncated(T* to, const Philox& philox, u32 block) {
   constexpr u32 SPACING = 64 * LANES<T>;
-  u32 filled[4] = {};
-  for (uint64_t next = uint64_t(block) * SPACING, missing = 4 * LANES<T>; missing > 0; next++) {
-    const Blocks<T> normal = to_normal<T>(philox.at(next, SPACING));
-    UNROLL for (u32 lane = 0; lane < 4; lane++) {
-      UNROLL for (u32 i = 0; i < LANES<T>; i++) {
-        const T x = normal.elements[i][lane];
-        if (filled[lane] == LANES<T> || __builtin_elementwise_abs(x) >= 2) continue;
-        to[lane * LANES<T> + filled[lane]++] = x;
-        missing--;
+  T drawn[4][LANES<T>], kept[4][2 * LANES<T>];
+  u32 counts[4] = {};
+  for (uint64_t next = uint64_t(block) * SPACING, is_short = true; is_short; next++) {
+    store_blocks(drawn[0], to_normal<T>(philox.at(next, SPACING)));
+    is_short = false;
+    for (u32 lane = 0; lane < 4; lane++) {
+      u32 count = min(counts[lane], LANES<T>);
+      UNROLL for (const T x : drawn[lane]) {
+        kept[lane][count] = x;
+        count += __builtin_elementwise_abs(x) < 2;
       }
+      counts[lane] = count;
+      is_short |= count < LANES<T>;
     }
   }
+  for (u32 lane = 0; lane < 4; lane++) store(to + lane * LANES<T>, load(kept[lane]));
 }
 
 enum class Draw { BITS, NORMAL, TRUNCATED };
