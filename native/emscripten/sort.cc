@@ -1,6 +1,6 @@
 // The first `k` elements of each row in sorted order, and their indices. Equal elements keep their
 // order, the two zeros are equal, and NaN is greater than any number. An item is one row.
-#include "routine.h"
+#include "heap.h"
 
 template <class T>
 struct SortArgs {
@@ -87,21 +87,10 @@ Entry<Key>* stable_sort(Entry<Key>* entries, u32 count) {
   return halves[current];
 }
 
-// Puts `entry` at or below `hole` in a heap whose greatest entry is first.
-template <class Key>
-KERNEL void sift_down(Entry<Key>* heap, u32 count, u32 hole, Entry<Key> entry) {
-  for (u32 child; (child = 2 * hole + 1) < count; hole = child) {
-    if (child + 1 < count) child += heap[child] < heap[child + 1];
-    if (heap[child] < entry) break;
-    heap[hole] = heap[child];
-  }
-  heap[hole] = entry;
-}
-
 // Leaves the least `k` of `length` entries in `heap`, sorted. It starts with the first `k` there.
 template <class Key, class EntryAt>
 INLINE void select(Entry<Key>* heap, u32 k, u32 length, EntryAt entry_at) {
-  for (u32 i = k / 2; i-- > 0;) sift_down(heap, k, i, heap[i]);
+  make_heap(heap, k);
   for (u32 i = k; i < length; i++) {
     const Entry<Key> entry = entry_at(i);
     if (entry.key < heap[0].key) sift_down(heap, k, 0, entry);

@@ -123,6 +123,16 @@ export interface RandomRoutine {
   readonly count: number;
 }
 
+/**
+ * `[boxes, scores, IoU threshold, score threshold, sigma] → [int32 indices, scores, int32 count]`:
+ * TensorFlow's non-maximum suppression in float32, padded with zeros to `limit` results.
+ */
+export interface SuppressionRoutine {
+  readonly name: "suppression";
+  readonly boxes: number;
+  readonly limit: number;
+}
+
 /** Plain data. Outputs are dense and row-major, and so are inputs unless strides are given. */
 export type Routine =
   | MatMulRoutine
@@ -131,4 +141,5 @@ export type Routine =
   | ConvolutionRoutine
   | DepthwiseRoutine
   | PoolRoutine
-  | RandomRoutine;
+  | RandomRoutine
+  | SuppressionRoutine;

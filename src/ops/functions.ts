@@ -4,6 +4,7 @@ import "./core/op.js";
 export * from "./array/index.js";
 export * from "./debug/index.js";
 export * from "./elementwise/index.js";
+export * from "./image/index.js";
 export * from "./indexing/index.js";
 export * from "./linalg/index.js";
 export * from "./list/index.js";

@@ -1,3 +1,6 @@
+import "./fused-batch-norm.js";
+
+export * from "./attention.js";
 export * from "./bias.js";
 export * from "./normalization.js";
 export * from "./softmax.js";

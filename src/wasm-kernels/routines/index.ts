@@ -6,6 +6,7 @@ import { scheduleMatMul } from "./matmul.js";
 import { scheduleRandom } from "./random.js";
 import { scheduleScan, scheduleSort } from "./rows.js";
 import type { Schedule } from "./schedule.js";
+import { scheduleSuppression } from "./suppression.js";
 
 /** The schedule does not depend on the thread count, and so neither do the results. */
 export function scheduleRoutine(routine: Routine): Schedule {
@@ -24,5 +25,7 @@ export function scheduleRoutine(routine: Routine): Schedule {
       return schedulePool(routine);
     case "random":
       return scheduleRandom(routine);
+    case "suppression":
+      return scheduleSuppression(routine);
   }
 }

@@ -1,0 +1,2 @@
+export * from "./resize.js";
+export * from "./suppression.js";
