@@ -78,6 +78,11 @@ export class FailedCheck extends Error {
 export interface Executable {
   /** Borrows the inputs, and gives one reference to each result. */
   run(inputs: readonly Storage[]): Storage[];
+  /**
+   * Runs once, and again while the result `condition` is true. Each other result `r` then becomes
+   * the input `feeds[r]`, which has its size. Gives the results of the last run.
+   */
+  repeat(inputs: readonly Storage[], feeds: readonly number[], condition: number): Storage[];
 }
 
 export interface Device {

@@ -11,6 +11,7 @@ import { inferOutputs, staticMask, typeOfConstant } from "../ops/core/inference.
 import type { Op } from "../ops/core/op.js";
 import { calleeOf, checkArguments } from "../tracing/call.js";
 import type { Graph } from "../tracing/graph.js";
+import { FusedLoop, isLoop } from "./fused-loop.js";
 import { ProgramRunner } from "./program-runner.js";
 import { SegmentRunner } from "./segment-runner.js";
 
@@ -23,6 +24,7 @@ export type RunOnHost = (action: () => EagerTensor[]) => EagerTensor[];
 /** Executes ops and graphs on one device, and keeps what it compiled for them. */
 export class Executor {
   readonly #programs = new WeakMap<Graph, ProgramRunner>();
+  readonly #loops = new WeakMap<Graph, FusedLoop>();
   readonly #singleOps = new Lru<string, SegmentRunner>(MAX_EAGER_KINDS);
   readonly #evaluate: Evaluate = ({ op, attrs }, inputs) => this.execute(op, inputs, attrs);
 
@@ -43,7 +45,17 @@ export class Executor {
     }
     if (!runsOnHost(op, inputs)) return this.#singleOp(op, inputs, attrs).run(inputs);
     inferOutputs(op, staticTypes(op, inputs), attrs);
-    return this.runOnHost(() => op.run!(inputs, attrs) as EagerTensor[]);
+    const fused = isLoop(op) ? this.#loopOf(attrs).tryToRun(inputs) : undefined;
+    return fused ?? this.runOnHost(() => op.run!(inputs, attrs) as EagerTensor[]);
+  }
+
+  #loopOf(attrs: Attrs): FusedLoop {
+    const { cond, body } = attrs as Record<string, Graph>;
+    let loop = this.#loops.get(body);
+    if (loop?.cond !== cond) {
+      this.#loops.set(body, (loop = new FusedLoop(cond, body, this.device, this.#evaluate)));
+    }
+    return loop;
   }
 
   #programOf(graph: Graph): ProgramRunner {

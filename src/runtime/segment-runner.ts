@@ -1,6 +1,7 @@
 import { type Cell, type ConcreteType, EagerTensor } from "../abstract/eager-tensor.js";
 import { invalid } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
+import type { Storage } from "../abstract/storage.js";
 import { typeKey } from "../abstract/tensor-type.js";
 import { type Device, type Executable, FailedCheck } from "../kernel-ir/plan.js";
 import type { Evaluate } from "../lowering/fold-constants.js";
@@ -37,19 +38,16 @@ export class SegmentRunner {
 
   /** Either all of the segment's effects happen, or it throws and none has. */
   run(inputs: readonly EagerTensor[]): EagerTensor[] {
-    const { executable, resultTypes, assigned, explanations } = this.prepare(inputs);
+    const prepared = this.prepare(inputs);
     try {
-      const storages = executable.run(inputs.map((input) => contentsOf(input).storage));
-      const results = storages.map((storage, i) => new EagerTensor(resultTypes[i], storage));
-      for (let i = assigned.length - 1; i >= 0; i--) {
-        (inputs[assigned[i]].payload as Cell).replace(results.pop()!);
-      }
-      return results;
+      return commit(prepared, inputs, prepared.executable.run(inputs.map(storageOf)));
     } catch (error) {
       if (!(error instanceof FailedCheck)) throw error;
       // An explanation reads the inputs of its own op, so it serves only a segment of one node.
       const isAlone = this.evaluate === undefined;
-      throw invalid(isAlone ? explanations[error.index](error.position, inputs) : error.message);
+      throw invalid(
+        isAlone ? prepared.explanations[error.index](error.position, inputs) : error.message,
+      );
     }
   }
 
@@ -74,7 +72,20 @@ export class SegmentRunner {
   }
 }
 
-/** What a plan reads for an input: the tensor itself, or the value of the variable. */
-export function contentsOf(input: EagerTensor): EagerTensor {
-  return input.type.dtype === "resource" ? (input.payload as Cell).value : input;
+/** What a plan reads for an input: the tensor's bytes, or those of the variable's value. */
+export function storageOf(input: EagerTensor): Storage {
+  return (input.type.dtype === "resource" ? (input.payload as Cell).value : input).storage;
+}
+
+/** Stores the new values of the variables that a plan assigned, and gives its other results. */
+export function commit(
+  { resultTypes, assigned }: Prepared,
+  inputs: readonly EagerTensor[],
+  storages: readonly Storage[],
+): EagerTensor[] {
+  const results = storages.map((storage, i) => new EagerTensor(resultTypes[i], storage));
+  for (let i = assigned.length - 1; i >= 0; i--) {
+    (inputs[assigned[i]].payload as Cell).replace(results.pop()!);
+  }
+  return results;
 }

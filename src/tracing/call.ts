@@ -14,8 +14,8 @@ import {
 import type { Tensor } from "../abstract/tensor.js";
 import { attr } from "../ops/core/attr.js";
 import { inferOutputs } from "../ops/core/inference.js";
-import { defineOp } from "../ops/core/op.js";
-import { type Graph, interpret, type Node } from "./graph.js";
+import { defineOp, findOp } from "../ops/core/op.js";
+import { type Edge, type Graph, interpret, type Node } from "./graph.js";
 
 const PURE_CALL = "PartitionedCall";
 const STATEFUL_CALL = "StatefulPartitionedCall";
@@ -25,8 +25,17 @@ export function calleeOf(op: string, attrs: Attrs): Graph | undefined {
   return op === PURE_CALL || op === STATEFUL_CALL ? (attrs.f as Graph) : undefined;
 }
 
+function callOpFor({ effect }: Graph): string {
+  return effect === "none" ? PURE_CALL : STATEFUL_CALL;
+}
+
 export function callGraph(context: AbstractContext, f: Graph, inputs: readonly Tensor[]): Tensor[] {
-  return context.execute(f.effect === "none" ? PURE_CALL : STATEFUL_CALL, inputs, { f });
+  return context.execute(callOpFor(f), inputs, { f });
+}
+
+export function callNode(f: Graph, inputs: readonly Edge[]): Node {
+  const outputs = f.resultTypes.map((type) => ({ type }));
+  return { op: findOp(callOpFor(f)), inputs, attrs: { f }, outputs };
 }
 
 export function checkArguments({ name, parameters }: Graph, inputs: readonly TensorType[]): void {

@@ -76,7 +76,9 @@ function decorate(target: unknown, context: DecoratorContext, options: TraceOpti
   if (!context.private) {
     context.addInitializer(function (this: unknown) {
       // An override, or another decorator's wrapper, must stay in front.
-      if (context.access.get(this) === shared) bindMethod(this as object, context.name, tracer);
+      const instance = this as object;
+      if (Reflect.get(instance, context.name) === shared)
+        bindMethod(instance, context.name, tracer);
     });
   }
   return shared;

@@ -1,4 +1,5 @@
 import type { Storage } from "../abstract/storage.js";
+import type { Block } from "../kernel-ir/allocator.js";
 import { aligned, type Executable, FailedCheck, PASSED, type Plan } from "../kernel-ir/plan.js";
 import { compileSteps, type Launches } from "./launches.js";
 import type { Machine } from "./machine.js";
@@ -23,35 +24,83 @@ export class WasmExecutable implements Executable {
   }
 
   run(inputs: readonly Storage[]): Storage[] {
-    const { plan, machine } = this;
-    const { buffers } = plan;
-    const { residency, heap } = machine;
-    residency.beginRun(inputs, this.#constants);
-    const storages = new Array<Storage | undefined>(buffers.length);
-    const workspaceBytes = aligned(plan.arenaBytes) + this.#launches.scratchBytes;
-    const workspace = workspaceBytes > 0 ? residency.reserve(workspaceBytes) : null;
+    const held: Storage[] = [];
+    const workspace = this.#reserveWorkspace(inputs);
     try {
-      const addresses = this.#addresses;
-      const base = workspace?.address ?? 0;
-      const isIdle = this.#launches.list.length === 0;
-      for (let i = 0; i < buffers.length; i++) {
-        const buffer = buffers[i];
-        if (buffer.kind === "temporary") {
-          addresses[i] = base + buffer.offset;
-          continue;
-        }
-        if (buffer.kind === "result") storages[i] = residency.create(buffer.bytes);
-        else
-          storages[i] = (buffer.kind === "input" ? inputs[buffer.index] : buffer.storage).retain();
-        if (!isIdle) addresses[i] = residency.addressOf(storages[i]!);
-      }
-      addresses[buffers.length] = base + aligned(plan.arenaBytes);
+      this.#bind(inputs, held, workspace);
       this.#launchAll();
-      return plan.results.map((buffer) => storages[buffer]!.retain());
+      return this.plan.results.map((buffer) => held[buffer].retain());
     } finally {
-      for (const storage of storages) storage?.release();
-      if (workspace) heap.free(workspace);
+      this.#release(held, workspace);
     }
+  }
+
+  repeat(inputs: readonly Storage[], feeds: readonly number[], condition: number): Storage[] {
+    const { buffers, results } = this.plan;
+    const { heap, residency } = this.machine;
+    const addresses = this.#addresses;
+    const held: Storage[] = [];
+    const workspace = this.#reserveWorkspace(inputs);
+    try {
+      this.#bind(inputs, held, workspace);
+      // Each result has two buffers: one is written while the other holds the turn before.
+      const carries = results.map((buffer, r) => {
+        const pair = [0, 1].map(() => residency.create(held[buffer].byteLength));
+        held.push(...pair);
+        return {
+          buffer,
+          pair,
+          places: pair.map((storage) => residency.addressOf(storage)),
+          isComputed: buffers[buffer].kind === "result" && results.indexOf(buffer) === r,
+          fed: buffers.findIndex((x) => x.kind === "input" && x.index === feeds[r]),
+        };
+      });
+      const computed = carries.filter(({ isComputed }) => isComputed);
+      const copied = carries.filter(({ isComputed }) => !isComputed);
+      const feeding = carries.filter(({ fed }) => fed >= 0);
+      const flags = carries[condition].places.map((address) => heap.bytesAt(address, 1));
+      for (let side = 0; ; side ^= 1) {
+        for (const { buffer, places } of computed) addresses[buffer] = places[side];
+        this.#launchAll();
+        for (const { buffer, places, pair } of copied) {
+          heap.copy(places[side], addresses[buffer], pair[side].byteLength);
+        }
+        if (flags[side][0] === 0) return carries.map(({ pair }) => pair[side].retain());
+        for (const { fed, places } of feeding) addresses[fed] = places[side];
+      }
+    } finally {
+      this.#release(held, workspace);
+    }
+  }
+
+  /** Starts a run, and gives it room for its temporaries and its routines' scratch. */
+  #reserveWorkspace(inputs: readonly Storage[]): Block | null {
+    const { residency } = this.machine;
+    residency.beginRun(inputs, this.#constants);
+    const bytes = aligned(this.plan.arenaBytes) + this.#launches.scratchBytes;
+    return bytes > 0 ? residency.reserve(bytes) : null;
+  }
+
+  /** Finds the address of every buffer, and puts a reference to each that has a storage in `held`. */
+  #bind(inputs: readonly Storage[], held: Storage[], workspace: Block | null): void {
+    const { buffers, arenaBytes } = this.plan;
+    const { residency } = this.machine;
+    const base = workspace?.address ?? 0;
+    held.length = buffers.length;
+    for (let i = 0; i < buffers.length; i++) {
+      const buffer = buffers[i];
+      if (buffer.kind === "result") held[i] = residency.create(buffer.bytes);
+      else if (buffer.kind === "input") held[i] = inputs[buffer.index].retain();
+      else if (buffer.kind === "constant") held[i] = buffer.storage.retain();
+      this.#addresses[i] =
+        buffer.kind === "temporary" ? base + buffer.offset : residency.addressOf(held[i]);
+    }
+    this.#addresses[buffers.length] = base + aligned(arenaBytes);
+  }
+
+  #release(held: readonly (Storage | undefined)[], workspace: Block | null): void {
+    for (const storage of held) storage?.release();
+    if (workspace) this.machine.heap.free(workspace);
   }
 
   #launchAll(): void {

@@ -42,6 +42,10 @@ export class Heap {
     return new Int32Array(this.#buffer, address, length);
   }
 
+  copy(target: number, source: number, length: number): void {
+    this.bytesAt(target, length).set(this.bytesAt(source, length));
+  }
+
   #grow(bytes: number): boolean {
     const needed = Math.ceil(this.#allocator.shortfall(bytes) / PAGE_BYTES);
     const room = Math.floor((this.limit - this.size) / PAGE_BYTES);
