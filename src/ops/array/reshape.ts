@@ -17,6 +17,7 @@ import * as views from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
 import { call, type Size, type Sizes, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { reshapeLike, unbroadcast } from "../core/gradients.js";
+import { staticType } from "../core/inference.js";
 import { type Backward, defineOp, type Lowering, type Partials } from "../core/op.js";
 import { knownValues, scalarValue, vectorValues, withRank } from "../core/shape-rules.js";
 import { range } from "./creation.js";
@@ -125,8 +126,10 @@ function checkPermutation(order: readonly number[], name: string): void {
   }
 }
 
-function fromEnd(order: readonly number[]): number[] {
-  return order.map((axis) => (axis < 0 ? axis + order.length : axis));
+function fromEnd<T>(order: readonly (T | number)[]): (T | number)[] {
+  const countsBack = (axis: unknown): axis is number =>
+    typeof axis === "number" && axis < 0 && axis >= -order.length;
+  return order.map((axis) => (countsBack(axis) ? axis + order.length : axis));
 }
 
 defineOp({
@@ -146,9 +149,9 @@ defineOp({
   lower: ([x], { valuesOf }) => [views.permute(x, fromEnd(valuesOf(1)))],
   gradient: (dy, { inputs: [x, perm] }) => [
     () => {
-      const order = toSizes(perm);
-      const positive = order.add(order.less(0).cast("int32").mul(rank(x)));
-      return transpose(dy, call("InvertPermutation", [positive]));
+      const order = knownValues(staticType(perm));
+      if (order) return transpose(dy, inverseOf(fromEnd(order)));
+      return transpose(dy, call("InvertPermutation", [toSizes(perm).floorMod(rank(x))]));
     },
   ],
 });
@@ -160,7 +163,9 @@ export function transpose(x: TensorLike, perm?: Sizes): Tensor {
     input.rank === null
       ? range(rank(input).sub(1), -1, { delta: -1 })
       : sequence(0, input.rank).reverse();
-  return call("Transpose", [input, toSizes(perm ?? reversed())]);
+  // TensorFlow's kernel can crash on a negative axis, so none is exported.
+  const order = Array.isArray(perm) ? fromEnd(perm) : (perm ?? reversed());
+  return call("Transpose", [input, toSizes(order)]);
 }
 
 function inverseOf(order: readonly number[]): number[] {

@@ -95,12 +95,11 @@ defineOp({
 
 /** Takes the axes of `x` up to `axis` as one list of rows: gives those gathered, and their number. */
 function gatheredRows(x: Tensor, indices: Tensor, axis: Tensor, batchDims: number): Tensor[] {
-  const known = scalarValue(staticType(axis), "the axis");
-  if (known === 0)
+  if (scalarValue(staticType(axis), "the axis") === 0) {
     return [indices.dtype === "int16" ? toSizes(indices) : indices, toSizes(x.dim(0))];
-  const positive = toSizes(axis).add(axis.less(0).cast("int32").mul(rank(x)));
-  const leading = slice(shapeOf(x), [0], [positive.add(1)]);
-  const rows = numbered(leading);
+  }
+  const leadingRank = toSizes(axis).floorMod(rank(x)).add(1);
+  const rows = numbered(slice(shapeOf(x), [0], [leadingRank]));
   return [gather(rows, indices, { axis: -1, batchDims }), size(rows)];
 }
 
