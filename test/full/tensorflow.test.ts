@@ -1,0 +1,122 @@
+/** Real TensorFlow runs what tracefn exports, all in one process, and must agree with it. */
+import { beforeAll, describe, expect, test } from "@jest/globals";
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { tensorflowEnvironment } from "../../scripts/toolchains.js";
+import * as tf from "../../src/index.js";
+import { type Program, programs } from "../proto/programs.js";
+import { type Case, resultsOf, signaturesOf } from "../support/case.js";
+import { sample } from "../support/data.js";
+import { expectClose } from "../support/expect.js";
+
+const RUNNER = fileURLToPath(new URL("tensorflow_runner.py", import.meta.url));
+/** The first run installs TensorFlow. */
+const TIMEOUT_MS = 30 * 60_000;
+
+interface Job {
+  name: string;
+  build(): Program;
+  tolerance?: number;
+}
+
+const isFloat = (x: tf.Tensor) => x.dtype === "float32" || x.dtype === "float64";
+
+/** The gradient by each float input of a weighted sum of the row's results. */
+function gradientOf({ fn, inputs }: Case) {
+  const floatResults = (xs) => resultsOf(fn(...xs)).filter(isFloat);
+  const weights = floatResults(inputs).map((y) => sample([...y.shape], { dtype: y.dtype }));
+  const loss = (xs) =>
+    tf.addN(floatResults(xs).map((y, i) => y.mul(weights[i]).sum().cast("float64")));
+  return (...xs: tf.Tensor[]) =>
+    xs.flatMap((x, i) => (isFloat(x) ? tf.grad((moved) => loss(xs.with(i, moved)))(x) : []));
+}
+
+function jobsOf(row: Case): Job[] {
+  const { inputs, tolerance } = row;
+  const hasGradient = inputs.some(isFloat) && resultsOf(row.fn(...inputs)).some(isFloat);
+  const kinds = {
+    values: row.fn,
+    ...(hasGradient && !row.noGradient && { gradient: gradientOf(row) }),
+  };
+  return Object.entries(kinds).flatMap(([kind, fn]) =>
+    signaturesOf(row).map((signature, level) => ({
+      name: `${row.name}: ${kind}, knowing ${["sizes", "ranks", "dtypes"][level]}`,
+      build: () => ({ fn: tf.trace(fn, { signature }).concrete(), inputs }),
+      tolerance,
+    })),
+  );
+}
+
+const groups: Record<string, Job[]> = {
+  programs: Object.entries(programs).map(([name, build]) => ({ name, build })),
+};
+for (const file of readdirSync(new URL("../cases", import.meta.url))) {
+  groups[file] = (await import(`../cases/${file}`)).cases.flatMap(jobsOf);
+}
+
+const toBase64 = (bytes: Uint8Array) => Buffer.from(bytes).toString("base64");
+const writeTensor = (x: tf.Tensor) => toBase64(tf.tensorToProto(x));
+const readTensor = (text: string) => tf.tensorFromProto(Buffer.from(text, "base64"));
+
+/** What to ask TensorFlow, and what tracefn makes of the same calls. */
+function prepare(job: Job) {
+  const { fn, inputs, calls = 1 } = job.build();
+  const variables = tf.resourcesOf(fn);
+  const question = {
+    library: toBase64(tf.exportFunction(fn)),
+    inputs: inputs.map(writeTensor),
+    resources: variables.map(writeTensor),
+    calls,
+  };
+  const outputs = Array.from({ length: calls }, () => resultsOf(fn(...inputs))).at(-1);
+  return { question, ours: { outputs, resources: variables.map((variable) => variable.read()) } };
+}
+
+function askTensorFlow(questions: object[]) {
+  const folder = mkdtempSync(join(tmpdir(), "tracefn-tensorflow-"));
+  const [jobs, answers] = [join(folder, "jobs.json"), join(folder, "answers.json")];
+  try {
+    writeFileSync(jobs, JSON.stringify(questions));
+    execFileSync(join(tensorflowEnvironment(), "bin", "python"), [RUNNER, jobs, answers], {
+      env: { ...process.env, TF_ENABLE_ONEDNN_OPTS: "0", TF_CPP_MIN_LOG_LEVEL: "2" },
+      stdio: "pipe",
+      maxBuffer: Infinity,
+    });
+    return JSON.parse(readFileSync(answers, "utf8"));
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+const outcomes = new Map();
+
+beforeAll(() => {
+  for (const job of Object.values(groups).flat()) {
+    try {
+      outcomes.set(job, prepare(job));
+    } catch (failure) {
+      outcomes.set(job, { failure });
+    }
+  }
+  const ready = [...outcomes.values()].filter(({ question }) => question);
+  const answers = askTensorFlow(ready.map(({ question }) => question));
+  ready.forEach((outcome, i) => (outcome.theirs = answers[i]));
+}, TIMEOUT_MS);
+
+describe.each(Object.entries(groups))("%s", (_, jobs) => {
+  test.each(jobs.map((job) => [job.name, job] as const))("%s", (_, job) => {
+    const { failure, ours, theirs } = outcomes.get(job);
+    if (failure) throw failure;
+    for (const way of ["runtime", "python"]) {
+      if (theirs[way].error) throw new Error(`TensorFlow (${way}): ${theirs[way].error}`);
+      for (const part of ["outputs", "resources"]) {
+        const wanted = theirs[way][part].map(readTensor);
+        expect(ours[part]).toHaveLength(wanted.length);
+        wanted.forEach((want, i) => expectClose(ours[part][i], want, job.tolerance));
+      }
+    }
+  });
+});

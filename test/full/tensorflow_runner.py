@@ -1,0 +1,75 @@
+"""Runs exported libraries in TensorFlow: python tensorflow_runner.py JOBS.json ANSWERS.json
+
+A job has a base64 `library`, base64 TensorProtos for its `inputs` and for the initial values of
+its `resources`, and a number of `calls`. Each way to run it answers with the last call's
+`outputs` and the final `resources`, or with an `error`.
+"""
+
+import base64
+import json
+import sys
+
+import tensorflow as tf
+from tensorflow.core.framework import function_pb2, tensor_pb2
+from tensorflow.python.eager import context, execute
+from tensorflow.python.saved_model import function_deserialization
+
+
+def read_tensor(text):
+    data = base64.b64decode(text)
+    return tf.io.parse_tensor(data, tf.as_dtype(tensor_pb2.TensorProto.FromString(data).dtype))
+
+
+def write_tensor(tensor):
+    return base64.b64encode(tf.io.serialize_tensor(tensor).numpy()).decode()
+
+
+def run_in_runtime(library, arguments, calls):
+    """As the C API does: the FunctionDefs go to the runtime as they are."""
+    runtime = context.context()
+    entry = library.function[0].signature
+    for function in library.function:
+        runtime.add_function_def(function)
+    try:
+        for _ in range(calls):
+            outputs = execute.execute(entry.name, len(entry.output_arg), arguments, None, runtime)
+        return outputs
+    finally:
+        for function in library.function:
+            runtime.remove_function(function.signature.name)
+
+
+def run_in_python(library, arguments, calls):
+    """As loading a SavedModel does: shapes are inferred, calls inlined, and Grappler rewrites."""
+    name = library.function[0].signature.name
+    functions = function_deserialization.load_function_def_library(library)
+    for _ in range(calls):
+        outputs = functions[name]._call_flat(arguments, [])
+    return outputs
+
+
+def answer(job, run):
+    library = function_pb2.FunctionDefLibrary.FromString(base64.b64decode(job["library"]))
+    variables = [tf.Variable(read_tensor(text)) for text in job["resources"]]
+    arguments = [read_tensor(text) for text in job["inputs"]] + [v.handle for v in variables]
+    try:
+        outputs = run(library, arguments, job["calls"])
+    except Exception as error:
+        return {"error": f"{type(error).__name__}: {error}"[:2000]}
+    return {
+        "outputs": [write_tensor(x) for x in tf.nest.flatten(outputs) if tf.is_tensor(x)],
+        "resources": [write_tensor(v.read_value()) for v in variables],
+    }
+
+
+def main(jobs_path, answers_path):
+    with open(jobs_path) as file:
+        jobs = json.load(file)
+    ways = {"runtime": run_in_runtime, "python": run_in_python}
+    answers = [{name: answer(job, run) for name, run in ways.items()} for job in jobs]
+    with open(answers_path, "w") as file:
+        json.dump(answers, file)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
