@@ -1,5 +1,5 @@
 /** Runs a JavaScript function once under a new `TracingContext`. */
-import type { AbstractContext } from "../abstract/context.js";
+import { type AbstractContext, MutableTensor } from "../abstract/context.js";
 import { invalid, warn } from "../abstract/errors.js";
 import { mapLeaves, type Path } from "../abstract/nest.js";
 import type { SourcePosition } from "../abstract/source-position.js";
@@ -12,7 +12,11 @@ import { TracingContext } from "./tracing-context.js";
 
 /** Stands for a tensor in the structure that a function returned. */
 class Hole {
-  constructor(readonly isWeak: boolean) {}
+  constructor(
+    readonly isWeak: boolean,
+    /** Set if it was a variable, which a caller gets back. The graph's result is for exports. */
+    readonly variable: Tensor | undefined,
+  ) {}
 }
 
 /** A traced function body, with the structure that its flat results go back into. */
@@ -37,8 +41,10 @@ export class Recording {
     let next = 0;
     const fill = (leaf: unknown): unknown => {
       if (!(leaf instanceof Hole)) return leaf;
-      results[next].isWeak = leaf.isWeak;
-      return results[next++];
+      const result = results[next++];
+      result.isWeak = leaf.isWeak;
+      if (leaf.variable) result.dispose();
+      return leaf.variable ?? result;
     };
     const structure = this.resultStructure;
     return structure instanceof Hole ? fill(structure) : mapLeaves(structure, fill);
@@ -70,9 +76,11 @@ export function record(
     const returned = context.run(() => body(...parameters));
     refusePromise(returned, name);
     const outputs: Tensor[] = [];
-    const structure = mapLeaves(returned, (leaf) =>
-      leaf instanceof Tensor && isSlot(leaf) ? (outputs.push(leaf), new Hole(leaf.isWeak)) : leaf,
-    );
+    const structure = mapLeaves(returned, (leaf) => {
+      if (!(leaf instanceof Tensor)) return leaf;
+      outputs.push(leaf);
+      return new Hole(leaf.isWeak, leaf instanceof MutableTensor ? leaf : undefined);
+    });
     const closure = context.close(outputs);
     warnOfUnusedConditions(context.nodes, closure);
     return new Recording(closure, structure, context.variableCreation);
