@@ -72,7 +72,7 @@ export function exportFunction(fn: AnyConcreteFunction): Uint8Array {
 /** The variables that the export of `fn` takes as its last arguments, in that order. */
 export function resourcesOf(fn: AnyConcreteFunction): Variable[] {
   try {
-    return mutableCaptures(closureOf(fn)).map(Variable.ofHandle);
+    return mutableCaptures(closureOf(fn)).map(({ handle }) => Variable.ofHandle(handle));
   } catch (error) {
     throw blame(error, "resourcesOf");
   }

@@ -1,124 +1,15 @@
-/**
- * Makes constants of what a closure captured. A variable that is only read is passed down as its
- * value in place of its handle, so calls, branches and loops keep their arguments.
- */
-import type { Attrs, AttrValue } from "../abstract/attrs.js";
-import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
+/** Makes constants of what a closure captured, but for the variables that it changes. */
+import { Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { invalid } from "../abstract/errors.js";
-import { idOf } from "../abstract/identity.js";
-import { formatType, type TensorType, typeKey } from "../abstract/tensor-type.js";
+import { formatType, spec } from "../abstract/tensor-type.js";
 import { findOp } from "../ops/core/op.js";
+import { TensorList } from "../ops/list/index.js";
+import { List } from "../ops/list/list.js";
+import { randomState } from "../ops/random/state.js";
 import type { Closure } from "../tracing/concrete-function.js";
-import { constantNode, type Edge, Graph, graphsOf, type Node } from "../tracing/graph.js";
-
-const READ = "ReadVariableOp";
-const IDENTITIES = new Set(["Identity", "IdentityN", "StopGradient"]);
-
-function isLoop({ attrs }: Node): boolean {
-  return attrs.body instanceof Graph;
-}
-
-/** Whether each handle among the inputs comes out again at the same position. */
-function passesHandlesOn(node: Node): boolean {
-  return IDENTITIES.has(node.op.name) || isLoop(node);
-}
-
-/** A nested graph takes the last of its node's inputs: a branch does not get the condition. */
-function argumentsOf(node: Node, callee: Graph): readonly Edge[] {
-  return node.inputs.slice(node.inputs.length - callee.parameters.length);
-}
-
-/** What a graph does with the handles that it is given. All numbers are those of parameters. */
-interface HandleUse {
-  /** Those for which a value could not stand in. */
-  readonly pinned: ReadonlySet<number>;
-  /** For each result, the handle that it is, if it is one. */
-  readonly returned: readonly (number | undefined)[];
-}
-
-const uses = new WeakMap<Graph, HandleUse>();
-
-function handleUseOf(graph: Graph): HandleUse {
-  const known = uses.get(graph);
-  if (known) return known;
-  const origins = new Map<Edge, number>();
-  graph.parameters.forEach((p, i) => p.type.dtype === "resource" && origins.set(p, i));
-  const pinned = new Set<number>();
-  for (const node of graph.nodes) {
-    for (const edge of pinnedInputs(node)) if (origins.has(edge)) pinned.add(origins.get(edge)!);
-    if (!passesHandlesOn(node)) continue;
-    node.inputs.forEach((x, i) => origins.has(x) && origins.set(node.outputs[i], origins.get(x)!));
-  }
-  const use = { pinned, returned: graph.results.map((result) => origins.get(result)) };
-  uses.set(graph, use);
-  return use;
-}
-
-function pinnedInputs(node: Node): readonly Edge[] {
-  if (node.op.name === READ || IDENTITIES.has(node.op.name)) return [];
-  const callees = graphsOf(node);
-  if (callees.length === 0) return node.inputs;
-  return callees.flatMap((callee) => {
-    const { pinned, returned } = handleUseOf(callee);
-    const strays = (i: number): boolean =>
-      callee === node.attrs.body
-        ? returned[i] !== i || returned.indexOf(i) !== returned.lastIndexOf(i)
-        : returned.includes(i);
-    return argumentsOf(node, callee).filter(
-      ({ type }, i) => type.dtype === "resource" && (pinned.has(i) || strays(i)),
-    );
-  });
-}
-
-/** For each parameter of a graph, the type of the value that replaces its handle, if one does. */
-type Replacements = readonly (TensorType | undefined)[];
-
-class Freezer {
-  readonly #done = new Map<string, Graph>();
-
-  rewrite(graph: Graph, replacements: Replacements): Graph {
-    if (!replacements.some(Boolean)) return graph;
-    const key = `${idOf(graph)}:${replacements.map((type) => type && typeKey(type)).join()}`;
-    if (!this.#done.has(key)) this.#done.set(key, this.#rewrite(graph, replacements));
-    return this.#done.get(key)!;
-  }
-
-  #rewrite(graph: Graph, replacements: Replacements): Graph {
-    const values = new Map<Edge, Edge>();
-    const replace = <E extends Edge>(edge: E, type: TensorType | undefined): E => {
-      if (type === undefined) return edge;
-      values.set(edge, { ...edge, type });
-      return values.get(edge) as E;
-    };
-    const current = (edge: Edge): Edge => values.get(edge) ?? edge;
-    const valueType = (edge: Edge): TensorType | undefined => values.get(edge)?.type;
-
-    const parameters = graph.parameters.map((parameter, i) => replace(parameter, replacements[i]));
-    const nodes = graph.nodes.map((node): Node => {
-      if (!node.inputs.some((input) => values.has(input))) return node;
-      const inputs = node.inputs.map(current);
-      if (node.op.name === READ) return { ...node, op: findOp("Identity"), inputs, attrs: {} };
-      const outputs = passesHandlesOn(node)
-        ? node.outputs.map((output, i) => replace(output, valueType(node.inputs[i])))
-        : node.outputs;
-      const attrs = mapGraphs(node.attrs, (callee) =>
-        this.rewrite(callee, argumentsOf(node, callee).map(valueType)),
-      );
-      if (!attrs.output_shapes) return { ...node, inputs, outputs, attrs };
-      const output_shapes = outputs.map(({ type }) => type.shape);
-      return { ...node, inputs, outputs, attrs: { ...attrs, output_shapes } };
-    });
-    return new Graph({ name: graph.name, parameters, nodes, results: graph.results.map(current) });
-  }
-}
-
-function mapGraphs(attrs: Attrs, replace: (graph: Graph) => Graph): Attrs {
-  const visit = (value: AttrValue | undefined): AttrValue | undefined => {
-    if (Array.isArray(value)) return value.map(visit) as AttrValue;
-    return value instanceof Graph ? replace(value) : value;
-  };
-  return Object.fromEntries(Object.entries(attrs).map(([name, value]) => [name, visit(value)]));
-}
+import { constantNode, type Edge, Graph, type Node } from "../tracing/graph.js";
+import { record } from "../tracing/record.js";
+import { HandleReplacer, handleUseOf } from "./handles.js";
 
 /** The tensor that each parameter stands for, and undefined for those that a caller passes. */
 function capturesOf({ graph, captures }: Closure): (EagerTensor | undefined)[] {
@@ -134,29 +25,48 @@ function capturesOf({ graph, captures }: Closure): (EagerTensor | undefined)[] {
   });
 }
 
-/** The handles of the captured variables that must stay variables, in order. */
-export function mutableCaptures(closure: Closure): EagerTensor[] {
+/**
+ * The captured variables that must stay variables, with their parameters' numbers. The random
+ * state comes last, so that an array of resources can leave it out.
+ */
+export function mutableCaptures(closure: Closure): { index: number; handle: EagerTensor }[] {
   const { pinned, returned } = handleUseOf(closure.graph);
   const captures = capturesOf(closure);
   // Two parameters may stand for one variable.
   const mutable = new Set(captures.filter((_, i) => pinned.has(i) || returned.includes(i)));
-  return captures.filter((x): x is EagerTensor => x !== undefined && mutable.has(x));
+  return captures
+    .flatMap((handle, index) => (handle && mutable.has(handle) ? { index, handle } : []))
+    .sort((a, b) => Number(isRandomState(a.handle)) - Number(isRandomState(b.handle)));
+}
+
+function isRandomState(handle: EagerTensor): boolean {
+  return handle === randomState().handle;
+}
+
+/** A node that gives `value` as `output`. A list has no TensorProto, so it is built anew. */
+function nodeFor(value: EagerTensor, output: Edge): Node {
+  const { payload } = value;
+  if (payload instanceof Cell) return constantNode(payload.value, output);
+  if (!(payload instanceof List)) return constantNode(value, output);
+  const build = (): TensorList => {
+    const { shape, dtype } = payload.itemType;
+    const empty = TensorList.reserve(spec(shape, dtype), payload.length);
+    return payload.items().reduce((list, item, i) => (item ? list.set(i, item) : list), empty);
+  };
+  const f = freeze(record("list", build, []).closure);
+  return { op: findOp("PartitionedCall"), inputs: [], attrs: { f }, outputs: [output] };
 }
 
 /** A graph whose parameters are the closure's own, followed by its `mutableCaptures`. */
 export function freeze(closure: Closure): Graph {
-  const mutable = new Set(mutableCaptures(closure));
-  const frozen = capturesOf(closure).map((x) => (x && mutable.has(x) ? undefined : x));
-  const held = frozen.map((x) => (x?.dtype === "resource" ? (x.payload as Cell).value : undefined));
-  const { name, parameters, nodes, results } = new Freezer().rewrite(
+  const mutable = mutableCaptures(closure);
+  const frozen = capturesOf(closure);
+  for (const { index } of mutable) frozen[index] = undefined;
+  const { name, parameters, nodes, results } = new HandleReplacer().rewrite(
     closure.graph,
-    held.map((value) => value?.type),
+    frozen.map((x) => (x?.dtype === "resource" ? x.type.contents![0] : undefined)),
   );
-  const constants = frozen.flatMap((x, i) => (x ? constantNode(held[i] ?? x, parameters[i]) : []));
-  return new Graph({
-    name,
-    parameters: parameters.filter((_, i) => !frozen[i]),
-    nodes: [...constants, ...nodes],
-    results,
-  });
+  const constants = frozen.flatMap((x, i) => (x ? nodeFor(x, parameters[i]) : []));
+  const kept = [...closure.parameters, ...mutable.map(({ index }) => parameters[index])];
+  return new Graph({ name, parameters: kept, nodes: [...constants, ...nodes], results });
 }

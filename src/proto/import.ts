@@ -3,11 +3,11 @@ import { blame, describeValue, invalid, unimplemented } from "../abstract/errors
 import { isPlainObject } from "../abstract/nest.js";
 import { Closure, type ConcreteFunction, flatFunction } from "../tracing/concrete-function.js";
 import { Graph, type Parameter } from "../tracing/graph.js";
-import { harmless, legalFunctionName, quote, quoteAll, within } from "./names.js";
+import { harmless, legalFunctionName, listOf, quote, quoteAll, within } from "./names.js";
 import { dependencyOrder } from "./order.js";
 import { byName, inNode, readFunction } from "./read-function.js";
 import { readLibrary } from "./read-library.js";
-import { functionsNamedBy, type Graphs, isKnownOp } from "./read-node.js";
+import { type Callees, functionsNamedBy, isKnownOp } from "./read-node.js";
 import { recordedTypes, shapelessTypes } from "./read-parameters.js";
 import { bindResources, type Resources } from "./resources.js";
 import type { FunctionDef, NodeDef } from "./schema.js";
@@ -73,15 +73,12 @@ function calleesFirst(entry: FunctionDef, library: Library): FunctionDef[] {
     },
     (cycle) => invalid(`recursion through ${quoteAll(cycle.map(nameOf))} is not supported.`),
   );
-  if (unknownOps.size > 0) throw unknownOpsError([...unknownOps].sort());
+  if (unknownOps.size > 0) {
+    const ops = listOf([...unknownOps].sort(), harmless, MAX_OPS_NAMED);
+    throw unimplemented(`tracefn has no op ${ops}. docs/ops.md lists those that it has.`);
+  }
   checkNesting(order, callees);
   return order;
-}
-
-function unknownOpsError(ops: readonly string[]): Error {
-  const named = ops.slice(0, MAX_OPS_NAMED).map(harmless).join(", ");
-  const rest = ops.length > MAX_OPS_NAMED ? ", …" : "";
-  return unimplemented(`tracefn has no op ${named}${rest}. docs/ops.md lists those that it has.`);
 }
 
 function checkNesting(
@@ -97,7 +94,7 @@ function checkNesting(
 }
 
 /** The entry, with its resource arguments moved to the end and bound. */
-function readEntry(def: FunctionDef, graphs: Graphs, resources: Resources): Closure {
+function readEntry(def: FunctionDef, callees: Callees, resources: Resources): Closure {
   const types = recordedTypes(def);
   const positions = [...types.keys()].filter((i) => types[i].dtype === "resource");
   const handles = bindResources(
@@ -106,7 +103,7 @@ function readEntry(def: FunctionDef, graphs: Graphs, resources: Resources): Clos
   ).map(({ handle }) => handle);
   positions.forEach((position, i) => (types[position] = handles[i].type));
 
-  const graph = readFunction(def, types, graphs);
+  const graph = readFunction(def, types, callees);
   const isBound = ({ type }: Parameter): number => Number(type.dtype === "resource");
   const parameters = graph.parameters.toSorted((a, b) => isBound(a) - isBound(b));
   return new Closure(new Graph({ ...graph, parameters }), handles);
@@ -123,12 +120,14 @@ export function importFunction(bytes: Bytes, options: ImportOptions = {}): Concr
     }
     const library = byName(readLibrary(toBytes(bytes)), nameOf, "functions");
     const entry = findEntry(library, options.name);
-    const graphs = new Map<string, Graph>();
+    const callees = new Map<string, { def: FunctionDef; graph: Graph }>();
     for (const def of calleesFirst(entry, library).slice(0, -1)) {
-      const graph = inFunction(def, () => readFunction(def, shapelessTypes(def), graphs));
-      graphs.set(nameOf(def), graph);
+      const graph = inFunction(def, () => readFunction(def, shapelessTypes(def), callees));
+      callees.set(nameOf(def), { def, graph });
     }
-    return flatFunction(inFunction(entry, () => readEntry(entry, graphs, options.resources ?? [])));
+    return flatFunction(
+      inFunction(entry, () => readEntry(entry, callees, options.resources ?? [])),
+    );
   } catch (error) {
     throw blame(error, "importFunction");
   }

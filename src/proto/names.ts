@@ -40,9 +40,13 @@ export function quote(name: string): string {
   return `"${harmless(name)}"`;
 }
 
-export function quoteAll(names: readonly string[], limit = 10): string {
-  const more = names.length > limit ? ` and ${names.length - limit} more` : "";
-  return names.slice(0, limit).map(quote).join(", ") + more;
+export function listOf<T>(items: readonly T[], show: (item: T) => string, limit = 10): string {
+  const more = items.length > limit ? ` and ${items.length - limit} more` : "";
+  return items.slice(0, limit).map(show).join(", ") + more;
+}
+
+export function quoteAll(names: readonly string[]): string {
+  return listOf(names, quote);
 }
 
 /** Runs `action`, and says in any error that it raises which part of a file it was reading. */

@@ -1,12 +1,11 @@
 /** One `FunctionDef` as a graph. */
 import { invalid } from "../abstract/errors.js";
 import type { TensorType } from "../abstract/tensor-type.js";
-import { spread } from "../ops/core/signature.js";
 import { type Edge, effectOf, Graph, type Node, type Parameter } from "../tracing/graph.js";
 import { keepRunning } from "./keep.js";
 import { harmless, quote, quoteAll, within } from "./names.js";
 import { dependencyOrder } from "./order.js";
-import { type Graphs, readNode } from "./read-node.js";
+import { type Callees, outputNames, readNode } from "./read-node.js";
 import { dtypeOfArgument } from "./read-parameters.js";
 import type { ArgDef, FunctionDef, NodeDef } from "./schema.js";
 
@@ -64,9 +63,9 @@ class Scope {
     throw invalid(`${quote(reference)} names no argument, and no output as "node:output:index".`);
   }
 
-  define(name: string, { op, outputs }: Node): void {
-    const lists = new Map<string, Edge[]>(op.outputs.map((arg) => [arg.name, []]));
-    spread(op.outputs, outputs.length).forEach((arg, i) => lists.get(arg.name)!.push(outputs[i]));
+  define(name: string, outputs: readonly Edge[], outputNames: readonly string[]): void {
+    const lists = new Map<string, Edge[]>(outputNames.map((output) => [output, []]));
+    outputNames.forEach((output, i) => lists.get(output)!.push(outputs[i]));
     this.#outputs.set(name, lists);
   }
 }
@@ -81,11 +80,11 @@ function readResult(arg: ArgDef, reference: string | undefined, scope: Scope): E
   throw invalid(`the output ${name} is declared as ${declared}, but is ${actual}.`);
 }
 
-/** `graphs` must hold every function that this one names. */
+/** `callees` must hold every function that this one names. */
 export function readFunction(
   def: FunctionDef,
   types: readonly TensorType[],
-  graphs: Graphs,
+  callees: Callees,
 ): Graph {
   const { name, input_arg, output_arg, control_output } = def.signature;
   const parameters = input_arg.map((arg, i) => ({ name: harmless(arg.name), type: types[i] }));
@@ -101,8 +100,9 @@ export function readFunction(
   for (const nodeDef of ancestry(def.node_def)) {
     inNode(nodeDef, () => {
       const inputs = nodeDef.input.flatMap((x) => (isControl(x) ? [] : scope.edgesOf(x)));
-      nodes.set(nodeDef, readNode(nodeDef, inputs, graphs));
-      scope.define(nodeDef.name, nodes.get(nodeDef)!);
+      const node = readNode(nodeDef, inputs, callees);
+      nodes.set(nodeDef, node);
+      scope.define(nodeDef.name, node.outputs, outputNames(nodeDef, node, callees));
     });
   }
 

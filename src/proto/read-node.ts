@@ -6,17 +6,17 @@ import type { TensorType } from "../abstract/tensor-type.js";
 import { completeAttrs } from "../ops/core/attr.js";
 import { bindInputs, inferOutputs } from "../ops/core/inference.js";
 import { findOp, hasOp, type Op } from "../ops/core/op.js";
-import type { Argument, Bindings } from "../ops/core/signature.js";
+import { type Argument, type Bindings, spread } from "../ops/core/signature.js";
 import { type Edge, type Graph, graphsOf, type Node } from "../tracing/graph.js";
 import { AttrReader } from "./attr-proto.js";
-import { quote } from "./names.js";
-import type { NodeDef } from "./schema.js";
+import { listOf, quote } from "./names.js";
+import type { FunctionDef, NodeDef } from "./schema.js";
 
 /** Bounds what one small number in a file can make us allocate. */
 const MAX_OUTPUTS = 2 ** 16;
 
 /** The functions that have been read so far, by their names in the file. */
-export type Graphs = ReadonlyMap<string, Graph>;
+export type Callees = ReadonlyMap<string, { readonly def: FunctionDef; readonly graph: Graph }>;
 
 /** Ops that start with an underscore are tracefn's own, and trust their inputs. */
 export function isKnownOp(name: string): boolean {
@@ -30,12 +30,12 @@ export function functionsNamedBy(def: NodeDef): string[] {
     .flatMap(([name, form]) => new AttrReader(def.attr).get(name, form) ?? []) as string[];
 }
 
-export function readNode(def: NodeDef, inputs: readonly Edge[], graphs: Graphs): Node {
-  // A node may name a function of the library in place of an op.
-  const callee = isKnownOp(def.op) ? undefined : graphs.get(def.op);
+/** A node may name a function of the library in place of an op. */
+export function readNode(def: NodeDef, inputs: readonly Edge[], callees: Callees): Node {
+  const callee = isKnownOp(def.op) ? undefined : callees.get(def.op)!.graph;
   const op = findOp(callee ? "StatefulPartitionedCall" : def.op);
   const given = new AttrReader(callee ? [] : def.attr);
-  const attrs = callee ? { f: callee } : readAttrs(op, given, graphs);
+  const attrs = callee ? { f: callee } : readAttrs(op, given, callees);
   const types = inputs.map(({ type }) => type);
   const bindings = bindInputs(op, types);
   checkBindings(bindings, given);
@@ -44,9 +44,17 @@ export function readNode(def: NodeDef, inputs: readonly Edge[], graphs: Graphs):
   return { op, inputs, attrs, outputs };
 }
 
-function readAttrs(op: Op, given: AttrReader, graphs: Graphs): Attrs {
+/** For each output of a node, the name that references to it use. */
+export function outputNames(def: NodeDef, { op, outputs }: Node, callees: Callees): string[] {
+  const args = isKnownOp(def.op)
+    ? spread(op.outputs, outputs.length)
+    : callees.get(def.op)!.def.signature.output_arg;
+  return args.map(({ name }) => name);
+}
+
+function readAttrs(op: Op, given: AttrReader, callees: Callees): Attrs {
   const resolve = (name: AttrValue): AttrValue =>
-    Array.isArray(name) ? (name.map(resolve) as Graph[]) : graphs.get(name as string)!;
+    Array.isArray(name) ? (name.map(resolve) as Graph[]) : callees.get(name as string)!.graph;
   const values = Object.entries(op.attrs).map(([name, form]) => {
     const value = given.get(name, form);
     return [name, form.kind === "func" && value !== undefined ? resolve(value) : value];
@@ -67,8 +75,7 @@ function checkBindings(bindings: Bindings, given: AttrReader): void {
 }
 
 function show(value: unknown): string {
-  if (!Array.isArray(value)) return String(value);
-  return `[${value.slice(0, 10).join(", ")}${value.length > 10 ? ", …" : ""}]`;
+  return Array.isArray(value) ? `[${listOf(value, String)}]` : String(value);
 }
 
 /** The dtype of each output, unless an attribute that decides them is absent. */

@@ -4,7 +4,9 @@ import { isPlainObject } from "../abstract/nest.js";
 import { formatType, type TensorType, typesAgree } from "../abstract/tensor-type.js";
 import { RANDOM_STATE_NAME, randomState } from "../ops/random/state.js";
 import { Variable } from "../ops/state/variable.js";
-import { quote, quoteAll } from "./names.js";
+import { listOf, quote, quoteAll } from "./names.js";
+
+const MAX_MISSING_NAMED = 50;
 
 /** Variables in the order of the resource arguments, or by their names. */
 export type Resources = readonly Variable[] | Readonly<Record<string, Variable>>;
@@ -19,12 +21,17 @@ function describeArgument({ name, held }: ResourceArgument): string {
   return quote(name) + (held ? ` (${formatType(held)})` : "");
 }
 
+function isRandomState({ name, held }: ResourceArgument): boolean {
+  return name === RANDOM_STATE_NAME && (!held || typesAgree(held, randomState().type));
+}
+
 function toMap(resources: Resources, names: readonly string[]): Map<string, unknown> {
   const takes = names.length === 0 ? "no resource arguments" : `the resources ${quoteAll(names)}`;
   if (Array.isArray(resources)) {
-    if (resources.length <= names.length)
-      return new Map(Array.from(resources, (x, i) => [names[i], x]));
-    throw invalid(`the function takes ${takes}, but was given ${resources.length}.`);
+    if (resources.length > names.length) {
+      throw invalid(`the function takes ${takes}, but was given ${resources.length}.`);
+    }
+    return new Map(Array.from(resources, (variable, i) => [names[i], variable]));
   }
   if (!isPlainObject(resources)) {
     throw invalid(`resources must be an array or an object, but is ${describeValue(resources)}.`);
@@ -40,13 +47,14 @@ export function bindResources(args: readonly ResourceArgument[], resources: Reso
     resources,
     args.map(({ name }) => name),
   );
-  if (args.some(({ name }) => name === RANDOM_STATE_NAME) && !given.get(RANDOM_STATE_NAME)) {
+  if (args.some(isRandomState) && !given.get(RANDOM_STATE_NAME)) {
     given.set(RANDOM_STATE_NAME, randomState());
   }
   const missing = args.filter(({ name }) => given.get(name) === undefined);
   if (missing.length > 0) {
+    const list = listOf(missing, describeArgument, MAX_MISSING_NAMED);
     throw invalid(
-      `the function takes variables that were not given: ${missing.map(describeArgument).join(", ")}. ` +
+      `the function takes variables that were not given: ${list}. ` +
         "Pass them as { resources }, in an array in that order or in an object by name.",
     );
   }

@@ -2,6 +2,7 @@
 import type { AttrValue } from "../abstract/attrs.js";
 import type { TensorType } from "../abstract/tensor-type.js";
 import { bind, spread } from "../ops/core/signature.js";
+import { RANDOM_STATE_NAME } from "../ops/random/state.js";
 import { type Edge, effectOf, Graph, type Node } from "../tracing/graph.js";
 import { type AttrForm, writeAttr } from "./attr-proto.js";
 import { KEEP } from "./keep.js";
@@ -78,7 +79,12 @@ class EffectOrder {
 
 export function writeFunction(graph: Graph, name: string, nameOf: NameOf): Draft<FunctionDef> {
   const names = new Namespace();
-  const references = new Map<Edge, string>(graph.parameters.map((p) => [p, names.claim(p.name)]));
+  const references = new Map<Edge, string>();
+  // An import knows the random state by its name, so no other parameter may take that first.
+  const randomState = graph.parameters.findLast(({ name }) => name === RANDOM_STATE_NAME) ?? [];
+  for (const parameter of new Set([randomState, graph.parameters].flat())) {
+    references.set(parameter, names.claim(parameter.name));
+  }
   const referenceTo = (edge: Edge): string => references.get(edge)!;
   const outputNames = graph.results.map((_, i) => names.claim(`output_${i}`));
   const effects = new EffectOrder();

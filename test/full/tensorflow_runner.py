@@ -14,6 +14,13 @@ from tensorflow.core.framework import function_pb2, tensor_pb2
 from tensorflow.python.eager import context, execute
 from tensorflow.python.saved_model import function_deserialization
 
+# TensorFlow's CPU kernels lack the gradients of dilated and of grouped convolutions. XLA has them.
+ONLY_WITH_XLA = (
+    "CPU implementations do not yet support dilation rates larger than 1",
+    "filter_size does not have enough elements",
+    "Gradients for grouped convolutions are not supported on CPU",
+)
+
 
 def read_tensor(text):
     data = base64.b64decode(text)
@@ -39,13 +46,24 @@ def run_in_runtime(library, arguments, calls):
             runtime.remove_function(function.signature.name)
 
 
-def run_in_python(library, arguments, calls):
+def run_in_python(library, arguments, calls, jit_compile=False):
     """As loading a SavedModel does: shapes are inferred, calls inlined, and Grappler rewrites."""
-    name = library.function[0].signature.name
-    functions = function_deserialization.load_function_def_library(library)
+    entry = library.function[0].signature
+    dtypes = [tf.as_dtype(output.type) for output in entry.output_arg]
+    loaded = function_deserialization.load_function_def_library(library)[entry.name]
+
+    @tf.function(autograph=False, jit_compile=jit_compile)
+    def call(*args):
+        results = tf.raw_ops.StatefulPartitionedCall(args=args, Tout=dtypes, f=loaded)
+        return results if dtypes else []
+
     for _ in range(calls):
-        outputs = functions[name]._call_flat(arguments, [])
+        outputs = call(*arguments)
     return outputs
+
+
+def run_with_xla(library, arguments, calls):
+    return run_in_python(library, arguments, calls, jit_compile=True)
 
 
 def answer(job, run):
@@ -55,9 +73,11 @@ def answer(job, run):
     try:
         outputs = run(library, arguments, job["calls"])
     except Exception as error:
+        if run is not run_with_xla and any(limit in str(error) for limit in ONLY_WITH_XLA):
+            return answer(job, run_with_xla)
         return {"error": f"{type(error).__name__}: {error}"[:2000]}
     return {
-        "outputs": [write_tensor(x) for x in tf.nest.flatten(outputs) if tf.is_tensor(x)],
+        "outputs": [write_tensor(x) for x in outputs or []],
         "resources": [write_tensor(v.read_value()) for v in variables],
     }
 

@@ -114,6 +114,14 @@ test("assigned variables are the last arguments, in the order that resourcesOf g
   ]);
 });
 
+test("a variable that is returned is a result of the export, with its last value", () => {
+  const v = new tf.Variable(1);
+  const concrete = tf.trace((x: tf.Tensor) => v.assignAdd(x)).concrete(tf.spec([]));
+  expect(concrete(tf.tensor(2))).toBe(v);
+  const imported = tf.importFunction(tf.exportFunction(concrete), { resources: [v] });
+  expect([imported(4), imported(8)].map((y) => (y as tf.Tensor).item())).toEqual([7, 15]);
+});
+
 test("a captured tensor is exported even after its disposal", () => {
   const k = tf.tensor([2, 3]);
   const concrete = tf.trace((x: tf.Tensor) => x.mul(k)).concrete(tf.spec([]));

@@ -35,10 +35,10 @@ describe("what another producer may write", () => {
     expectClose(fn(3) as tf.Tensor, 6);
   });
 
-  test("a chain of 100,000 nodes, last first", () => {
+  test("a chain of nodes that is deeper than the stack, last first", () => {
     const link = (i) => node(`n${i}`, "Neg", [i === 0 ? "x" : `n${i - 1}:y:0`]);
-    const nodes = Array.from({ length: 100_000 }, (_, i) => link(i)).reverse();
-    const fn = tf.importFunction(single(nodes, "n99999:y:0", shapeHint([2])));
+    const nodes = Array.from({ length: 20_000 }, (_, i) => link(i)).reverse();
+    const fn = tf.importFunction(single(nodes, "n19999:y:0", shapeHint([2])));
     expect(fn.outputs).toEqual([tf.spec([2])]);
   });
 
@@ -124,6 +124,17 @@ describe("resources", () => {
     expect([resources.n.item(), count.item()]).toEqual([2, 0]);
   });
 
+  test("the random state is this process's unless it is given, and comes last", () => {
+    const mine = new tf.Variable([0, 0], { name: "random_state" });
+    const draw = tf.trace(() => mine.assign(tf.randomUniform([2]))).concrete();
+    const drawn = (fn, seed) => (tf.setSeed(seed), [fn().toArray(), fn().toArray()]);
+    const importWith = (...resources) => tf.importFunction(tf.exportFunction(draw), { resources });
+    expect(drawn(importWith(mine), 7)).toEqual(drawn(draw, 7));
+    tf.setSeed(7);
+    const own = new tf.Variable(tf.resourcesOf(draw)[1]);
+    expect(drawn(importWith(mine, own), 8)).toEqual(drawn(draw, 7));
+  });
+
   test("one variable may stand for two, and stays a variable when exported again", () => {
     const nodes = [
       node("set", "AssignVariableOp", ["a", "x"]),
@@ -171,7 +182,7 @@ describe("unknown ops", () => {
 describe("refuses", () => {
   const neg = (name, ...input) => node(name, "Neg", input);
   const calling = (name, callee) => functionDef(name, [callOf("c", callee, ["x"])], "c:output:0");
-  const tower = Array.from({ length: 5000 }, (_, i) => calling(`f${i}`, `f${i + 1}`));
+  const tower = Array.from({ length: 300 }, (_, i) => calling(`f${i}`, `f${i + 1}`));
   const int = constant("i", [1], INT32);
   const callNegate = (input, outputs?) =>
     library(functionDef("f", [int, callOf("c", "negate", input, outputs)], "x"), negate);
@@ -191,7 +202,7 @@ describe("refuses", () => {
     ["a cycle", single([neg("a", "b:y:0"), neg("b", "a:y:0")], "x"), '"a", "b" form a cycle'],
     ["a control cycle", single([neg("a", "x", "^a")], "x"), "cycle"],
     ["recursion", library(calling("f", "g"), calling("g", "f")), 'recursion through "f", "g"'],
-    ["a tower of calls", library(...tower, functionDef("f5000", [], "x")), "200 deep"],
+    ["a tower of calls", library(...tower, functionDef("f300", [], "x")), "200 deep"],
     ["a missing function", library(calling("f", "g")), '"g" is not in the library'],
     ["a missing node", single([neg("a", "b:y:0")], "x"), '"b:y:0" names no node'],
     ["a missing control input", single([neg("a", "x", "^b")], "x"), '"^b" names no node'],

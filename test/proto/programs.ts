@@ -118,6 +118,73 @@ export const programs: Record<string, () => Program> = {
     return { fn: tf.trace(step, { signature }).concrete(), inputs: BATCH, calls: 5 };
   },
 
+  "variables in branches": () => {
+    const [v, fixed] = [variable([1, 2, 3]), variable([5, 6, 7])];
+    const fn = (a, index) => [
+      tf.cond(
+        a.sum().greater(0),
+        () => a.mul(fixed),
+        () => v.assign(a).read(),
+      ),
+      tf.switchCase(index, [() => fixed.read(), () => v.assignAdd(fixed).read(), () => a]),
+      tf.cond(
+        index.equal(0),
+        () => v.read(),
+        () => fixed.sub(v),
+      ),
+    ];
+    return program(fn, [x, ints(1)], { calls: 2 });
+  },
+
+  "variables in nested loops": () => {
+    const [v, fixed, limit] = [variable([1, 2, 3]), variable([5, 6, 7]), variable(3)];
+    const scaled = tf.trace((a) => a.mul(fixed).mul(0.1));
+    const repeat = (body, initial) =>
+      tf.whileLoop(
+        ([i]) => i.less(limit),
+        ([i, a]) => [i.add(1), body(a)],
+        [0, initial],
+      )[1];
+    const fn = (a) => [repeat((b) => repeat(scaled, v.assignAdd(b).read()), a), v.read()];
+    return program(fn, [x], { calls: 2 });
+  },
+
+  "a loop whose value grows": () => {
+    const fn = (a) =>
+      tf.whileLoop(
+        (b) => tf.size(b).less(20),
+        (b) => tf.concat([b, b.neg()], 0),
+        a,
+        {
+          shapeInvariants: tf.spec([null]),
+        },
+      );
+    return program(fn, [x]);
+  },
+
+  "a captured list": () => {
+    const list = tf.TensorList.reserve(tf.spec([3]), 3)
+      .set(0, x)
+      .set(2, [7, 8, 9]);
+    return program((a) => list.push(a).stack(), [x]);
+  },
+
+  "random numbers in calls, branches and a loop": () => {
+    tf.setSeed(5);
+    const total = variable([0, 0, 0]);
+    const noise = tf.trace(() => tf.randomNormal([3]));
+    const fn = (a) => [
+      total.assignAdd(tf.randomUniform([3])).read(),
+      noise(),
+      tf.cond(a.sum().greater(0), noise, () => a),
+      tf.mapFn((item) => item.add(noise()), a),
+    ];
+    return program(fn, [x], { calls: 2 });
+  },
+
+  "assertions that hold": () =>
+    program((a) => (tf.assert(a.sum().greater(0), "größe", a), tf.checkNumerics(a, "a")), [x]),
+
   "a gradient through a nested call": () => {
     const w = variable([0.5, 1, 2]);
     const inner = tf.trace((a) => a.mul(w).tanh());
