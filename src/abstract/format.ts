@@ -1,4 +1,4 @@
-/** A tensor's elements as text: nested, aligned on the decimal point, and elided when many. */
+/** A tensor's elements as text: nested, aligned, and elided when many. */
 import { type DType, isFloat, isHalf, type TypedArray } from "./dtype.js";
 import { decodeHalf, encodeHalf } from "./half.js";
 import { sequence, type Shape, stridesOf } from "./shape.js";
@@ -8,7 +8,7 @@ export const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 
 /** A tensor with more elements than this shows only the ends of each axis. */
 const MAX_SHOWN = 100;
-const LINE_WIDTH = 80;
+const LINE_WIDTH = 100;
 const GAP = "...";
 
 /** `edge` is how many entries stay at each end of an elided axis; if negative, nothing is elided. */
@@ -29,20 +29,15 @@ export function formatElements(elements: TypedArray, dtype: DType, shape: Shape,
     return `[${joinEntries(entries, axis, shape.length)}]`;
   };
 
-  // A first pass finds how wide the elements are, on each side of the point.
+  // A first pass finds the widest element.
   const textAt = (position: number): string => formatElement(elements[position], dtype);
-  let [before, after] = [0, 0];
+  let width = 0;
   const plain = render(0, 0, (position) => {
     const text = textAt(position);
-    before = Math.max(before, pointIn(text));
-    after = Math.max(after, text.length - pointIn(text));
+    width = Math.max(width, text.length);
     return text;
   });
-  if (!plain.includes("\n")) return plain;
-  return render(0, 0, (position) => {
-    const text = textAt(position);
-    return (" ".repeat(before - pointIn(text)) + text).padEnd(before + after);
-  });
+  return plain.includes("\n") ? render(0, 0, (at) => textAt(at).padStart(width)) : plain;
 }
 
 /** `label` and then `text`, which starts a line of its own if it has several. */
@@ -53,15 +48,12 @@ export function labelled(label: string, text: string): string {
 function joinEntries(entries: readonly string[], axis: number, rank: number): string {
   const indent = " ".repeat(axis + 1);
   if (axis < rank - 1) return entries.join((axis < rank - 2 ? ",\n\n" : ",\n") + indent);
+  if (entries.includes(GAP)) return entries.join(", ");
   const widest = entries.reduce((width, entry) => Math.max(width, entry.length), 0);
   const perLine = Math.max(1, Math.floor((LINE_WIDTH - rank) / (widest + ", ".length)));
   return sequence(0, Math.ceil(entries.length / perLine))
     .map((line) => entries.slice(line * perLine, (line + 1) * perLine).join(", "))
     .join(`,\n${indent}`);
-}
-
-function pointIn(text: string): number {
-  return text.includes(".") ? text.indexOf(".") : text.length;
 }
 
 function formatElement(element: number | bigint, dtype: DType): string {
