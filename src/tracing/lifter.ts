@@ -49,18 +49,34 @@ export class Lifter {
     );
   }
 
+  /** A branch or a called function also comes after all that the traces around it have recorded. */
   #checkNotAssignedBefore(read: Node): void {
-    const isPendingWrite = (node: Node): boolean =>
-      effectOf(node) === "writes" &&
-      !this.#ran.has(node) &&
-      node.inputs.some((input) => input.type.dtype === "resource" && read.inputs.includes(input));
-    if (this.nodes.slice(0, this.nodes.indexOf(read)).some(isPendingWrite)) {
-      throw refusal(
-        `reads a variable that ${this.context.name} assigned earlier in the same trace. ` +
-          "Make the new variable first, and assign to it afterwards.",
-      );
+    const handleOf = ({ outerValues }: TracingContext, edge: Edge): unknown =>
+      outerValues.get(edge) ?? edge;
+    const handles = read.inputs
+      .filter(({ type }) => type.dtype === "resource")
+      .map((edge) => handleOf(this.context, edge));
+    for (const trace of tracesFrom(this.context)) {
+      const isPendingWrite = (node: Node): boolean =>
+        effectOf(node) === "writes" &&
+        !this.#ran.has(node) &&
+        node.inputs.some((input) => handles.includes(handleOf(trace, input)));
+      const end = trace === this.context ? this.nodes.indexOf(read) : undefined;
+      if (trace.nodes.slice(0, end).some(isPendingWrite)) {
+        throw refusal(
+          `reads a variable that ${trace.name} assigned earlier in the same trace. ` +
+            "Make the new variable first, and assign to it afterwards.",
+        );
+      }
     }
   }
+}
+
+/** The tracing contexts among `context` and its ancestors. */
+function tracesFrom(context: AbstractContext | null): TracingContext[] {
+  if (context === null) return [];
+  const outer = tracesFrom(context.parent);
+  return "nodes" in context ? [context as TracingContext, ...outer] : outer;
 }
 
 function refusal(problem: string): TraceFnError {
