@@ -1,3 +1,4 @@
+import type { AbstractContext } from "../abstract/context.js";
 import type { EagerTensor } from "../abstract/eager-tensor.js";
 import { TraceFnError } from "../abstract/errors.js";
 import { atPosition } from "../abstract/source-position.js";

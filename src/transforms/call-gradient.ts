@@ -4,6 +4,7 @@
  * and an outer tape differentiates them in the same way.
  */
 import { type AbstractContext, currentContext } from "../abstract/context.js";
+import { type TensorType, typeKey } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { callGraph } from "../tracing/call.js";
 import type { Closure } from "../tracing/concrete-function.js";
@@ -12,7 +13,7 @@ import { replay } from "../tracing/replay.js";
 import { SymbolicTensor } from "../tracing/symbolic-tensor.js";
 import { TracingContext } from "../tracing/tracing-context.js";
 import { TapeContext } from "./tape-context.js";
-import { type Step, Tape } from "./tape.js";
+import { type Gradients, gradientType, type Step, Tape } from "./tape.js";
 
 /** From the gradients that arrive to those that are needed. It captures forward values. */
 interface BackwardGraph {
@@ -26,9 +27,9 @@ function maskKey(mask: readonly boolean[]): string {
 }
 
 /** One graph, split for one choice of inputs to differentiate by. */
-class Split {
+export class Split {
   readonly forward: Closure;
-  /** Where each forward value stands among the call's inputs and then the forward graph's results. */
+  /** Where each value that a backward graph may read stands among the inputs and then `forward`'s results. */
   readonly places: ReadonlyMap<Tensor, number>;
   readonly #tape = new Tape();
   /** It is never closed, so that each backward graph can capture from it. */
@@ -37,23 +38,31 @@ class Split {
   readonly #results: readonly Tensor[];
   readonly #backwardGraphs = new Map<string, BackwardGraph>();
 
-  constructor(graph: Graph, tracked: readonly boolean[], eager: AbstractContext) {
+  constructor(
+    graph: Graph,
+    types: readonly TensorType[],
+    tracked: readonly boolean[],
+    eager: AbstractContext,
+  ) {
     const tape = this.#tape;
     const context = (this.#context = eager.run(() => new TracingContext(graph.name)));
-    const parameters = graph.parameters.map(({ type, name }) => context.addParameter(type, name));
+    const parameters = graph.parameters.map(({ name }, i) => context.addParameter(types[i], name));
     parameters.forEach((parameter, i) => tracked[i] && tape.watch(parameter));
     const results = replay(graph, new TapeContext(context, tape, false), parameters);
     this.#parameters = parameters;
     this.#results = results;
 
-    // Any later backward graph reads a subset of what the one for every result does. An op without
+    // Any later backward graph reads what the one for every result does, or makes zeros. An op without
     // a gradient is passed over here: it is an error only if a gradient really arrives at it.
     const everything = results.map((result) => tape.tracks(result));
     const { captures } = this.#traceBackward(everything, tracked, true).closure;
+    const read = new Set([...captures, ...tape.mayRead].filter((x) => x instanceof SymbolicTensor));
     const given = new Set<Tensor>([...parameters, ...results]);
-    const residuals = captures.filter((x) => x instanceof SymbolicTensor && !given.has(x));
-    const values = [...parameters, ...results, ...residuals];
-    this.places = new Map(values.map((value, place) => [value, place]));
+    const residuals = [...read].filter((x) => !given.has(x));
+    const placeOf = new Map(
+      [...parameters, ...results, ...residuals].map((x, place) => [x, place]),
+    );
+    this.places = new Map(Array.from(read, (x) => [x, placeOf.get(x)!]));
     this.forward = context.snapshot([...results, ...residuals]);
   }
 
@@ -65,6 +74,23 @@ class Split {
     return this.#backwardGraphs.get(key)!;
   }
 
+  /** Calls a backward graph in the current context. `valueAt` gives the forward value at a place. */
+  gradients(
+    valueAt: (place: number) => Tensor,
+    upstream: Gradients,
+    needed: readonly boolean[],
+  ): Gradients {
+    const arriving = upstream.map((dy) => dy !== null);
+    const { closure, reaches } = this.backward(arriving, needed);
+    const kept = closure.captures.map((x) =>
+      this.places.has(x) ? valueAt(this.places.get(x)!) : x,
+    );
+    const seeds = upstream.filter((dy) => dy !== null);
+    const gradients = callGraph(currentContext(), closure.graph, [...seeds, ...kept]);
+    let next = 0;
+    return reaches.map((isReached) => (isReached ? gradients[next++] : null));
+  }
+
   #traceBackward(
     arriving: readonly boolean[],
     needed: readonly boolean[],
@@ -72,7 +98,7 @@ class Split {
   ): BackwardGraph {
     const context = this.#context.run(() => new TracingContext(`${this.#context.name}_backward`));
     const seeds = this.#results.map(({ type }, i) =>
-      arriving[i] ? context.addParameter(type) : null,
+      arriving[i] ? context.addParameter(gradientType(type)) : null,
     );
     const sources = this.#parameters.filter((_, i) => needed[i]);
     const found = context.run(() => this.#tape.gradients(this.#results, seeds, sources, isSurvey));
@@ -86,12 +112,21 @@ class Split {
 
 const splits = new WeakMap<Graph, Map<string, Split>>();
 
-function splitOf(graph: Graph, tracked: readonly boolean[], context: AbstractContext): Split {
+export function splitOf(
+  graph: Graph,
+  inputs: readonly Tensor[],
+  tracked: readonly boolean[],
+): Split {
   if (!splits.has(graph)) splits.set(graph, new Map());
-  const byMask = splits.get(graph)!;
-  const key = maskKey(tracked);
-  if (!byMask.has(key)) byMask.set(key, new Split(graph, tracked, context.root));
-  return byMask.get(key)!;
+  const known = splits.get(graph)!;
+  // An imported graph does not say what its handles hold, and their gradients have that type.
+  const types = graph.parameterTypes.map((type, i) =>
+    type.dtype === "resource" && !type.contents ? inputs[i].type : type,
+  );
+  let key = maskKey(tracked);
+  types.forEach((type, i) => (key += type === graph.parameterTypes[i] ? "" : typeKey(type)));
+  if (!known.has(key)) known.set(key, new Split(graph, types, tracked, currentContext().root));
+  return known.get(key)!;
 }
 
 /** Calls `graph` in `context`, and gives the step that differentiates the call. */
@@ -101,22 +136,13 @@ export function recordCall(
   inputs: readonly Tensor[],
   tracked: readonly boolean[],
 ): Step {
-  const split = splitOf(graph, tracked, context);
+  const split = splitOf(graph, inputs, tracked);
   const results = split.forward.invoke(context, inputs);
   const values = [...inputs, ...results];
-  const valueOf = (capture: Tensor): Tensor => values[split.places.get(capture) ?? -1] ?? capture;
   return {
     inputs,
     outputs: results.slice(0, graph.results.length),
-    backward(upstream, needed) {
-      const { closure, reaches } = split.backward(
-        upstream.map((dy) => dy !== null),
-        needed,
-      );
-      const args = [...upstream.filter((dy) => dy !== null), ...closure.captures.map(valueOf)];
-      const gradients = callGraph(currentContext(), closure.graph, args);
-      let next = 0;
-      return reaches.map((isReached) => (isReached ? gradients[next++] : null));
-    },
+    mayRead: Array.from(split.places.values(), (place) => values[place]),
+    backward: (upstream, needed) => split.gradients((place) => values[place], upstream, needed),
   };
 }

@@ -4,12 +4,16 @@ import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { TraceFnError } from "../abstract/errors.js";
 import { here, type SourcePosition } from "../abstract/source-position.js";
 import type { Tensor } from "../abstract/tensor.js";
+import { zerosLike } from "../ops/array/creation.js";
 import { completeAttrs } from "../ops/core/attr.js";
-import { call } from "../ops/core/call.js";
 import { findOp, type Op } from "../ops/core/op.js";
 import { calleeOf } from "../tracing/call.js";
+import { branchingOf } from "../tracing/control/branch-ops.js";
+import { loopOf } from "../tracing/control/while-op.js";
+import { recordBranches } from "./branch-gradient.js";
 import { recordCall } from "./call-gradient.js";
-import { isDifferentiable, type Step, type Tape } from "./tape.js";
+import { recordLoop } from "./loop-gradient.js";
+import { isDifferentiable, modelsForZeros, type Step, type Tape } from "./tape.js";
 
 /** Passes each op on to its parent, and notes on a tape those that a gradient may flow through. */
 export class TapeContext extends AbstractContext {
@@ -35,10 +39,9 @@ export class TapeContext extends AbstractContext {
     const tracked = inputs.map((input) => tape.tracks(input));
     if (!tracked.includes(true)) return parent.dispatch(name, inputs, attrs);
 
-    const callee = calleeOf(name, attrs);
-    const step = callee
-      ? recordCall(parent, callee, inputs, tracked)
-      : opStep(findOp(name), inputs, parent.dispatch(name, inputs, attrs), attrs);
+    const step =
+      graphStep(parent, name, inputs, attrs, tracked) ??
+      opStep(findOp(name), inputs, parent.dispatch(name, inputs, attrs), attrs);
     tape.add(step);
     return [...step.outputs];
   }
@@ -53,6 +56,22 @@ function isTrainable(tensor: Tensor): boolean {
   return (tensor.payload as Cell).trainable;
 }
 
+/** An op that calls graphs is replaced by one that also gives what their gradients need. */
+function graphStep(
+  context: AbstractContext,
+  name: string,
+  inputs: readonly Tensor[],
+  attrs: Attrs,
+  tracked: readonly boolean[],
+): Step | undefined {
+  const callee = calleeOf(name, attrs);
+  if (callee) return recordCall(context, callee, inputs, tracked);
+  const branching = branchingOf(name, attrs);
+  if (branching) return context.run(() => recordBranches(branching, inputs, tracked));
+  const loop = loopOf(name, attrs);
+  return loop && context.run(() => recordLoop(loop, inputs, tracked));
+}
+
 function opStep(op: Op, inputs: readonly Tensor[], outputs: readonly Tensor[], given: Attrs): Step {
   const { gradient } = op;
   if (gradient === undefined) {
@@ -64,8 +83,9 @@ function opStep(op: Op, inputs: readonly Tensor[], outputs: readonly Tensor[], g
   return {
     inputs,
     outputs,
+    mayRead: outputs.length > 1 ? modelsForZeros(outputs) : undefined,
     backward(upstream, needed) {
-      const dy = upstream[0] ?? call("ZerosLike", [outputs[0]]);
+      const dy = upstream[0] ?? zerosLike(outputs[0]);
       const partials = gradient(dy, { inputs, outputs, attrs, upstream });
       return needed.map((isNeeded, i) => (isNeeded ? (partials[i]?.() ?? null) : null));
     },

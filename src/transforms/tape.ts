@@ -1,5 +1,6 @@
 /** The tape: a list of steps and a walk back over it. It knows neither ops nor contexts. */
-import { isFloat } from "../abstract/dtype.js";
+import { isDense, isFloat } from "../abstract/dtype.js";
+import { isKnown } from "../abstract/shape.js";
 import type { TensorType } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { call } from "../ops/core/call.js";
@@ -11,6 +12,8 @@ export interface Step {
   readonly outputs: readonly Tensor[];
   /** Set when `backward` can only throw. */
   readonly lacksGradient?: boolean;
+  /** What `backward` may read when only some of `upstream` is there, if only to make zeros like it. */
+  readonly mayRead?: readonly Tensor[];
   /** The gradients of the `needed` inputs. At least one of `upstream` is there. */
   backward(upstream: Gradients, needed: readonly boolean[]): Gradients;
 }
@@ -19,6 +22,21 @@ export interface Step {
 export function isDifferentiable({ dtype, contents }: TensorType): boolean {
   if (dtype !== "resource" && dtype !== "variant") return isFloat(dtype);
   return contents?.some(isDifferentiable) ?? true;
+}
+
+export function gradientType(type: TensorType): TensorType {
+  return (type.dtype === "resource" && type.contents?.[0]) || type;
+}
+
+/** Whether the zero gradient of a tensor of this type can be made without the tensor. */
+export function hasFixedZeros(type: TensorType): boolean {
+  const { dtype, shape } = gradientType(type);
+  return isDense(dtype) && isKnown(shape);
+}
+
+/** Those of `tensors` whose zero gradient cannot be made without them. */
+export function modelsForZeros(tensors: readonly Tensor[]): Tensor[] {
+  return tensors.filter(({ type }) => isDifferentiable(type) && !hasFixedZeros(type));
 }
 
 export class Tape {
@@ -37,6 +55,11 @@ export class Tape {
   add(step: Step): void {
     for (const output of step.outputs) this.watch(output);
     if (step.outputs.some((output) => this.tracks(output))) this.#steps.push(step);
+  }
+
+  /** See `Step.mayRead`. */
+  get mayRead(): Tensor[] {
+    return this.#steps.flatMap((step) => step.mayRead ?? []);
   }
 
   /**

@@ -45,7 +45,7 @@ const branches: Case[] = [
     fn: (p, x) =>
       tf.cond(
         p,
-        () => tf.concat([x, x]),
+        () => tf.concat([x, x], 0),
         () => x,
         { shapesMayDiffer: true },
       ),
@@ -92,7 +92,7 @@ const loops: Case[] = [
     fn: (x) =>
       tf.whileLoop(
         (xs) => tf.size(xs).less(10),
-        (xs) => tf.concat([xs, xs.mul(xs)]),
+        (xs) => tf.concat([xs, xs.mul(xs)], 0),
         x,
         { shapeInvariants: tf.spec([null], x.dtype) },
       ),
@@ -157,7 +157,7 @@ const loops: Case[] = [
   },
   {
     name: "mapFn of no rows",
-    fn: (x) => tf.mapFn((row) => tf.concat([row, row]), x),
+    fn: (x) => tf.mapFn((row) => tf.concat([row, row], 0), x),
     inputs: [sample([0, 2])],
     needs: "sizes",
   },

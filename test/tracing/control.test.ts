@@ -115,7 +115,7 @@ describe.each([
   });
 
   test.each([
-    ["shape", (x) => tf.concat([x, x]), "result[1] has shape [6], not [3]", "float32[6]]"],
+    ["shape", (x) => tf.concat([x, x], 0), "result[1] has shape [6], not [3]", "float32[6]]"],
     ["dtype", (x) => x.cast("int32"), "result[1] is int32[3], not float32[3]", "int32[3]]"],
     ["structure", (x) => ({ x }), "result[1] must be float32[3]", "{x: float32[3]}]"],
     ["lack of a result", () => undefined, "result[1] must be float32[3]", "undefined]"],
@@ -173,7 +173,7 @@ describe.each([
     const first = prepare((elems) => tf.mapFn((row) => row[0], elems));
     expectError(() => first([vector, tf.zeros([4])]), "INVALID_ARGUMENT", "3 and 4 rows");
     expectError(() => first([1, 2]), "INVALID_ARGUMENT", "float32[] has no rows");
-    const growing = prepare((x) => tf.scan((all) => tf.concat([all, all]), x, x));
+    const growing = prepare((x) => tf.scan((all) => tf.concat([all, all], 0), x, x));
     expectError(() => growing(vector), "INVALID_ARGUMENT", "[6], not [3]", "stacked");
     const ragged = prepare((x) => tf.mapFn((n) => tf.range(n), x));
     expectError(() => ragged(ints([1, 2])), "INVALID_ARGUMENT", "[1]", "[2]");
@@ -245,7 +245,7 @@ describe("under a trace", () => {
   test("shapes that hold on every turn stay known, and a first value is no constant", () => {
     const shapeInvariants = [undefined, tf.spec([null, 2])];
     const run = tf.trace((x) => [
-      repeat(2, (rows) => tf.concat([rows, rows]), x, { shapeInvariants }),
+      repeat(2, (rows) => tf.concat([rows, rows], 0), x, { shapeInvariants }),
       tf.mapFn((row) => row.sum(), x),
       tf.zeros(repeat(2, (sizes) => sizes.add(1), ints([1]))),
     ]);

@@ -14,6 +14,7 @@ import {
 } from "../../abstract/shape.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
+import { zerosLike } from "../array/creation.js";
 import { attr } from "../core/attr.js";
 import { call, callMany, toSizes } from "../core/call.js";
 import { fromValues } from "../core/from-values.js";
@@ -150,7 +151,7 @@ defineOp({
   },
   run: ([list, x, indices]) => [writeRows(List.in(list, x.dtype), x, numbersIn(indices))],
   gradient(dy, { inputs: [list, x, indices] }) {
-    const zeros = call("ZerosLike", [x]);
+    const zeros = zerosLike(x);
     return [
       () => resizeLike(call("TensorListScatterIntoExistingList", [dy, zeros, indices]), list),
       () => {

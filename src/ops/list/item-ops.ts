@@ -3,15 +3,16 @@ import { DENSE, INDICES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
+import { zerosLike } from "../array/creation.js";
 import { attr } from "../core/attr.js";
 import { call, callMany } from "../core/call.js";
 import { fromValues } from "../core/from-values.js";
 import { defineOp, type Inferred } from "../core/op.js";
-import { shapeOf } from "../core/gradients.js";
 import { scalarValue } from "../core/shape-rules.js";
 import {
   decodeShape,
   encodeShape,
+  hintFor,
   itemShapeOf,
   knownItemShape,
   listOf,
@@ -141,11 +142,11 @@ defineOp({
   },
   gradient: (dy, { inputs: [list, index, item], attrs }) => [
     () => {
-      const others = call("TensorListSetItem", [dy, index, call("ZerosLike", [item])]);
+      const others = call("TensorListSetItem", [dy, index, zerosLike(item)]);
       return attrs.resize_if_index_out_of_bounds ? resizeLike(others, list) : others;
     },
     null,
-    () => call("TensorListGetItem", [dy, index, shapeOf(item)], { element_dtype: item.dtype }),
+    () => call("TensorListGetItem", [dy, index, hintFor(item)], { element_dtype: item.dtype }),
   ],
 });
 
@@ -161,7 +162,7 @@ defineOp({
     return [list.with([list.length], [item]).toTensor()];
   },
   gradient(dy, { inputs: [, item] }) {
-    const both = callMany("TensorListPopBack", [dy, shapeOf(item)], { element_dtype: item.dtype });
+    const both = callMany("TensorListPopBack", [dy, hintFor(item)], { element_dtype: item.dtype });
     return both.map((gradient) => () => gradient);
   },
 });
@@ -181,11 +182,7 @@ defineOp({
     const item = list.read(list.length - 1, readShape(hint));
     return [list.resized(list.length - 1).toTensor(), item];
   },
-  gradient: (_, { outputs: [rest, item], upstream: [dRest, dItem] }) => [
-    () =>
-      call("TensorListPushBack", [
-        dRest ?? blankLike(rest, item),
-        dItem ?? call("ZerosLike", [item]),
-      ]),
+  gradient: (dRest, { outputs: [, item], upstream: [, dItem] }) => [
+    () => call("TensorListPushBack", [dRest, dItem ?? zerosLike(item)]),
   ],
 });

@@ -6,6 +6,7 @@ import { checkShape, isKnown, mergeShapes, type PartialShape } from "../../abstr
 import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { call, toSizes } from "../core/call.js";
+import { shapeOf } from "../core/gradients.js";
 import { typeOfConstant } from "../core/inference.js";
 import type { Inferred } from "../core/op.js";
 import { vectorValues } from "../core/shape-rules.js";
@@ -28,6 +29,11 @@ export function decodeShape(type: TensorType): PartialShape {
 
 export function readShape(input: EagerTensor): PartialShape {
   return decodeShape(typeOfConstant(input, true));
+}
+
+/** The `element_shape` of `item` itself. */
+export function hintFor(item: Tensor): Tensor {
+  return item.dtype === "variant" ? toSizes([]) : shapeOf(item);
 }
 
 /** The `element_shape` of the rows of `x`. */

@@ -2,6 +2,7 @@
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
 import { invalid } from "../../abstract/errors.js";
 import { formatType, typesAgree } from "../../abstract/tensor-type.js";
+import { zerosLike } from "../array/creation.js";
 import { attr } from "../core/attr.js";
 import { call, callMany } from "../core/call.js";
 import { fromValues } from "../core/from-values.js";
@@ -98,7 +99,7 @@ defineOp({
     () =>
       call(
         "OptionalFromValue",
-        outputs.map((output, i) => upstream[i] ?? call("ZerosLike", [output])),
+        outputs.map((output, i) => upstream[i] ?? zerosLike(output)),
       ),
   ],
 });

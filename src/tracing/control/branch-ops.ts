@@ -1,5 +1,5 @@
 /** If and Case: ops that call one of several graphs. */
-import type { AbstractFunction } from "../../abstract/attrs.js";
+import type { AbstractFunction, Attrs } from "../../abstract/attrs.js";
 import { currentContext } from "../../abstract/context.js";
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
 import { invalid } from "../../abstract/errors.js";
@@ -10,6 +10,22 @@ import { withRank } from "../../ops/core/shape-rules.js";
 import { callGraph, checkArguments, inferResults } from "../call.js";
 import type { Graph } from "../graph.js";
 import { joinTypes } from "./join.js";
+
+const IF_OPS = ["If", "StatelessIf"];
+const CASE_OPS = ["Case", "StatelessCase"];
+
+export interface Branching {
+  readonly op: "If" | "Case";
+  /** For If, the first is the one for true. */
+  readonly branches: readonly Graph[];
+}
+
+/** The graphs that an op chooses among, if it is an If or a Case. */
+export function branchingOf(op: string, attrs: Attrs): Branching | undefined {
+  if (CASE_OPS.includes(op)) return { op: "Case", branches: attrs.branches as Graph[] };
+  if (!IF_OPS.includes(op)) return undefined;
+  return { op: "If", branches: [attrs.then_branch, attrs.else_branch] as Graph[] };
+}
 
 /** Only TensorFlow's shape rules read it. Ours follow the graphs. */
 export const output_shapes = attr.shapes([]);
@@ -36,7 +52,7 @@ function inferBranches(
   return results.reduce((a, b) => joinTypes(a, b, "the results of the branches"));
 }
 
-for (const name of ["If", "StatelessIf"]) {
+for (const name of IF_OPS) {
   defineOp({
     name,
     inputs: { cond: "Tcond", input: "list(Tin)" },
@@ -49,7 +65,7 @@ for (const name of ["If", "StatelessIf"]) {
   });
 }
 
-for (const name of ["Case", "StatelessCase"]) {
+for (const name of CASE_OPS) {
   defineOp({
     name,
     inputs: { branch_index: "int32", input: "list(Tin)" },

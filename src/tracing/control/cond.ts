@@ -1,21 +1,12 @@
-import type { Attrs } from "../../abstract/attrs.js";
 import { currentContext } from "../../abstract/context.js";
 import { describeValue, invalid } from "../../abstract/errors.js";
-import { joinShapes } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
-import { callMany, type Size, toIndices } from "../../ops/core/call.js";
-import type { Graph } from "../graph.js";
+import { type Size, toIndices } from "../../ops/core/call.js";
 import { record } from "../record.js";
-import { chooseBranch } from "./branch-ops.js";
+import { asScalar, checkCallback, type Condition, toCondition } from "./arguments.js";
+import { type Branching, chooseBranch } from "./branch-ops.js";
+import { emitBranches } from "./emit.js";
 import { agreeWith, type Tensors, type TensorsLike, withTensors } from "./structure.js";
-import {
-  asScalar,
-  checkCallback,
-  type Condition,
-  opNameFor,
-  shareCaptures,
-  toCondition,
-} from "./subgraphs.js";
 
 export interface BranchOptions {
   /** Lets the branches give tensors of different shapes. A trace then knows what they share. */
@@ -29,11 +20,10 @@ const REMEDY = "Reshape or broadcast one side, or pass { shapesMayDiffer: true }
 
 /** Traces each branch, and runs the op that chooses among them. */
 function traceBranches(
-  op: string,
+  op: Branching["op"],
   selector: Tensor,
   branches: Branches,
   { shapesMayDiffer }: BranchOptions,
-  attrsFor: (graphs: Graph[]) => Attrs,
 ): unknown {
   const traced: { name: string; result: unknown }[] = [];
   const recordings = Object.entries(branches).map(([name, branch]) => {
@@ -50,12 +40,7 @@ function traceBranches(
     return record(name, body, []);
   });
   const closures = recordings.map(({ closure }) => closure);
-  const { graphs, inputs } = shareCaptures(closures, []);
-  const output_shapes = graphs[0].resultTypes.map((_, i) =>
-    graphs.map(({ resultTypes }) => resultTypes[i].shape).reduce(joinShapes),
-  );
-  const attrs = { ...attrsFor(graphs), output_shapes };
-  return recordings[0].pack(callMany(opNameFor(op, graphs), [selector, ...inputs], attrs));
+  return recordings[0].pack(emitBranches(op, selector, closures));
 }
 
 /**
@@ -74,10 +59,7 @@ export function cond<T>(
   if (!currentContext().isTracing) {
     return withTensors(condition.item<boolean>() ? ifTrue() : ifFalse()) as Tensors<T>;
   }
-  return traceBranches("If", condition, branches, options, ([then_branch, else_branch]) => ({
-    then_branch,
-    else_branch,
-  })) as Tensors<T>;
+  return traceBranches("If", condition, branches, options) as Tensors<T>;
 }
 
 /** The result of branch number `index`, or of the last if there is no such branch. See `cond`. */
@@ -95,9 +77,7 @@ export function switchCase<T>(
   if (!currentContext().isTracing) {
     return withTensors(chooseBranch<() => T>(branches, selector.item())()) as Tensors<T>;
   }
-  return traceBranches("Case", selector, named, options, (graphs) => ({
-    branches: graphs,
-  })) as Tensors<T>;
+  return traceBranches("Case", selector, named, options) as Tensors<T>;
 }
 
 function toBranchIndex(given: Size, count: number): Tensor {

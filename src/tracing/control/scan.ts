@@ -8,6 +8,7 @@ import { type Size, toSizes } from "../../ops/core/call.js";
 import { assert } from "../../ops/debug/index.js";
 import { TensorList } from "../../ops/list/index.js";
 import { record } from "../record.js";
+import { checkCallback } from "./arguments.js";
 import {
   type Agreement,
   agreeWith,
@@ -17,7 +18,6 @@ import {
   type TensorsLike,
   withTensors,
 } from "./structure.js";
-import { checkCallback } from "./subgraphs.js";
 import { whileLoop } from "./while-loop.js";
 
 const UNEQUAL_LENGTHS = "the tensors to loop over must be equally long, but have";

@@ -3,9 +3,9 @@ import { describeValue, invalid } from "../../abstract/errors.js";
 import { isPlainObject } from "../../abstract/nest.js";
 import { formatType, TensorSpec, typesAgree } from "../../abstract/tensor-type.js";
 import { Tensor } from "../../abstract/tensor.js";
-import { callMany } from "../../ops/core/call.js";
-import { Graph } from "../graph.js";
 import { record } from "../record.js";
+import { checkCallback, type Condition, toCondition } from "./arguments.js";
+import { emitLoop } from "./emit.js";
 import {
   type Agreement,
   agreeWith,
@@ -14,13 +14,6 @@ import {
   type TensorsLike,
   withTensors,
 } from "./structure.js";
-import {
-  checkCallback,
-  type Condition,
-  opNameFor,
-  shareCaptures,
-  toCondition,
-} from "./subgraphs.js";
 import { RESIZING_REMEDY } from "./while-op.js";
 
 /** The carried structure, or part of it, with specs in place of tensors. */
@@ -56,7 +49,10 @@ export function whileLoop<const T>(
     toCondition(test(values as Tensors<T>), "the test of whileLoop()");
   const turn = (values: unknown): unknown => agreeWith(model, body(values as Tensors<T>), CARRYING);
   if (currentContext().isTracing) {
-    return traceLoop(holds, turn, model, tensorsOf(carried)) as Tensors<T>;
+    const first = tensorsOf(carried);
+    const { closure } = record("loopTest", holds, [model], first);
+    const step = record("loopBody", turn, [model], first);
+    return step.pack(emitLoop(closure, step.closure, first)) as Tensors<T>;
   }
   // The functions get copies, as they do under a trace, so they may change them in place.
   while (holds(withTensors(carried)).item<boolean>()) carried = turn(withTensors(carried));
@@ -84,21 +80,4 @@ function relax(carried: unknown, invariants: unknown, place: string): unknown {
     return [key, relax(parts[key], part, inner)];
   });
   return Object.assign(withTensors(carried) as object, Object.fromEntries(relaxed));
-}
-
-function traceLoop(
-  holds: (carried: unknown) => Tensor,
-  turn: (carried: unknown) => unknown,
-  model: unknown,
-  initial: readonly Tensor[],
-): unknown {
-  const test = record("loopTest", holds, [model], initial);
-  const step = record("loopBody", turn, [model], initial);
-  const { graphs, inputs } = shareCaptures([test.closure, step.closure], initial);
-  const [cond, stepGraph] = graphs;
-  // While has no captures: they go round the loop unchanged.
-  const results = [...stepGraph.results, ...stepGraph.parameters.slice(initial.length)];
-  const body = new Graph({ ...stepGraph, results });
-  const output_shapes = body.parameterTypes.map(({ shape }) => shape);
-  return step.pack(callMany(opNameFor("While", graphs), inputs, { cond, body, output_shapes }));
 }

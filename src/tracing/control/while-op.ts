@@ -1,4 +1,5 @@
 /** While: an op that calls its `body` on its own results for as long as its `cond` holds. */
+import type { Attrs } from "../../abstract/attrs.js";
 import { currentContext } from "../../abstract/context.js";
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
 import { invalid } from "../../abstract/errors.js";
@@ -13,30 +14,54 @@ import {
 import { attr } from "../../ops/core/attr.js";
 import { defineOp } from "../../ops/core/op.js";
 import { callGraph, checkArguments, inferResults } from "../call.js";
-import type { Graph } from "../graph.js";
+import { type Edge, type Graph, interpret } from "../graph.js";
 import { isTrue, output_shapes } from "./branch-ops.js";
 import { joinTypes } from "./join.js";
+
+const WHILE_OPS = ["While", "StatelessWhile"];
+
+export interface Loop {
+  readonly cond: Graph;
+  readonly body: Graph;
+}
+
+/** The graphs of an op, if it is a While. */
+export function loopOf(op: string, { cond, body }: Attrs): Loop | undefined {
+  return WHILE_OPS.includes(op) ? ({ cond, body } as Loop) : undefined;
+}
 
 export const RESIZING_REMEDY =
   "A carried value keeps its dtype and shape, except where shapeInvariants has null for a size.";
 
-/** Whether the body hands value number `index` on as it is, as it does with what it captured. */
-export function isInvariant({ parameters, results }: Graph, index: number): boolean {
-  return results[index] === parameters[index];
+const invariants = new WeakMap<Graph, readonly boolean[]>();
+
+/** For each value, whether the body hands it on as it is, as it does with what it captured. */
+export function invariantsOf(body: Graph): readonly boolean[] {
+  if (!invariants.has(body)) {
+    const origins = interpret<Edge>(body, body.parameters, ({ op, outputs }, inputs) =>
+      op.name === "Identity" ? inputs : outputs,
+    );
+    invariants.set(
+      body,
+      body.parameters.map((parameter, i) => origins[i] === parameter),
+    );
+  }
+  return invariants.get(body)!;
 }
 
 /** The most precise types that hold on every turn. Each pass only forgets, so the search ends. */
 function carriedTypes(body: Graph, initial: readonly TensorType[]): TensorType[] {
-  let types = initial.map((type, i) => (isInvariant(body, i) ? type : withoutValues(type)));
+  const isInvariant = invariantsOf(body);
+  let types = initial.map((type, i) => (isInvariant[i] ? type : withoutValues(type)));
   for (;;) {
     const joined = joinTypes(types, inferResults(body, types), "the body's inputs and results");
-    const next = joined.map((type, i) => (isInvariant(body, i) ? types[i] : type));
+    const next = joined.map((type, i) => (isInvariant[i] ? types[i] : type));
     if (next.every((type, i) => typeKey(type) === typeKey(types[i]))) return types;
     types = next;
   }
 }
 
-function inferLoop(cond: Graph, body: Graph, initial: readonly TensorType[]): TensorType[] {
+function inferLoop({ cond, body }: Loop, initial: readonly TensorType[]): TensorType[] {
   checkArguments(cond, initial);
   checkArguments(body, initial);
   if (cond.results.length !== 1) {
@@ -52,7 +77,7 @@ function inferLoop(cond: Graph, body: Graph, initial: readonly TensorType[]): Te
   }));
 }
 
-function runLoop(cond: Graph, body: Graph, initial: readonly EagerTensor[]): EagerTensor[] {
+function runLoop({ cond, body }: Loop, initial: readonly EagerTensor[]): EagerTensor[] {
   const context = currentContext();
   const holds = (values: readonly EagerTensor[]): boolean => {
     const [condition] = callGraph(context, cond, values) as EagerTensor[];
@@ -80,13 +105,13 @@ function checkSizes({ name, parameterTypes }: Graph, values: readonly EagerTenso
   );
 }
 
-for (const name of ["While", "StatelessWhile"]) {
+for (const name of WHILE_OPS) {
   defineOp({
     name,
     inputs: { input: "list(T)" },
     outputs: { output: "list(T)" },
     attrs: { cond: attr.func(), body: attr.func(), output_shapes },
-    infer: (inputs, { cond, body }) => inferLoop(cond as Graph, body as Graph, inputs),
-    run: (inputs, { cond, body }) => runLoop(cond as Graph, body as Graph, inputs),
+    infer: (inputs, { cond, body }) => inferLoop({ cond, body } as Loop, inputs),
+    run: (inputs, { cond, body }) => runLoop({ cond, body } as Loop, inputs),
   });
 }
