@@ -1,4 +1,4 @@
-import { FLOATS, isFloat, NUMBERS } from "../../abstract/dtype.js";
+import { type DenseDType, FLOATS, isFloat, NUMBERS } from "../../abstract/dtype.js";
 import type { Scalar } from "../../kernel-ir/scalar.js";
 import { backprop, binary, type BinaryFunction, type BinaryGradient, unary } from "./family.js";
 
@@ -63,6 +63,11 @@ export const reciprocal = unary({
   }),
 });
 
+/** `x / y` as `div` gives it. A 16-bit float's rounding may carry it to the next whole number. */
+function storedQuotient(x: Scalar, y: Scalar, dtype: DenseDType): Scalar {
+  return x.div(y).cast(dtype).cast(x.dtype);
+}
+
 /** Whether a quotient that leaves this `remainder` was rounded up on its way towards zero. */
 function wasRoundedUp(remainder: Scalar, y: Scalar): Scalar {
   return remainder.ne(0).and(remainder.lt(0).xor(y.lt(0)));
@@ -72,9 +77,9 @@ function wasRoundedUp(remainder: Scalar, y: Scalar): Scalar {
 export const floorDiv = binary({
   name: "FloorDiv",
   ...division,
-  scalar(x, y) {
+  scalar(x, y, dtype) {
+    if (isFloat(dtype)) return storedQuotient(x, y, dtype).floor();
     const quotient = x.div(y);
-    if (isFloat(x.dtype)) return quotient.floor();
     return wasRoundedUp(x.sub(quotient.mul(y)), y).select(quotient.sub(1), quotient);
   },
   gradient: STEPS,
@@ -98,7 +103,7 @@ export const mod = floorMod;
 export const truncateDiv = binary({
   name: "TruncateDiv",
   ...division,
-  scalar: (x, y) => (isFloat(x.dtype) ? x.div(y).trunc() : x.div(y)),
+  scalar: (x, y, dtype) => (isFloat(dtype) ? storedQuotient(x, y, dtype).trunc() : x.div(y)),
   gradient: STEPS,
 });
 

@@ -1,5 +1,5 @@
 /** Helpers that make the record and the public function of an elementwise op. */
-import { type DType, FLOATS, isInteger } from "../../abstract/dtype.js";
+import { type DenseDType, type DType, FLOATS, isInteger } from "../../abstract/dtype.js";
 import { broadcastShapes, mergeShapes, sizeOf } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map } from "../../kernel-ir/compute.js";
@@ -33,7 +33,8 @@ interface Unary extends Elementwise {
 interface Binary extends Elementwise {
   /** What each `y` must be if it is an integer, and what to say of one that is not. */
   readonly integerDomain?: { holds(y: Scalar): Scalar; readonly otherwise: string };
-  scalar(x: Scalar, y: Scalar): Scalar;
+  /** `dtype` is that of the inputs, whose 16-bit floats arrive as float32. */
+  scalar(x: Scalar, y: Scalar, dtype: DenseDType): Scalar;
   readonly gradient?: BinaryGradient;
 }
 
@@ -71,7 +72,7 @@ export function binary(record: Binary): BinaryFunction {
           return `${right} is ${inputs[1].dataSync()[position]} at position ${position}: ${domain.otherwise}`;
         });
       }
-      return [map([x, y], record.scalar)];
+      return [map([x, y], (a, b) => record.scalar(a, b, x.dtype))];
     },
     gradient:
       gradient &&

@@ -81,7 +81,12 @@ defineOp({
     const what = "the shapes of t and of a bound that is no scalar";
     return [arrays.reduce((merged, shape) => mergeShapes(merged, shape, what), x.shape)];
   },
-  lower: (inputs) => [map(inputs, (x, low, high) => x.min(high).max(low))],
+  lower: (inputs) => [
+    map(inputs, (x, low, high) => {
+      const capped = x.gt(high).select(high, x);
+      return capped.lt(low).select(low, capped);
+    }),
+  ],
   gradient: (dy, { inputs: [x, low, high] }) => [
     () => where(x.less(low).logicalOr(x.greater(high)), 0, dy),
     () => unbroadcast(where(x.less(low), dy, 0), low),
@@ -89,11 +94,13 @@ defineOp({
   ],
 });
 
-/** `x`, moved into the range from `low` to `high`. All three broadcast, and NaN passes. */
+/** `x`, moved into the range from `low` to `high`. All three broadcast, and an `x` of NaN stays. */
 export function clipByValue(x: TensorLike, low: TensorLike, high: TensorLike): Tensor {
   const inputs = toTensors([x, low, high]);
-  const [input, ...bounds] = inputs;
+  const [input, least, most] = inputs;
   // The op broadcasts only scalars.
-  if (bounds.every(({ type }) => type.shape?.length === 0)) return call("ClipByValue", inputs);
-  return input.minimum(bounds[1]).maximum(bounds[0]);
+  if ([least, most].every(({ type }) => type.shape?.length === 0))
+    return call("ClipByValue", inputs);
+  const capped = where(input.greater(most), most, input);
+  return where(capped.less(least), least, capped);
 }
