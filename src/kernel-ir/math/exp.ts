@@ -1,7 +1,7 @@
 /** The exponential and its near relatives, from eˣ = 2ⁿ·eʳ with |r| ≤ ln(2)/2. */
 import type { Scalar } from "../scalar.js";
 import { bitsOf, formatOf, type PerPrecision, pick, polynomial, rounderFor } from "./float.js";
-import { add, exactSum, narrow, orderedSum, type Wide } from "./wide.js";
+import { add, exactSum, narrow, orderedSum, type Wide, widen } from "./wide.js";
 
 /** ln 2 as a head short enough for exact products with any exponent, and the rest. */
 export const LN2: PerPrecision<[head: number, tail: number]> = {
@@ -19,11 +19,8 @@ const EXPM1_SERIES = {
   ],
 };
 
-/** eʳ for |r| ≤ ln(2)/2. In float32 it spends an ULP to save a term. */
-const EXP_SERIES = {
-  float32: [1, 0.99999946, 0.49999136, 0.16668114, 0.041899476, 0.008265912],
-  float64: [1, 1, ...EXPM1_SERIES.float64],
-};
+/** eʳ on the same interval, for float32. It spends an ULP to save a term. */
+const EXP_SERIES = [1, 0.99999946, 0.49999136, 0.16668114, 0.041899476, 0.008265912];
 
 /** x = n·ln 2 + r. */
 interface Reduced {
@@ -65,8 +62,9 @@ function scaleExtreme(significand: Scalar, exponent: Scalar, x: Scalar): Scalar 
 }
 
 export function exp(x: Scalar): Scalar {
+  if (x.dtype === "float64") return wideExp(widen(x));
   const { exponent, r } = reduce(x);
-  const significand = polynomial(r, pick(EXP_SERIES, x));
+  const significand = polynomial(r, EXP_SERIES);
   const usual = significand.mul(powerOfTwo(exponent));
   return isExtreme(x).selectRare(scaleExtreme(significand, exponent, x), usual);
 }

@@ -1,7 +1,8 @@
 /**
- * Expands the math functions into primitives, so that a device need implement only those. Results
- * are within about 2 ULP whether or not `mulAdd` is fused, and special values follow C. Every table
- * of coefficients is a minimax fit, with the constant term first.
+ * Expands the math functions into primitives, so that a device need implement only those. Special
+ * values follow C. Whether or not `mulAdd` is fused, errors stay within about 2 ULP, but for the
+ * hot float32 functions exp, sigmoid (2.4), erf and tanh (2.8), which trade a little for speed.
+ * Every table of coefficients is a minimax fit, with the constant term first.
  */
 import { isHalf } from "../../abstract/dtype.js";
 import { type MathFunction, rewrite, type Scalar, type ScalarOp } from "../scalar.js";

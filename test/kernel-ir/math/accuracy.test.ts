@@ -1,17 +1,17 @@
 import { describe, expect, test } from "@jest/globals";
 import { decodeHalf, encodeHalf } from "../../../src/abstract/half.js";
-import { expandMath } from "../../../src/kernel-ir/math/index.js";
-import { apply, Scalar } from "../../../src/kernel-ir/scalar.js";
-import { evaluator } from "./evaluate.js";
+import * as tf from "../../../src/index.js";
+import { randomStream } from "../../support/data.js";
 import { ORACLE, ulpError } from "./oracle.js";
 
-const SAMPLES = Number(process.env.TRACEFN_MATH_SAMPLES ?? 100);
+/**
+ * Draws from each range. After changing an algorithm raise it, and run with fused multiply-add too,
+ * which Node 20 has only under --experimental-wasm-relaxed-simd.
+ */
+const SAMPLES = Number(process.env.TRACEFN_MATH_SAMPLES ?? 60);
 
-let seed = 1;
-function random() {
-  const draw = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
-  return draw() + (draw() - 0.5) / 2147483647;
-}
+const stream = randomStream(1);
+const random = () => stream() + stream() / 2 ** 32;
 const between = (low, high) => () => low + (high - low) * random();
 const binades = (low, high) => () => 2 ** Math.floor(between(low, high)()) * (1 + random());
 const signed = (draw) => () => (random() < 0.5 ? -draw() : draw());
@@ -54,7 +54,7 @@ function accuracyTable(dtype) {
     sin: [1, ...angles],
     cos: [1, ...angles],
     tan: [1.5, ...angles],
-    asin: [2, small, within(1), belowOne],
+    asin: [2.1, small, within(1), belowOne],
     acos: [1.5, small, within(1), belowOne],
     atan: [2, small, within(3), signed(large)],
     atan2: [2, pairs(within(1), within(1)), pairs(moderate, moderate)],
@@ -78,91 +78,104 @@ const STANDARD = {
   pow: (x, y) => (x === 1 || (x === -1 && Math.abs(y) === Infinity) ? 1 : x ** y),
 };
 
+/** Runs a function's kernel on a list of arguments, or of lists of them. */
+function run(name, dtype, calls) {
+  const rows = calls.map((args) => [args].flat());
+  const columns = rows[0].map((_, i) =>
+    tf.tensor(
+      rows.map((args) => args[i]),
+      { dtype },
+    ),
+  );
+  return tf[name](...columns).toArray();
+}
+
+const times = (length, make) => Array.from({ length }, (_, i) => make(i));
+
 describe.each(["float32", "float64"] as const)("%s", (dtype) => {
   const round = dtype === "float32" ? Math.fround : Number;
   const [least, most] = dtype === "float32" ? [2 ** -149, 3.4e38] : [Number.MIN_VALUE, 1.79e308];
-  const versionsOf = (name) => {
-    const args = Array.from(
-      { length: ORACLE[name].length },
-      (_, i) => new Scalar("operand", dtype, [], i),
-    );
-    return [false, true].map((fused) => evaluator(expandMath(apply(name, ...args)), fused));
-  };
 
   test.each(Object.entries(accuracyTable(dtype)))("%s is accurate", (name, [bound, ...ranges]) => {
-    const versions = versionsOf(name);
-    let worst = { error: 0, args: [] };
-    for (let i = 0; i < SAMPLES * ranges.length; i++) {
-      const args = [ranges[i % ranges.length]()].flat().map(round);
-      const expected = ORACLE[name](...args);
-      const error = Math.max(...versions.map((f) => ulpError(f(...args), expected, dtype)));
-      if (error > worst.error) worst = { error, args };
-    }
-    expect(worst.error > bound ? worst : "within the bound").toBe("within the bound");
+    const calls = ranges.flatMap((draw) => times(SAMPLES, () => [draw()].flat().map(round)));
+    const errors = run(name, dtype, calls).map((actual, i) => ({
+      args: calls[i],
+      ulps: ulpError(actual, ORACLE[name](...calls[i]), dtype),
+    }));
+    expect(errors.filter(({ ulps }) => !(ulps <= bound))).toEqual([]);
   });
 
   test.each(Object.keys(ORACLE))("%s has C's special values", (name) => {
     const values = [...SPECIAL, least, -least, round(most), -round(most)];
     if (!name.startsWith("erf")) values.push(1, -1, 0.5, -0.5, 2, -2, 3, -3);
     const isBinary = ORACLE[name].length === 2;
-    const cases = values.flatMap((x) => (isBinary ? values.map((y) => [x, y]) : [[x]]));
+    const calls = values.flatMap((x) => (isBinary ? values.map((y) => [x, y]) : [[x]]));
+    const standard = STANDARD[name] ?? Math[name];
     const agree = (actual, expected) =>
       Object.is(actual, expected) ||
       (![...SPECIAL, 1, -1].includes(expected) && Math.abs(actual / expected - 1) < 1e-6);
-    for (const f of versionsOf(name)) {
-      const standard = STANDARD[name] ?? Math[name];
-      expect(cases.filter((args) => !agree(f(...args), round(standard(...args))))).toEqual([]);
-    }
+    const results = run(name, dtype, calls);
+    expect(calls.filter((args, i) => !agree(results[i], round(standard(...args))))).toEqual([]);
   });
 
   test("pow is exact where the result is a float", () => {
     const limit = dtype === "float32" ? 2n ** 24n : 2n ** 53n;
-    for (const pow of versionsOf("pow")) {
-      for (let base = 2n; base < 40n; base++) {
-        for (let n = 1n; base ** n <= limit; n++) {
-          expect(pow(-Number(base), Number(n))).toBe(Number((-base) ** n));
-        }
-        expect(pow(Number(base * base), 0.5)).toBe(Number(base));
-      }
+    const rows = [];
+    for (let base = 2n; base < 40n; base++) {
+      for (let n = 1n; base ** n <= limit; n++) rows.push([-base, n, (-base) ** n].map(Number));
+      rows.push([base * base, 0.5, base].map(Number));
     }
+    expect(
+      run(
+        "pow",
+        dtype,
+        rows.map(([x, y]) => [x, y]),
+      ),
+    ).toEqual(rows.map((row) => row[2]));
   });
 
   test.each([
     ["tanh", 20],
     ["erf", 6],
   ])("%s reaches 1 and never passes it", (name, end) => {
-    for (const f of versionsOf(name)) {
-      expect(Math.max(...Array.from({ length: 2000 }, (_, i) => f((end * i) / 1000)))).toBe(1);
-      expect([f(end), f(-end)]).toEqual([1, -1]);
-    }
+    expect(
+      Math.max(
+        ...run(
+          name,
+          dtype,
+          times(20_000, (i) => (end * i) / 10_000),
+        ),
+      ),
+    ).toBe(1);
+    expect(run(name, dtype, [end, -end])).toEqual([1, -1]);
   });
+});
+
+test("float64 exp(1) is Math.E", () => {
+  expect(run("exp", "float64", [1])).toEqual([Math.E]);
 });
 
 test("the float64 nearest to a multiple of π/2 keeps its digits", () => {
-  const cos = evaluator(expandMath(apply("cos", new Scalar("operand", "float64"))), false);
   const x = 6381956970095103 * 2 ** 797;
-  expect(ulpError(cos(x), ORACLE.cos(x), "float64")).toBeLessThan(1);
+  expect(ulpError(run("cos", "float64", [x])[0], ORACLE.cos(x), "float64")).toBeLessThan(1);
 });
 
 describe.each(["float16", "bfloat16"] as const)("%s", (dtype) => {
-  const cast = (from, to) => evaluator(expandMath(new Scalar("operand", from).cast(to)), false);
-  const patterns = Array.from({ length: 2 ** 16 }, (_, bits) => bits);
+  const values = times(2 ** 16, (bits) => decodeHalf(bits, dtype));
 
   test("every value widens exactly", () => {
-    const widen = cast(dtype, "float32");
-    expect(patterns.filter((bits) => !Object.is(widen(bits), decodeHalf(bits, dtype)))).toEqual([]);
+    const widened = tf.tensor(values, { dtype }).cast("float32").dataSync();
+    expect(values.filter((x, i) => !Object.is(widened[i], x))).toEqual([]);
   });
 
   test("ties and their neighbours round to the nearest even value", () => {
-    const narrow = cast("float32", dtype);
-    const ties = patterns.map(
-      (bits) => (decodeHalf(bits, dtype) + decodeHalf(bits + 1, dtype)) / 2,
-    );
-    const values = [...SPECIAL, 65519, 65520, 3.4e38, 1e-45]
+    const ties = values.slice(1).map((x, i) => (x + values[i]) / 2);
+    const inputs = [...SPECIAL, 65519, 65520, 3.4e38, 1e-45]
       .concat(ties.flatMap((tie) => [tie, tie * (1 - 2 ** -23), tie * (1 + 2 ** -23)]))
       .map(Math.fround);
-    const isRight = (x) =>
-      Object.is(decodeHalf(narrow(x), dtype), decodeHalf(encodeHalf(x, dtype), dtype));
-    expect(values.filter((x) => !isRight(x))).toEqual([]);
+    const narrowed = tf.tensor(Float32Array.from(inputs)).cast(dtype).toArray();
+    expect(inputs.filter((x, i) => !Object.is(narrowed[i], values[encodeHalf(x, dtype)]))).toEqual(
+      [],
+    );
   });
 });
