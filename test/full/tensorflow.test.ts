@@ -16,6 +16,18 @@ const RUNNER = fileURLToPath(new URL("tensorflow_runner.py", import.meta.url));
 /** The first run installs TensorFlow. */
 const TIMEOUT_MS = 30 * 60_000;
 
+/** See the runner. */
+const WAYS = ["runtime", "python"];
+
+/** Where TensorFlow itself is wrong. These must go on disagreeing, or else leave the list. */
+const FAULTS = [
+  // Its shape rules for diagonals off the main one take an unknown size for the number -1.
+  { jobs: /^diag of a band: .* ranks$/, ways: ["python"] },
+  { jobs: /^(diag with padding|diagPart of a band): gradient, .* ranks$/, ways: ["python"] },
+  // Its AvgPoolGrad fails its own tf.test.compute_gradient for a window of 5 on an image of 4.
+  { jobs: /^avgPool with a window larger than the image: gradient/, ways: WAYS },
+];
+
 interface Job {
   name: string;
   build(): Program;
@@ -106,17 +118,23 @@ beforeAll(() => {
   ready.forEach((outcome, i) => (outcome.theirs = answers[i]));
 }, TIMEOUT_MS);
 
+function expectAgreement(job: Job, way: string) {
+  const { ours, theirs } = outcomes.get(job);
+  if (theirs[way].error) throw new Error(`TensorFlow (${way}): ${theirs[way].error}`);
+  for (const part of ["outputs", "resources"]) {
+    const wanted = theirs[way][part].map(readTensor);
+    expect(ours[part]).toHaveLength(wanted.length);
+    wanted.forEach((want, i) => expectClose(ours[part][i], want, job.tolerance));
+  }
+}
+
 describe.each(Object.entries(groups))("%s", (_, jobs) => {
-  test.each(jobs.map((job) => [job.name, job] as const))("%s", (_, job) => {
-    const { failure, ours, theirs } = outcomes.get(job);
-    if (failure) throw failure;
-    for (const way of ["runtime", "python"]) {
-      if (theirs[way].error) throw new Error(`TensorFlow (${way}): ${theirs[way].error}`);
-      for (const part of ["outputs", "resources"]) {
-        const wanted = theirs[way][part].map(readTensor);
-        expect(ours[part]).toHaveLength(wanted.length);
-        wanted.forEach((want, i) => expectClose(ours[part][i], want, job.tolerance));
-      }
+  test.each(jobs.map((job) => [job.name, job] as const))("%s", (name, job) => {
+    if (outcomes.get(job).failure) throw outcomes.get(job).failure;
+    for (const way of WAYS) {
+      const isFaulty = FAULTS.some((fault) => fault.jobs.test(name) && fault.ways.includes(way));
+      if (isFaulty) expect(() => expectAgreement(job, way)).toThrow();
+      else expectAgreement(job, way);
     }
   });
 });
