@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { withValues } from "./data.js";
 import { mismatch, reference } from "./reference.js";
 import { formatRatio, formatTime, printTable } from "./report.js";
-import { median } from "./timing.js";
+import { inRounds, median } from "./timing.js";
 
 /**
  * Ours comes first. Each file exports `start({threads})` and `compile(workload)`, which gives a
@@ -18,9 +18,6 @@ export const ENGINES = [
   { name: "jax-js", file: "jax-js.js", peer: "@jax-js/jax" },
 ];
 
-const ROUND_MS = 200;
-/** Rounds that are not counted, while V8 still optimises. */
-const WARM_UP_ROUNDS = 2;
 /** Lets one engine's threads stop spinning before the next is timed. */
 const PAUSE_MS = 50;
 
@@ -46,7 +43,7 @@ function startProcess({ name, file }) {
 /** Gives each engine's first call and its median of the rounds' medians, in milliseconds. */
 async function measure(workload, { rounds, threads }) {
   const want = reference(withValues(workload));
-  const engines = ENGINES.map((engine) => ({ ...startProcess(engine), times: [] }));
+  const engines = ENGINES.map(startProcess);
   async function check({ name, ask }) {
     const fault = mismatch(await ask("result"), want);
     if (fault) throw new Error(`${name} gets "${workload.name}" wrong: ${fault}`);
@@ -58,15 +55,13 @@ async function measure(workload, { rounds, threads }) {
       engine.first = await engine.ask("first", { name: workload.name, threads });
       await check(engine);
     }
-    for (let round = 0; round < WARM_UP_ROUNDS + rounds; round++) {
-      // They take turns, so that a slow spell of the machine falls on all alike.
-      for (const { ask, times } of engines) times.push(await ask("round", { budgetMs: ROUND_MS }));
-    }
+    const timers = engines.map((engine) => () => engine.ask("round"));
+    const times = await inRounds(rounds, timers);
     for (const engine of engines) await check(engine);
+    return engines.map(({ first }, i) => ({ first, later: median(times[i]) }));
   } finally {
     for (const { stop } of engines) stop();
   }
-  return engines.map(({ first, times }) => ({ first, later: median(times.slice(WARM_UP_ROUNDS)) }));
 }
 
 export async function compare(workloads, options) {

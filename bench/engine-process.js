@@ -17,7 +17,7 @@ const requests = {
       result = await call();
     });
   },
-  round: ({ budgetMs }) => timeRepeatedly(async () => (result = await call()), budgetMs),
+  round: () => timeRepeatedly(async () => (result = await call())),
   result: () => result,
 };
 

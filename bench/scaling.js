@@ -2,9 +2,7 @@
 import assert from "node:assert/strict";
 import * as tf from "../dist/index.js";
 import { formatRatio, formatTime, printTable } from "./report.js";
-import { median, timeOnce, timeRepeatedly } from "./timing.js";
-
-const BUDGET_MS = 500;
+import { inRounds, median, timeOnce, timeRepeatedly } from "./timing.js";
 
 /** Sums the integers below `turns`, one a turn. */
 function scalarLoop(turns) {
@@ -19,7 +17,20 @@ function scalarLoop(turns) {
 function timeLoop(loop, turns) {
   const limit = tf.tensor(turns, { dtype: "int32" });
   assert.equal(loop(limit).item(), (turns * (turns - 1)) / 2);
-  return timeRepeatedly(() => loop(limit).item(), BUDGET_MS);
+  return timeRepeatedly(() => loop(limit).item());
+}
+
+async function loopRows(rounds) {
+  const traced = tf.trace(scalarLoop);
+  const [short, long, eager] = await inRounds(rounds, [
+    () => timeLoop(traced, 1000),
+    () => timeLoop(traced, 10_000),
+    () => timeLoop(scalarLoop, 1000),
+  ]);
+  return [
+    ["Scalar loop of 1,000 turns: traced, eager", median(short), median(eager)],
+    ["Traced loop: 1,000 turns, 10,000 turns", median(short), median(long)],
+  ];
 }
 
 /** Times a chain of `nodes` ops. `variant` orders them, so that no chain reuses another's kernels. */
@@ -39,18 +50,16 @@ async function timeChain(nodes, variant) {
   const times = {
     tracing: await timeOnce(() => traced.concrete(x)),
     "first call": await timeOnce(call),
-    "later calls": await timeRepeatedly(call, BUDGET_MS / 5),
+    "later calls": await timeRepeatedly(call),
   };
   assert.ok(traced(x).sub(chain(x)).square().max().item() < 1e-8, "traced differs from eager");
   return times;
 }
 
-async function nodeRows() {
-  const [few, many] = [[], []];
-  for (let round = 0; round < 5; round++) {
-    few.push(await timeChain(200, 2 * round));
-    many.push(await timeChain(2000, 2 * round + 1));
-  }
+async function nodeRows(rounds) {
+  let variant = 0;
+  const timers = [200, 2000].map((nodes) => () => timeChain(nodes, variant++));
+  const [few, many] = await inRounds(rounds, timers);
   return Object.keys(few[0]).map((phase) => [
     `200 nodes, 2,000 nodes: ${phase}`,
     ...[few, many].map((runs) => median(runs.map((times) => times[phase]))),
@@ -73,27 +82,17 @@ async function batchSizeRows() {
 
 /** Each gives rows of a label and two times in milliseconds. */
 export const STUDIES = [
-  {
-    name: "scalar loop",
-    async rows() {
-      const traced = tf.trace(scalarLoop);
-      const short = await timeLoop(traced, 1000);
-      return [
-        ["Scalar loop of 1,000 turns: traced, eager", short, await timeLoop(scalarLoop, 1000)],
-        ["Traced loop: 1,000 turns, 10,000 turns", short, await timeLoop(traced, 10_000)],
-      ];
-    },
-  },
+  { name: "scalar loop", rows: loopRows },
   { name: "graph size", rows: nodeRows },
   { name: "new batch size", rows: batchSizeRows },
 ];
 
-export async function study(studies, { threads }) {
+export async function study(studies, { rounds, threads }) {
   tf.configure({ threads });
   const rows = [];
   for (const { name, rows: measure } of studies) {
     console.error(`Timing ${name}`);
-    for (const [label, a, b] of await measure()) {
+    for (const [label, a, b] of await measure(rounds)) {
       rows.push([label, formatTime(a), formatTime(b), formatRatio(b / a)]);
     }
   }
