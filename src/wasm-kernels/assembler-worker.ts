@@ -1,4 +1,6 @@
 /** Runs Binaryen. It loads asynchronously, and a worker lets synchronous code wait for that. */
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
 import { parentPort } from "node:worker_threads";
 import type Binaryen from "binaryen";
 import {
@@ -31,11 +33,16 @@ function answer(reply: SharedArrayBuffer, status: number, bytes: Uint8Array): vo
   Atomics.notify(header, STATUS);
 }
 
+/** By its path: Deno resolves a bare name from the main script's project, which may be another. */
+async function loadBinaryen(): Promise<{ default: typeof Binaryen }> {
+  return import(pathToFileURL(createRequire(import.meta.url).resolve("binaryen")).href);
+}
+
 let loading: Promise<{ default: typeof Binaryen }> | undefined;
 
 parentPort!.on("message", async ({ text, reply }: AssemblyRequest) => {
   try {
-    const { default: binaryen } = await (loading ??= import("binaryen"));
+    const { default: binaryen } = await (loading ??= loadBinaryen());
     answer(reply, ASSEMBLED, assemble(binaryen, text));
   } catch (error) {
     answer(reply, FAILED, new TextEncoder().encode(String(error)));
