@@ -1,0 +1,97 @@
+import { expect, test } from "@jest/globals";
+import { runScript } from "../support/script.js";
+
+test("20,000 undisposed results of 256 KB in one synchronous loop stay under 1 GB", () => {
+  const { peak, first, last } = runScript((tf) => {
+    const step = tf.trace((x) => x.add(1));
+    const kept = tf.ones([65536]);
+    let x = kept;
+    for (let i = 0; i < 20_000; i++) x = i % 2 ? step(x) : x.add(1);
+    return {
+      peak: process.resourceUsage().maxRSS * 1024,
+      first: kept.sum().item(),
+      last: x.max().item(),
+    };
+  });
+  expect([first, last]).toEqual([65536, 20_001]);
+  expect(peak).toBeLessThan(1e9);
+});
+
+test("half a million undisposed scalars leave little behind", () => {
+  const { bytes, total } = runScript(
+    (tf) => {
+      let x = tf.tensor(0);
+      for (let i = 0; i < 500_000; i++) x = x.add(1);
+      globalThis.gc();
+      return { bytes: process.memoryUsage().heapUsed, total: x.item() };
+    },
+    { flags: ["--expose-gc"] },
+  );
+  expect(total).toBe(500_000);
+  expect(bytes).toBeLessThan(50e6);
+});
+
+test("live tensors may outgrow the heap, a call that does not fit fails, and the next one works", () => {
+  const { sums, errors, after } = runScript((tf) => {
+    tf.configure({ maxHeapBytes: 2 ** 25 });
+    const tensors = Array.from({ length: 24 }, (_, i) => tf.fill([2 ** 20], i));
+    const attempts = [
+      () => tf.zeros([2 ** 24]),
+      () => tf.trace(tf.addN)(tensors),
+      () => tf.zeros([2 ** 20, 2 ** 20]),
+    ];
+    const errors = attempts.map((attempt) => {
+      try {
+        return attempt().shape;
+      } catch (error) {
+        return `${error.code} ${error.message}`;
+      }
+    });
+    return {
+      sums: tensors.map((x) => x.mean().item()),
+      errors,
+      after: tf
+        .ones([2 ** 22])
+        .sum()
+        .item(),
+    };
+  });
+  expect(sums).toEqual([...Array(24).keys()]);
+  expect(errors).toEqual([
+    expect.stringMatching(/^RESOURCE_EXHAUSTED Fill: .*32 MiB is full: 64 MiB.*smaller batches/),
+    expect.stringMatching(/^RESOURCE_EXHAUSTED AddN: /),
+    expect.stringMatching(/^RESOURCE_EXHAUSTED Fill: .*float32\[1048576, 1048576\]/),
+  ]);
+  expect(after).toBe(2 ** 22);
+});
+
+test("a trace keeps neither its instance nor an object argument alive", () => {
+  const collected = runScript(
+    async (tf) => {
+      const f = tf.trace(function (x, other) {
+        return x.mul(this.scale).add(other.scaled(x));
+      });
+      class Model {
+        scale = 2;
+        scaled = tf.trace(function (x) {
+          return x.mul(this.scale);
+        });
+      }
+      const receiver = new Model();
+      const references = [true, false].map((isReceiver) => {
+        const model = new Model();
+        f.call(isReceiver ? model : receiver, tf.tensor(1), isReceiver ? receiver : model);
+        return new WeakRef(model);
+      });
+      await new Promise((resolve) => setTimeout(resolve));
+      globalThis.gc();
+      return [
+        ...references.map((reference) => reference.deref() === undefined),
+        f.traceCount,
+        receiver.scale,
+      ];
+    },
+    { flags: ["--expose-gc"] },
+  );
+  expect(collected).toEqual([true, true, 2, 2]);
+});
