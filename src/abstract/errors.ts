@@ -38,7 +38,7 @@ export class TraceFnError extends Error {
   readonly reason: string;
 
   constructor(code: ErrorCode, reason: string, origin: ErrorOrigin = {}) {
-    const { op, location = here().text, cause } = origin;
+    const { op, location = here(), cause } = origin;
     const message = (op ? `${op}: ` : "") + reason + (location ? `\n  (from ${location})` : "");
     super(message, cause === undefined ? undefined : { cause });
     this.code = code;

@@ -1,47 +1,26 @@
-const STACK_DEPTH = 40;
+import { Lru } from "./lru.js";
+
+/** The `file:line:column` of a call in the user's code. */
+export type SourcePosition = string;
+
+/** Looking costs by the frame, and the user's is seldom far. */
+const STACK_DEPTHS = { usual: 10, most: 50 };
 const LIBRARY_URL = new URL("..", import.meta.url);
 const LIBRARY_FOLDERS = [LIBRARY_URL.href, decodeURIComponent(LIBRARY_URL.pathname)];
 const FRAME_LOCATION = /^\s*at (?:async )?(?:.*? \()?(.+:\d+:\d+)\)?$/;
 
-/** The innermost call from the user's code. Capturing is cheap; the text is made when first read. */
-export class SourcePosition {
-  #frames: { stack?: string } | null = {};
-  #text: string | undefined;
-
-  constructor() {
-    const limit = Error.stackTraceLimit;
-    Error.stackTraceLimit = STACK_DEPTH;
-    Error.captureStackTrace(this.#frames!, SourcePosition);
-    Error.stackTraceLimit = limit;
-  }
-
-  /** `file:line:column`, or undefined when no frame is the user's. */
-  get text(): string | undefined {
-    if (this.#frames) {
-      this.#text = String(this.#frames.stack)
-        .split("\n")
-        .map((frame) => FRAME_LOCATION.exec(frame)?.[1])
-        .find((location) => location !== undefined && isUsers(location));
-      this.#frames = null;
-    }
-    return this.#text;
-  }
-
-  toString(): string {
-    return this.text ?? "an unknown line";
-  }
-}
-
-function isUsers(location: string): boolean {
-  const path = location.replaceAll("\\", "/").replace(/^(?=[A-Za-z]:\/)/, "/");
-  return !/^(node|ext):/.test(path) && !LIBRARY_FOLDERS.some((folder) => path.startsWith(folder));
-}
-
+/** By the place in the code that ran, which a source map may move. */
+const positions = new Lru<string, SourcePosition>(4096);
 let pinned: SourcePosition | undefined;
 
-/** The user's line on whose behalf the current code runs. */
-export function here(): SourcePosition {
-  return pinned ?? new SourcePosition();
+/** The user's line on whose behalf the current code runs, if any frame is the user's. */
+export function here(): SourcePosition | undefined {
+  if (pinned !== undefined) return pinned;
+  // Formatting a stack applies source maps but is slow, so it is done once for each place. Keeping
+  // the stack to format it later is no option: that would keep each caller's `this` alive.
+  const place = stack(rawPlace, STACK_DEPTHS.usual) ?? stack(rawPlace, STACK_DEPTHS.most);
+  if (place === undefined) return undefined;
+  return positions.get(place) ?? positions.set(place, formattedPlace() ?? place);
 }
 
 /** Runs `action` on behalf of an earlier line, such as the one that traced an op. */
@@ -53,4 +32,36 @@ export function atPosition<T>(position: SourcePosition | undefined, action: () =
   } finally {
     pinned = outer;
   }
+}
+
+function stack(format: typeof Error.prepareStackTrace, depth: number): string | undefined {
+  const { stackTraceLimit, prepareStackTrace } = Error;
+  const holder: { stack?: string } = {};
+  Error.stackTraceLimit = depth;
+  Error.prepareStackTrace = format;
+  try {
+    Error.captureStackTrace(holder, here);
+    return holder.stack;
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+    Error.prepareStackTrace = prepareStackTrace;
+  }
+}
+
+function rawPlace(_: Error, frames: NodeJS.CallSite[]): string | undefined {
+  const frame = frames.find((site) => isUsers(site.getFileName()));
+  return frame && `${frame.getFileName()}:${frame.getLineNumber()}:${frame.getColumnNumber()}`;
+}
+
+function formattedPlace(): string | undefined {
+  return String(stack(Error.prepareStackTrace, STACK_DEPTHS.most))
+    .split("\n")
+    .map((frame) => FRAME_LOCATION.exec(frame)?.[1])
+    .find(isUsers);
+}
+
+function isUsers(file: string | null | undefined): boolean {
+  if (!file || file.startsWith(LIBRARY_URL.href)) return false;
+  const path = file.replaceAll("\\", "/").replace(/^(?=[A-Za-z]:\/)/, "/");
+  return !/^(node|ext):/.test(path) && !LIBRARY_FOLDERS.some((folder) => path.startsWith(folder));
 }

@@ -111,7 +111,7 @@ function warnOfUnusedConditions(nodes: readonly Node[], { graph }: Closure): voi
   for (const node of nodes) {
     const isBool = node.outputs.some(({ type }) => type.dtype === "bool");
     if (!isBool || !node.position || node.outputs.some((output) => used.has(output))) continue;
-    const line = String(node.position);
+    const line = node.position;
     if (effectOf(node) === "writes" || warnedLines.has(line)) continue;
     warnedLines.add(line);
     warn(

@@ -70,7 +70,7 @@ export class TraceCache {
 export function warnOfRetracing(name: string, reason: string): void {
   warn(
     `${name} was traced in ${SUSPICIOUS.traces} of its last ${SUSPICIOUS.calls} calls, which is ` +
-      `slow. At ${here()}, ${reason}. Pass changing numbers as tensors, keep changing state in a ` +
+      `slow. At ${here() ?? "the last one"}, ${reason}. Pass changing numbers as tensors, keep changing state in a ` +
       "Variable, and give a signature with null for changing sizes.",
   );
 }

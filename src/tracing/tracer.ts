@@ -132,7 +132,7 @@ export class Tracer {
       "FAILED_PRECONDITION",
       `${this.name} makes a new Variable on every call, but a trace would keep reusing one. ` +
         "Make it outside, or only on the first call (this.w ??= new Variable(…)).",
-      { op: "Variable", location: creation.text },
+      { op: "Variable", location: creation },
     );
   }
 

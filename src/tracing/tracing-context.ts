@@ -85,7 +85,7 @@ export class TracingContext extends AbstractContext {
 
   /** @internal */
   lift(tensor: Tensor): EagerTensor {
-    this.variableCreation ??= here();
+    this.variableCreation ??= here() ?? "an unknown line";
     const isOwn = tensor instanceof SymbolicTensor && tensor.context === this;
     const value = isOwn ? this.#lifter.evaluate(tensor.edge) : tensor;
     return this.parent!.lift(value);

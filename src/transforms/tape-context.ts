@@ -94,5 +94,5 @@ function opStep(op: Op, inputs: readonly Tensor[], outputs: readonly Tensor[], g
 
 function refuse(op: Op, position: SourcePosition | undefined): never {
   const reason = "this op has no gradient. If none is meant to flow here, use stopGradient().";
-  throw new TraceFnError("UNIMPLEMENTED", reason, { op: op.name, location: position?.text });
+  throw new TraceFnError("UNIMPLEMENTED", reason, { op: op.name, location: position });
 }

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { internal } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
 import { type Kernel, kernelKey } from "../kernel-ir/kernel.js";
@@ -6,16 +7,22 @@ import { assemble } from "./assembler.js";
 import { type Entry, type EntryFunction, instantiate, STACK_BYTES } from "./code.js";
 import { emitKernel } from "./emit/kernels.js";
 import { detectFeatures } from "./features.js";
+import { cacheKey, KernelCache, userCache } from "./kernel-cache.js";
 import { packageFile } from "./package-files.js";
 
 /** A plan keeps its own kernels alive, so this bounds only those that are kept for reuse. */
 const MAX_KERNELS = 2048;
+
+export const SHIPPED_KERNELS = "dist/kernels";
 
 /** Gives the code of kernels and routines. */
 export class Compiler {
   /** How many kernels have been compiled. */
   compilations = 0;
   readonly #features = detectFeatures();
+  /** The kernels of the common eager ops, which the package's build assembles. */
+  readonly #shipped = new KernelCache(fileURLToPath(packageFile(SHIPPED_KERNELS)));
+  readonly #saved = userCache();
   readonly #kernels = new Lru<string, Entry>(MAX_KERNELS);
   #routineBytes: Uint8Array<ArrayBuffer> | undefined;
   #routines: Record<string, EntryFunction> | undefined;
@@ -51,7 +58,13 @@ export class Compiler {
   }
 
   #compile(kernel: Kernel): Entry {
-    const bytes = assemble(emitKernel(kernel, this.#features));
+    const text = emitKernel(kernel, this.#features);
+    const key = cacheKey(text);
+    let bytes = this.#shipped.read(key) ?? this.#saved?.read(key);
+    if (bytes === undefined) {
+      bytes = assemble(text);
+      this.#saved?.write(key, bytes);
+    }
     const { run } = instantiate(new WebAssembly.Module(bytes), this.memory);
     return { run, id: -++this.compilations, bytes };
   }

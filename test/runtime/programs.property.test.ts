@@ -22,7 +22,7 @@ const STEPS = [
     tf.pow,
     tf.atan2,
     tf.floorMod,
-    tf.divNoNan,
+    tf.divideNoNan,
     tf.squaredDifference,
   ],
   ...[
@@ -57,7 +57,7 @@ const STEPS = [
     ),
   (x) => x.transpose().reshape(tf.shape(x)),
   (x) => tf.reverse(x, [1]),
-  (x, y) => tf.concat([x, y], { axis: 1 }).at([], [1, null, 2]),
+  (x, y) => tf.concat([x, y], 1).at([], [1, null, 2]),
   (x) =>
     tf
       .pad(x, [
