@@ -19,6 +19,7 @@ const slices: Case[] = [
   { name: "stridedSlice with masks", fn: (x) => tf.stridedSlice(x, [1, 1], [0, 2], { beginMask: 2, shrinkAxisMask: 1 }), inputs: [matrix], want: [4, 5] },
   { name: "StridedSliceGrad", fn: (dy) => op("StridedSliceGrad", [...[[5], [3], [0], [-2]].map(ints), dy]), inputs: [tf.tensor([1, 2])], want: [0, 2, 0, 1, 0] },
   { name: "at an element", fn: (x) => x.at(-1, 0), inputs: [matrix], want: 4 },
+  { name: "at a row", fn: (x) => x.at(-2), inputs: [matrix], want: [1, 2, 3] },
   { name: "at a range with a step", fn: (x) => x.at(":", [null, null, -2]), inputs: [matrix], want: [[3, 1], [6, 4]] },
   { name: "at an empty range", fn: (x) => x.at([3, 1]), inputs: [vector], want: [] },
   { name: "at an ellipsis and new axes", fn: (x) => x.at(tf.newAxis, "...", 1, tf.newAxis), inputs: [cube], want: [[[[2], [4]], [[6], [8]]]] },

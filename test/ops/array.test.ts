@@ -71,6 +71,7 @@ describe("bad input", () => {
     ["ConcatV2", () => tf.concat([matrix, sample([2])], 0), "one rank"],
     ["ConcatV2", () => tf.concat([matrix, ints([[1, 2, 3]])], 0), "int32"],
     ["ConcatV2", () => tf.concat([1, 2], 0), "Use stack()"],
+    ["ConcatV2", () => tf.concat([matrix], { axis: 0 } as never), "Pass it second"],
     ["Split", () => matrix.split(2, { axis: 1 }), "2 equal parts"],
     ["Split", () => matrix.split(0), "one part or more"],
     ["SplitV", () => matrix.split([1, 2]), "must add up"],

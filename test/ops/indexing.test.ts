@@ -89,10 +89,12 @@ describe("bad input", () => {
   const rows: [string, () => unknown, string][] = [
     ["Slice", () => matrix.slice([1, 0], [2, 1]), "does not fit in [2, 3]"],
     ["Slice", () => matrix.slice([0], [1]), "for each axis"],
+    ["StridedSlice", () => matrix.at(2), "index 2"],
     ["StridedSlice", () => matrix.at(0, -4), "index -4"],
     ["StridedSlice", () => matrix.at([0, 1, 0]), "must not be 0"],
     ["StridedSlice", () => tf.stridedSlice(matrix, [0], [1, 1]), "lengths"],
     ["at", () => matrix.at(0, 0, 0), "3 axes"],
+    ["StridedSlice", () => tf.trace((x) => x.at(ints(0), ":", ":"), { signature: [tf.spec(null)] })(matrix), "are indexed"],
     ["at", () => matrix.at("...", "..."), "one ellipsis"],
     ["at", () => matrix.at(0.5), "entry 0 is 0.5"],
     ["at", () => matrix.at(matrix.greater(0)), "booleanMask"],

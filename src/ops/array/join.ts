@@ -1,6 +1,6 @@
 /** Ops that make one tensor of several, or of copies of one. */
 import { INDICES } from "../../abstract/dtype.js";
-import { invalid } from "../../abstract/errors.js";
+import { blame, describeValue, invalid } from "../../abstract/errors.js";
 import {
   type Dim,
   formatShape,
@@ -12,7 +12,7 @@ import {
   shapesAgree,
   stridesOf,
 } from "../../abstract/shape.js";
-import type { Tensor } from "../../abstract/tensor.js";
+import { Tensor } from "../../abstract/tensor.js";
 import * as views from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
 import {
@@ -121,6 +121,10 @@ defineOp({
 /** Joins tensors along an axis that they have. Their other sizes must be equal. */
 export function concat(values: readonly TensorLike[], axis: Size): Tensor {
   const parts = toList(values, "ConcatV2");
+  if (typeof axis !== "number" && !(axis instanceof Tensor)) {
+    const reason = `the axis is ${describeValue(axis)}. Pass it second: concat(values, 0).`;
+    throw blame(invalid(reason), "ConcatV2");
+  }
   // TensorFlow's op takes no fewer than two.
   if (parts.length === 1) return call("Identity", parts);
   return call("ConcatV2", [...parts, toSizes(axis)]);

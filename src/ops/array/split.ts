@@ -3,7 +3,7 @@ import { INDICES } from "../../abstract/dtype.js";
 import { blame, invalid } from "../../abstract/errors.js";
 import { type Dim, dimsAgree, formatShape, normalizeAxis, sequence } from "../../abstract/shape.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
-import { Tensor } from "../../abstract/tensor.js";
+import type { Tensor } from "../../abstract/tensor.js";
 import type { ArrayType, Value } from "../../kernel-ir/value.js";
 import { reshape } from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
@@ -163,10 +163,11 @@ export function split(
   if (typeof numOrSizes === "number") {
     return callMany("Split", [toSizes(axis), toTensor(x)], { num_split: numOrSizes });
   }
-  const count = numOrSizes instanceof Tensor ? numOrSizes.size : numOrSizes.length;
+  const sizes = toSizes(numOrSizes);
+  const count = sizes.size;
   if (count === null) {
     throw blame(invalid("the number of sizes is not known. List them in an array."), "SplitV");
   }
-  const inputs = [toTensor(x), toSizes(numOrSizes), toSizes(axis)];
+  const inputs = [toTensor(x), sizes, toSizes(axis)];
   return callMany("SplitV", inputs, { num_split: count });
 }

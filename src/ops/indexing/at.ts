@@ -1,5 +1,6 @@
 /** NumPy's indexing. */
 import { isFloat } from "../../abstract/dtype.js";
+import { EagerTensor } from "../../abstract/eager-tensor.js";
 import { blame, describeValue, invalid } from "../../abstract/errors.js";
 import { formatShape, sequence } from "../../abstract/shape.js";
 import { Tensor } from "../../abstract/tensor.js";
@@ -96,6 +97,13 @@ function axesOf({ rank }: Tensor): ":"[] {
   throw invalid("beside other entries, a tensor needs a known rank. Give it with ensureShape().");
 }
 
+/** The row that `x.at(i)` names outside a trace, where a slice would be planned anew for each `i`. */
+function eagerRow(x: Tensor, [index, ...others]: readonly Index[]): number | null {
+  if (!(x instanceof EagerTensor) || typeof index !== "number" || others.length > 0) return null;
+  const [length] = x.type.shape;
+  return index >= -length && index < length ? (index + length) % length : null;
+}
+
 /**
  * Indexes as NumPy does: `x.at(0, [1, null, 2], "...", newAxis)` is `x[0, 1::2, ..., None]`.
  * - An integer takes one element of its axis, and drops the axis.
@@ -109,9 +117,12 @@ export function at(x: TensorLike, ...indices: Index[]): Tensor {
   try {
     const input = toTensor(x);
     checkIndices(input, indices);
+    const row = eagerRow(input, indices);
+    if (row !== null) return gather(input, row);
     const taken = takeAll(input, indices);
+    // Without a rank, only the slice can tell whether there is an axis for each ":".
     const isDone = (index: Index): boolean =>
-      index instanceof Tensor || index === ":" || index === "...";
+      index instanceof Tensor || index === "..." || (index === ":" && input.rank !== null);
     if (taken !== input && indices.every(isDone)) return taken;
     return sliceAll(
       taken,

@@ -2,11 +2,10 @@
  * Ops whose result has as many rows as the data decides. Each works in two steps: kernels find the
  * positions to keep, and once their number is read, other kernels make the result.
  */
-import { byteWidth, INDICES, isFloat } from "../../abstract/dtype.js";
+import { INDICES } from "../../abstract/dtype.js";
 import { sizeOf, stridesOf } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import {
-  arithmeticDType,
   callRoutine,
   constant,
   convert,
@@ -15,6 +14,7 @@ import {
   reduce,
   scatter,
   uniform,
+  wrappingDType,
 } from "../../kernel-ir/compute.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { iota, reshape } from "../../kernel-ir/views.js";
@@ -102,11 +102,7 @@ function firstOccurrences(x: Value): Value {
   const [length] = shape;
   if (length === 0) return uniform(0, "int32", shape);
   // Any order brings equal elements together, so unsigned ones may wrap into signed ones.
-  const dtype = isFloat(x.dtype)
-    ? arithmeticDType(x.dtype)
-    : byteWidth(x.dtype) === 8
-      ? "int64"
-      : "int32";
+  const dtype = wrappingDType(x.dtype);
   const keys = convert(x, dtype);
   const routine = { name: "sort", dtype, rows: 1, length, k: length, descending: false } as const;
   const [sorted, order] = callRoutine(routine, [keys], [keys, { dtype: "int32", shape }]);
