@@ -61,9 +61,12 @@ export function internal(reason: string, cause?: unknown): TraceFnError {
   return new TraceFnError("INTERNAL", `${reason}. This is a bug in tracefn.`, { cause });
 }
 
-/** Names the op in an error that has none yet, so that rules need not know who called them. */
+/**
+ * Names the op in an error that has none yet, so that rules need not know who called them. The
+ * name of an internal op, which starts with "_", gives way to that of the op which it served.
+ */
 export function blame(error: unknown, op: string): unknown {
-  if (!(error instanceof TraceFnError) || error.op !== undefined) return error;
+  if (!(error instanceof TraceFnError) || (error.op && !error.op.startsWith("_"))) return error;
   const { code, reason, location, cause } = error;
   return new TraceFnError(code, reason, { op, location, cause });
 }
