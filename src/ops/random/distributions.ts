@@ -93,7 +93,7 @@ export function drop(
   }
   const input = toTensor(x);
   const { dtype } = input;
-  const noise = drawUniform(source, noiseShape ?? shapeOf(input), { dtype });
+  const noise = draw("StatelessRandomUniformV2", source, noiseShape ?? shapeOf(input), dtype);
   const share = rate instanceof Tensor ? toTensor(1, dtype).sub(rate) : 1 - rate;
   return call("SelectV2", [noise.greaterEqual(rate), input.div(share), toTensor(0, dtype)]);
 }

@@ -1,6 +1,6 @@
 /** Random functions that draw anew on every call, eager or traced. */
 import { blame, describeValue, invalid } from "../../abstract/errors.js";
-import { sizeOf } from "../../abstract/shape.js";
+import { checkShape, sizeOf } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { call, type Sizes, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { staticType } from "../core/inference.js";
@@ -19,7 +19,8 @@ import { randomState } from "./state.js";
 
 const nextStream: Source = (shape) => {
   const sizes = knownValues(staticType(shape));
-  const count = sizes ? toTensor(Math.abs(sizeOf(sizes)), "uint64") : shape.prod().cast("uint64");
+  checkShape(sizes);
+  const count = sizes ? toTensor(sizeOf(sizes), "uint64") : shape.prod().cast("uint64");
   const state = call("RngReadAndSkip", [randomState().handle, toSizes(PHILOX), count]);
   const words = state.cast("uint64");
   // A counter may be longer than it needs to be, so only the key is cut out.

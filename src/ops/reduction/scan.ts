@@ -63,7 +63,10 @@ function sumOverTotals(terms: Tensor, options: CumulativeOptions): Tensor {
 /** The running sum along an axis. */
 export const cumsum = cumulative("Cumsum", "add", sumOverTotals);
 
-/** The running product along an axis. Its gradient is right where there are zeros too. */
+/**
+ * The running product along an axis. Its gradient is right where there are zeros too, though a
+ * second derivative by two different zeros is not.
+ */
 export const cumprod = cumulative("Cumprod", "mul", (dy, options, x, y): Tensor => {
   // A zero cannot be divided out of the totals. The first is left out of them instead, and the
   // totals without a later one are zero anyway.
