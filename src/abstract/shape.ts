@@ -1,4 +1,4 @@
-import { invalid } from "./errors.js";
+import { invalid, TraceFnError } from "./errors.js";
 
 export type Shape = readonly number[];
 
@@ -104,7 +104,14 @@ export function stridesOf(shape: Shape): number[] {
   return strides;
 }
 
+/** Far longer arrays exhaust JavaScript's heap, which ends the process instead of throwing. */
+const MAX_SEQUENCE = 2 ** 24;
+
 /** The integers from `start` up to, but without, `end`. */
 export function sequence(start: number, end: number): number[] {
+  if (end - start > MAX_SEQUENCE) {
+    const reason = `${end - start} items are too many to handle one by one. Use fewer.`;
+    throw new TraceFnError("RESOURCE_EXHAUSTED", reason);
+  }
   return Array.from({ length: Math.max(0, end - start) }, (_, i) => start + i);
 }

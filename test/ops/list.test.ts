@@ -132,3 +132,8 @@ describe("the ops that TensorFlow's gradients use", () => {
     expectError(() => execute("TensorListPushBack", [full, ints(2)]), "INVALID_ARGUMENT", "full");
   });
 });
+
+test("stacking billions of unwritten items is refused before it exhausts the heap", () => {
+  const list = tf.TensorList.reserve(tf.spec([]), 2 ** 31 - 1);
+  expectError(() => list.stack(), "RESOURCE_EXHAUSTED", "2147483647 items");
+});

@@ -42,6 +42,7 @@ test("special values", () => {
 test.each([
   [() => tf.sum([[1]], { axis: [0, -2] }), "twice"],
   [() => tf.argmax(tf.zeros([0])), "is empty"],
+  [() => tf.trace((axis: tf.Tensor) => tf.argmax(1, { axis }))(tf.tensor(0n)), "rank 1 or more"],
   [() => tf.cumsum([1], { axis: 1 }), "Cumsum: axis 1 is out of range"],
   [() => tf.topK([1, 2], 3), "k is 3"],
   [() => tf.topK([1, 2], -1), "k is -1"],

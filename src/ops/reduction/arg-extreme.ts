@@ -7,7 +7,7 @@ import { iota } from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
 import { call, type Size, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { defineOp } from "../core/op.js";
-import { scalarValue } from "../core/shape-rules.js";
+import { scalarValue, withRankAtLeast } from "../core/shape-rules.js";
 
 export interface ArgExtremeOptions {
   /** The default is 0. */
@@ -27,7 +27,8 @@ function argExtreme(
     types: { Tidx: ["int16", ...INDICES] },
     attrs: { output_type: attr.type(["int16", "uint16", ...INDICES], "int64") },
     staticInputs: ["dimension"],
-    infer([{ shape }, dimension]) {
+    infer([input, dimension]) {
+      const shape = withRankAtLeast(input, 1, "the input");
       const given = scalarValue(dimension, "the axis");
       if (shape === null || given === null) return [shape && unknownShape(shape.length - 1)];
       const axis = normalizeAxis(given, shape.length);
