@@ -48,8 +48,12 @@ function encoderOf(dtype: DenseDType): (value: Element) => number | bigint {
 
 /** A copy of the elements. The 16-bit floats come as float32, which holds them exactly. */
 export function decodeElements(bytes: Uint8Array, dtype: DenseDType): TypedArray {
-  const array = allocateElements(dtype, bytes.length / byteWidth(dtype));
-  new Uint8Array(array.buffer).set(bytes);
-  if (!isHalf(dtype)) return array;
-  return Float32Array.from(array as Uint16Array, (bits) => decodeHalf(bits, dtype));
+  const { buffer, byteOffset, length } = bytes;
+  const stored = new STORAGE_ARRAYS[dtype](
+    buffer as ArrayBuffer,
+    byteOffset,
+    length / byteWidth(dtype),
+  );
+  if (!isHalf(dtype)) return stored.slice();
+  return Float32Array.from(stored as Uint16Array, (bits) => decodeHalf(bits, dtype));
 }

@@ -1,31 +1,26 @@
-/** A map that forgets its least recently used entry when it is full. */
+/**
+ * A map that keeps at least the `capacity` entries that were used last, and at most twice as many.
+ * It ages them in two generations, so that a hit costs one lookup.
+ */
 export class Lru<K, V> {
-  readonly #entries = new Map<K, V>();
-  readonly #capacity: number;
-  #newest: K | undefined;
+  #young = new Map<K, V>();
+  #old = new Map<K, V>();
 
-  constructor(capacity: number) {
-    this.#capacity = capacity;
-  }
-
-  get size(): number {
-    return this.#entries.size;
-  }
+  constructor(private readonly capacity: number) {}
 
   get(key: K): V | undefined {
-    const value = this.#entries.get(key);
-    if (value !== undefined && key !== this.#newest) this.set(key, value);
-    return value;
+    const young = this.#young.get(key);
+    if (young !== undefined) return young;
+    const old = this.#old.get(key);
+    return old === undefined ? undefined : this.set(key, old);
   }
 
   set(key: K, value: V): V {
-    this.#entries.delete(key);
-    this.#entries.set(key, value);
-    this.#newest = key;
-    if (this.#entries.size > this.#capacity) {
-      const [oldest] = this.#entries.keys();
-      this.#entries.delete(oldest);
+    if (this.#young.size >= this.capacity && !this.#young.has(key)) {
+      this.#old = this.#young;
+      this.#young = new Map();
     }
+    this.#young.set(key, value);
     return value;
   }
 }

@@ -1,3 +1,5 @@
+import type { TypedArray } from "./dtype.js";
+
 /**
  * What an eager tensor refers to. Counting references only lets memory be reused early:
  * whatever is never released is left to the garbage collector.
@@ -5,9 +7,8 @@
 export abstract class Payload {
   #references = 1;
 
-  /** Whether anyone but the caller may still read this. */
-  get isShared(): boolean {
-    return this.#references > 1;
+  get references(): number {
+    return this.#references;
   }
 
   retain(): this {
@@ -29,7 +30,7 @@ export interface Residence {
   free(): void;
 }
 
-/** The bytes of a dense tensor. They never change, but move between JavaScript and a device. */
+/** The bytes of a dense tensor. Nobody sees them change, but they move between JavaScript and a device. */
 export class Storage extends Payload {
   readonly byteLength: number;
   /** Set while JavaScript holds the bytes; `residence` is set while a device does. */
@@ -45,7 +46,7 @@ export class Storage extends Payload {
   }
 
   /** Takes ownership of `array`. */
-  static of(array: ArrayBufferView): Storage {
+  static of(array: TypedArray): Storage {
     const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
     return new Storage(bytes.length, bytes);
   }

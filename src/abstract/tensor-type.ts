@@ -1,6 +1,13 @@
 import { type DType, isDType } from "./dtype.js";
 import { describeValue, invalid } from "./errors.js";
-import { checkShape, type Dim, formatShape, type PartialShape, shapesAgree } from "./shape.js";
+import {
+  checkShape,
+  type Dim,
+  formatShape,
+  type PartialShape,
+  sameShape,
+  shapesAgree,
+} from "./shape.js";
 
 /** What is known of a tensor without running anything. */
 export interface TensorType {
@@ -26,6 +33,13 @@ export function typeKey(type: TensorType): string {
     keys.set(type, key);
   }
   return key;
+}
+
+/** Whether the types have one `typeKey`. */
+export function sameType(a: TensorType, b: TensorType): boolean {
+  if (a === b) return true;
+  if (a.contents || b.contents) return typeKey(a) === typeKey(b);
+  return a.dtype === b.dtype && sameShape(a.shape, b.shape);
 }
 
 /** The type that any tensor like this one has, whatever its elements. */

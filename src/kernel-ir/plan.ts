@@ -14,8 +14,11 @@ export function aligned(bytes: number): number {
 export type PlanBuffer =
   | { readonly kind: "input"; readonly index: number }
   | { readonly kind: "constant"; readonly storage: Storage }
-  /** Allocated on each run, and handed to the caller. */
-  | { readonly kind: "result"; readonly bytes: number }
+  /**
+   * Allocated on each run, and handed to the caller. A variable's new value may instead be written
+   * over the old one, the buffer `replaces`, when nobody else can see that.
+   */
+  | { readonly kind: "result"; readonly bytes: number; readonly replaces?: number }
   /** Part of the one arena that a run borrows. */
   | { readonly kind: "temporary"; readonly offset: number };
 

@@ -33,6 +33,7 @@ export function layOutMemory(
   allocations: readonly Allocation[],
   separateSteps: readonly Step[],
   results: readonly number[],
+  assigned: readonly number[],
 ): Plan {
   const isResult = new Set(results);
   const temporaryBytes = (buffer: number): number | undefined => {
@@ -60,9 +61,11 @@ export function layOutMemory(
     }
   });
 
+  const replaced = replacedInputs({ steps, results }, allocations, assigned);
   const buffers = allocations.map((allocation, buffer): PlanBuffer => {
     if (allocation.kind !== "computed") return allocation;
-    if (isResult.has(buffer)) return { kind: "result", bytes: allocation.bytes };
+    if (isResult.has(buffer))
+      return { kind: "result", bytes: allocation.bytes, replaces: replaced.get(buffer) };
     return { kind: "temporary", offset: offsets.get(buffer) ?? 0 };
   });
   return { buffers, arenaBytes: arena.size, steps, results };
@@ -83,11 +86,10 @@ function workInPlace(
   // Backwards, so that a chain of such maps ends up in the buffer of its last one.
   for (let time = steps.length - 1; time >= 0; time--) {
     const step = steps[time];
-    if (step.kind !== "loop" || step.kernel.kind !== "map") continue;
+    if (!isWholeMap(step, allocations)) continue;
     const target = step.operands[0].buffer!;
     const { bytes } = allocations[target] as { bytes: number };
-    const fillsTarget = sizeOf(step.sizes) * byteWidth(step.kernel.body.dtype) === bytes;
-    if (!fillsTarget || lifetimes.get(target)!.first !== time) continue;
+    if (lifetimes.get(target)!.first !== time) continue;
     const donor = buffersOf(step).find(
       (buffer) =>
         buffer !== target &&
@@ -102,6 +104,40 @@ function workInPlace(
     if (step.kind === "check") return { ...step, place: rename(step.place) };
     return { ...step, inputs: step.inputs.map(rename), outputs: step.outputs.map(rename) };
   });
+}
+
+/** For each variable's new value that can be written over its old one, the buffer of the old one. */
+function replacedInputs(
+  { steps, results }: Pick<Plan, "steps" | "results">,
+  allocations: readonly Allocation[],
+  assigned: readonly number[],
+): Map<number, number> {
+  const lifetimes = lifetimesOf(steps);
+  const inputs = new Map(
+    allocations.flatMap((x, buffer) => (x.kind === "input" ? [[x.index, buffer]] : [])),
+  );
+  // A run that fails must leave the variables as they were.
+  const lastCheck = steps.findLastIndex(({ kind }) => kind === "check");
+  const replaced = new Map<number, number>();
+  assigned.forEach((index, i) => {
+    const [old, next] = [inputs.get(index), results[results.length - assigned.length + i]];
+    if (old === undefined || results.includes(old) || !lifetimes.has(old)) return;
+    if (allocations[next].kind !== "computed" || !lifetimes.has(next)) return;
+    const time = lifetimes.get(next)!.first;
+    const [step, lastRead] = [steps[time], lifetimes.get(old)!.last];
+    const isOverwritable =
+      lastRead < time ||
+      (lastRead === time && isWholeMap(step, allocations) && readsWhereItWrites(step, old));
+    if (time > lastCheck && isOverwritable) replaced.set(next, old);
+  });
+  return replaced;
+}
+
+/** Whether the step is a map that stores every element of its buffer. */
+function isWholeMap(step: Step, allocations: readonly Allocation[]): step is LoopStep {
+  if (step.kind !== "loop" || step.kernel.kind !== "map") return false;
+  const { bytes } = allocations[step.operands[0].buffer!] as { bytes: number };
+  return sizeOf(step.sizes) * byteWidth(step.kernel.body.dtype) === bytes;
 }
 
 function readsWhereItWrites({ kernel, operands }: LoopStep, buffer: number): boolean {

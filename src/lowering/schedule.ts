@@ -12,8 +12,15 @@ import { chooseStored, ownerOf, topologicalOrder } from "./fuse.js";
 import { type Home, LoopBody, type Memory } from "./loop-body.js";
 import { elementwiseStep, reductionSteps } from "./loop-nests.js";
 
-/** The plan that runs each of `checks` and then computes `results`. */
-export function makePlan(results: readonly Value[], checks: readonly Value[]): Plan {
+/**
+ * The plan that runs each of `checks` and then computes `results`. The last results are the new
+ * values of the inputs in `assigned`.
+ */
+export function makePlan(
+  results: readonly Value[],
+  checks: readonly Value[],
+  assigned: readonly number[] = [],
+): Plan {
   // A check comes before all that it guards, because the roots are computed in this order.
   const roots = [...checks, ...results];
   const order = topologicalOrder(roots);
@@ -31,7 +38,7 @@ export function makePlan(results: readonly Value[], checks: readonly Value[]): P
     }
   }
   const resultBuffers = results.map((value) => scheduler.homeOf(ownerOf(value)).buffer);
-  return layOutMemory(scheduler.allocations, scheduler.steps, resultBuffers);
+  return layOutMemory(scheduler.allocations, scheduler.steps, resultBuffers, assigned);
 }
 
 class Scheduler implements Memory {

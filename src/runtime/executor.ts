@@ -6,7 +6,7 @@ import type { Device } from "../kernel-ir/plan.js";
 import type { Evaluate } from "../lowering/fold-constants.js";
 import { optimize } from "../lowering/optimize.js";
 import { makeSegment, partition, runsOnHost } from "../lowering/partition.js";
-import { attrsKey } from "../ops/core/attr.js";
+import { attrsKey, NO_ATTRS } from "../ops/core/attr.js";
 import { inferOutputs, staticMask, typeOfConstant } from "../ops/core/inference.js";
 import type { Op } from "../ops/core/op.js";
 import { calleeOf, checkArguments } from "../tracing/call.js";
@@ -15,8 +15,8 @@ import { FusedLoop, isLoop } from "./fused-loop.js";
 import { ProgramRunner } from "./program-runner.js";
 import { SegmentRunner } from "./segment-runner.js";
 
-/** How many kinds of eager op keep their plans. A kind is an op, its attributes and its dtypes. */
-const MAX_EAGER_KINDS = 2048;
+/** For how many sets of attributes an eager op keeps its plans. */
+const MAX_ATTRS_PER_OP = 64;
 
 /** Runs an op's `run` rule, with a context current in which that can execute other ops. */
 export type RunOnHost = (action: () => EagerTensor[]) => EagerTensor[];
@@ -25,7 +25,7 @@ export type RunOnHost = (action: () => EagerTensor[]) => EagerTensor[];
 export class Executor {
   readonly #programs = new WeakMap<Graph, ProgramRunner>();
   readonly #loops = new WeakMap<Graph, FusedLoop>();
-  readonly #singleOps = new Lru<string, SegmentRunner>(MAX_EAGER_KINDS);
+  readonly #singleOps = new Map<Op, Lru<string | number, SegmentRunner>>();
   readonly #evaluate: Evaluate = ({ op, attrs }, inputs) => this.execute(op, inputs, attrs);
 
   constructor(
@@ -69,15 +69,16 @@ export class Executor {
 
   /** An eager op is a segment of one node, so it runs the code that a traced one is fused from. */
   #singleOp(op: Op, inputs: readonly EagerTensor[], attrs: Attrs): SegmentRunner {
-    let key = `${op.name} ${attrsKey(attrs)}`;
-    for (const { type } of inputs) key += type.dtype;
-    const cached = this.#singleOps.get(key);
+    let runners = this.#singleOps.get(op);
+    if (runners === undefined) this.#singleOps.set(op, (runners = new Lru(MAX_ATTRS_PER_OP)));
+    const key = attrs === NO_ATTRS ? inputs.length : attrsKey(attrs) + inputs.length;
+    const cached = runners.get(key);
     if (cached) return cached;
     const edges = inputs.map(({ dtype }) => ({ type: { dtype, shape: null } }));
     const types = inferOutputs(op, staticTypes(op, inputs), attrs);
     const node = { op, attrs, inputs: edges, outputs: types.map((type) => ({ type })) };
     const segment = makeSegment([node], new Map(), () => true);
-    return this.#singleOps.set(key, new SegmentRunner(segment, this.device));
+    return runners.set(key, new SegmentRunner(segment, this.device));
   }
 }
 

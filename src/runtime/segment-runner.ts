@@ -2,7 +2,7 @@ import { type Cell, type ConcreteType, EagerTensor } from "../abstract/eager-ten
 import { invalid } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
 import type { Storage } from "../abstract/storage.js";
-import { typeKey } from "../abstract/tensor-type.js";
+import { sameType, type TensorType, typeKey } from "../abstract/tensor-type.js";
 import { type Device, type Executable, FailedCheck } from "../kernel-ir/plan.js";
 import type { Evaluate } from "../lowering/fold-constants.js";
 import type { Segment } from "../lowering/partition.js";
@@ -26,6 +26,8 @@ export class SegmentRunner {
   readonly #plans = new Lru<string, Prepared>(MAX_PLANS);
   readonly #isStatic: readonly boolean[];
   readonly #mayAlias: boolean;
+  /** Most calls have the shapes of the call before, and comparing those is cheaper than a key. */
+  #latest: { types: readonly TensorType[]; prepared: Prepared } | undefined;
 
   constructor(
     readonly segment: Segment,
@@ -52,12 +54,22 @@ export class SegmentRunner {
   }
 
   prepare(inputs: readonly EagerTensor[]): Prepared {
-    let key = this.#mayAlias ? aliasesOf(inputs).join() : "";
+    const aliases = this.#mayAlias && hasAliases(inputs) ? aliasesOf(inputs).join() : "";
+    const latest = aliases === "" && this.#latest;
+    if (latest && inputs.every((input, i) => sameType(input.type, latest.types[i]))) {
+      return latest.prepared;
+    }
+    let key = aliases;
+    let dependsOnTypesAlone = aliases === "";
     for (let i = 0; i < inputs.length; i++) {
       key += typeKey(inputs[i].type);
-      if (this.#isStatic[i]) key += inputs[i].storage.view().join();
+      if (!this.#isStatic[i]) continue;
+      key += inputs[i].storage.view().join();
+      dependsOnTypesAlone = false;
     }
-    return this.#plans.get(key) ?? this.#plans.set(key, this.#makePlan(inputs));
+    const prepared = this.#plans.get(key) ?? this.#plans.set(key, this.#makePlan(inputs));
+    if (dependsOnTypesAlone) this.#latest = { types: inputs.map(({ type }) => type), prepared };
+    return prepared;
   }
 
   #makePlan(inputs: readonly EagerTensor[]): Prepared {
@@ -66,10 +78,16 @@ export class SegmentRunner {
       inputs,
       this.evaluate,
     );
-    const executable = this.device.load(makePlan(results, checks));
+    const executable = this.device.load(makePlan(results, checks, assigned));
     const resultTypes = results.map(({ dtype, shape }) => ({ dtype, shape }));
     return { executable, resultTypes, assigned, explanations };
   }
+}
+
+/** Whether two of the inputs are handles of one variable. */
+function hasAliases(inputs: readonly EagerTensor[]): boolean {
+  const handles = inputs.filter(({ type }) => type.dtype === "resource");
+  return new Set(handles.map(({ payload }) => payload)).size < handles.length;
 }
 
 /** What a plan reads for an input: the tensor's bytes, or those of the variable's value. */

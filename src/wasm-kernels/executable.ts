@@ -24,10 +24,10 @@ export class WasmExecutable implements Executable {
   }
 
   run(inputs: readonly Storage[]): Storage[] {
-    const held: Storage[] = [];
+    const held = new Array<Storage>(this.plan.buffers.length);
     const workspace = this.#reserveWorkspace(inputs);
     try {
-      this.#bind(inputs, held, workspace);
+      this.#bind(inputs, held, workspace, true);
       this.#launchAll();
       return this.plan.results.map((buffer) => held[buffer].retain());
     } finally {
@@ -39,10 +39,10 @@ export class WasmExecutable implements Executable {
     const { buffers, results } = this.plan;
     const { heap, residency } = this.machine;
     const addresses = this.#addresses;
-    const held: Storage[] = [];
+    const held = new Array<Storage>(this.plan.buffers.length);
     const workspace = this.#reserveWorkspace(inputs);
     try {
-      this.#bind(inputs, held, workspace);
+      this.#bind(inputs, held, workspace, false);
       // Each result has two buffers: one is written while the other holds the turn before.
       const carries = results.map((buffer, r) => {
         const pair = [0, 1].map(() => residency.create(held[buffer].byteLength));
@@ -76,26 +76,44 @@ export class WasmExecutable implements Executable {
   /** Starts a run, and gives it room for its temporaries and its routines' scratch. */
   #reserveWorkspace(inputs: readonly Storage[]): Block | null {
     const { residency } = this.machine;
-    residency.beginRun(inputs, this.#constants);
+    residency.beginRun();
+    // All are marked before any is brought in, so that none makes room for another.
+    for (const storage of inputs) residency.keep(storage);
+    for (const storage of this.#constants) residency.keep(storage);
     const bytes = aligned(this.plan.arenaBytes) + this.#launches.scratchBytes;
     return bytes > 0 ? residency.reserve(bytes) : null;
   }
 
   /** Finds the address of every buffer, and puts a reference to each that has a storage in `held`. */
-  #bind(inputs: readonly Storage[], held: Storage[], workspace: Block | null): void {
+  #bind(
+    inputs: readonly Storage[],
+    held: Storage[],
+    workspace: Block | null,
+    mayReplace: boolean,
+  ): void {
     const { buffers, arenaBytes } = this.plan;
     const { residency } = this.machine;
+    const addresses = this.#addresses;
     const base = workspace?.address ?? 0;
-    held.length = buffers.length;
     for (let i = 0; i < buffers.length; i++) {
       const buffer = buffers[i];
-      if (buffer.kind === "result") held[i] = residency.create(buffer.bytes);
-      else if (buffer.kind === "input") held[i] = inputs[buffer.index].retain();
-      else if (buffer.kind === "constant") held[i] = buffer.storage.retain();
-      this.#addresses[i] =
-        buffer.kind === "temporary" ? base + buffer.offset : residency.addressOf(held[i]);
+      if (buffer.kind === "temporary") {
+        addresses[i] = base + buffer.offset;
+      } else if (buffer.kind !== "result") {
+        held[i] = (buffer.kind === "input" ? inputs[buffer.index] : buffer.storage).retain();
+        addresses[i] = residency.addressOf(held[i]);
+      }
     }
-    this.#addresses[buffers.length] = base + aligned(arenaBytes);
+    for (let i = 0; i < buffers.length; i++) {
+      const buffer = buffers[i];
+      if (buffer.kind !== "result") continue;
+      const old = mayReplace && buffer.replaces !== undefined ? held[buffer.replaces] : undefined;
+      // The two references are then the variable's and this run's.
+      held[i] = old?.references === 2 ? old.retain() : residency.create(buffer.bytes);
+      held[i].host = null;
+      addresses[i] = residency.addressOf(held[i]);
+    }
+    addresses[buffers.length] = base + aligned(arenaBytes);
   }
 
   #release(held: readonly (Storage | undefined)[], workspace: Block | null): void {

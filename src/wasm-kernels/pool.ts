@@ -17,7 +17,10 @@ const MAX_CHUNKS_PER_THREAD = 16;
 /** Chunks of cheap items start on a cache line, and on a whole group of vectors. */
 const CHUNK_ALIGNMENT = 64;
 
-export function defaultThreadCount(): number {
+/** Far more than the module of the largest kernel that fusion makes. */
+const CODE_BYTES = 2 ** 20;
+
+function defaultThreadCount(): number {
   return Math.min(availableParallelism(), MAX_DEFAULT_THREADS);
 }
 
@@ -25,7 +28,9 @@ export function defaultThreadCount(): number {
 export class Pool {
   #threads = defaultThreadCount();
   #control = newControl();
-  #workers: Worker[] = [];
+  /** Where workers find the module of the running kernel. */
+  readonly #code: number;
+  readonly #workers: Worker[] = [];
   /** One for each worker there has ever been at once. A stopped worker holds no chunk, and no frame. */
   readonly #stackTops: number[] = [];
 
@@ -33,7 +38,9 @@ export class Pool {
     private readonly heap: Heap,
     private readonly residency: Residency,
     private readonly routineBytes: () => Uint8Array<ArrayBuffer>,
-  ) {}
+  ) {
+    this.#code = residency.reserve(CODE_BYTES).address;
+  }
 
   /** Counts the calling thread. */
   get threads(): number {
@@ -63,14 +70,15 @@ export class Pool {
   }
 
   #share({ run, id, bytes }: Entry, args: number, items: number, chunkItems: number): void {
+    // Nothing here may fail for want of memory: earlier kernels may have changed variables in place.
+    if (bytes && bytes.length > CODE_BYTES) return run(args, 0, items);
     while (this.#workers.length < this.#threads - 1) this.#startWorker();
-    const code = bytes && this.residency.reserve(bytes.length);
-    if (code) this.heap.bytesAt(code.address, bytes.length).set(bytes);
+    if (bytes) this.heap.bytesAt(this.#code, bytes.length).set(bytes);
 
     const control = this.#control;
     const chunks = Math.ceil(items / chunkItems);
     control[protocol.ENTRY] = id;
-    control[protocol.CODE] = code?.address ?? 0;
+    control[protocol.CODE] = this.#code;
     control[protocol.CODE_BYTES] = bytes?.length ?? 0;
     control[protocol.ARGS] = args;
     control[protocol.ITEMS] = items;
@@ -85,24 +93,21 @@ export class Pool {
     for (let left; (left = Atomics.load(control, protocol.UNFINISHED)) > 0;) {
       protocol.awaitChange(control, protocol.UNFINISHED, left);
     }
-    if (code) this.heap.free(code);
     if (Atomics.exchange(control, protocol.HAS_FAILED, 0)) throw internal("a kernel trapped");
   }
 
   #startWorker(): void {
     const index = this.#workers.length;
-    const stackTop = (this.#stackTops[index] ??=
-      this.residency.reserve(STACK_BYTES).address + STACK_BYTES);
-    const { memory } = this.heap;
-    const data: protocol.WorkerData = {
-      control: this.#control,
-      memory,
-      routines: this.routineBytes(),
-      stackTop,
-    };
     // The caller takes whatever chunks are left, so a worker that never starts only costs speed.
     const report = (error: unknown): void => warn(`a worker thread could not start: ${error}`);
     try {
+      this.#stackTops[index] ??= this.residency.reserve(STACK_BYTES).address + STACK_BYTES;
+      const data: protocol.WorkerData = {
+        control: this.#control,
+        memory: this.heap.memory,
+        routines: this.routineBytes(),
+        stackTop: this.#stackTops[index],
+      };
       this.#workers.push(startWorker("pool-worker", data).on("error", report));
     } catch (error) {
       report(error);

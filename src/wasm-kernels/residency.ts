@@ -76,12 +76,18 @@ export class Residency {
   constructor(private readonly heap: Heap) {}
 
   /** Starts a run. What it uses stays where it is until the next one starts. */
-  beginRun(...groups: readonly (readonly Storage[])[]): void {
+  beginRun(): void {
     this.#run++;
-    // All are marked before any is brought in, so that none makes room for another.
-    for (const storages of groups) {
-      for (const { residence } of storages) if (residence) this.#touch(residence as Resident);
-    }
+  }
+
+  /** Counts the bytes as used by this run, if they are in the heap. */
+  keep({ residence }: Storage): void {
+    const resident = residence as Resident | null;
+    if (resident === null) return;
+    resident.run = this.#run;
+    resident.clock = this.#clock;
+    resident.queue.remove(resident);
+    resident.queue.push(resident);
   }
 
   /** Brings the bytes into the heap if they are not there. */
@@ -127,13 +133,6 @@ export class Residency {
     resident.run = this.#run;
     resident.clock = this.#clock;
     return (storage.residence = resident);
-  }
-
-  #touch(resident: Resident): void {
-    resident.run = this.#run;
-    resident.clock = this.#clock;
-    resident.queue.remove(resident);
-    resident.queue.push(resident);
   }
 
   /** False when the queue holds nothing but what the current run uses. */

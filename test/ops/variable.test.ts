@@ -115,3 +115,29 @@ test("a variable has no value while tracing", () => {
     "symbolic",
   );
 });
+
+test("a step updates a variable in place, unless someone can still see its old value", () => {
+  const v = new tf.Variable(tf.ones([3, 3]));
+  const storage = () => v.handle.payload.value.storage;
+  const step = tf.trace(() => void v.assignSub(v.matmul(v).mul(0.5)));
+  const before = storage();
+  step();
+  expect([storage() === before, v.max().item()]).toEqual([true, -0.5]);
+  const snapshot = v.read();
+  step();
+  expect([snapshot.max().item(), v.max().item()]).toEqual([-0.5, -0.875]);
+});
+
+test("an update in place never overwrites what it has yet to read", () => {
+  const values = tf.range(64).reshape([8, 8]);
+  for (const mode of [(fn) => fn, tf.trace]) {
+    const v = new tf.Variable(values.add(0));
+    const old = mode(() =>
+      ((before) => (v.assign(v.add(v.transpose())), before.neg()))(v.read()),
+    )();
+    expect([v.toArray(), old.toArray()]).toEqual([
+      values.add(values.transpose()).toArray(),
+      values.neg().toArray(),
+    ]);
+  }
+});

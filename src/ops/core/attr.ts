@@ -84,13 +84,17 @@ export const attr = {
   },
 };
 
+/** What `completeAttrs` gives for every op that has none. */
+export const NO_ATTRS: Attrs = Object.freeze({});
+
 /** Checks `given` and fills in the defaults, in the order of the schema. */
 export function completeAttrs(schema: AttrSchema, given: Attrs): Attrs {
   for (const name in given) {
     if (!Object.hasOwn(schema, name)) throw invalid(`there is no attribute "${name}".`);
   }
-  const attrs: Record<string, AttrValue> = {};
+  let attrs: Record<string, AttrValue> | undefined;
   for (const name in schema) {
+    attrs ??= {};
     const { kind, defaultValue, expected, accepts } = schema[name];
     const value = given[name] === undefined ? defaultValue : given[name];
     if (value === undefined || !accepts(value)) {
@@ -100,7 +104,7 @@ export function completeAttrs(schema: AttrSchema, given: Attrs): Attrs {
     if (Array.isArray(value)) attrs[name] = [...value];
     else attrs[name] = kind === "float" ? Math.fround(value as number) : value;
   }
-  return attrs;
+  return attrs ?? NO_ATTRS;
 }
 
 /** Text that is equal for equal attributes. Tensors and graphs count by identity. */

@@ -2,7 +2,9 @@
 import type { Attrs } from "../../abstract/attrs.js";
 import { currentContext } from "../../abstract/context.js";
 import type { DType } from "../../abstract/dtype.js";
+import type { EagerTensor } from "../../abstract/eager-tensor.js";
 import { blame } from "../../abstract/errors.js";
+import { Lru } from "../../abstract/lru.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { fromValues, type TensorValues } from "./from-values.js";
 
@@ -42,10 +44,25 @@ function castTo(x: Tensor, dtype: DType): Tensor {
   return x.dtype === dtype && !x.isWeak ? x : call("Cast", [x], { DstT: dtype });
 }
 
+const MAX_SCALARS = 256;
+const scalars = new Map<DType, Lru<number | string, EagerTensor>>();
+
+/** The same few numbers come again and again, and sharing their bytes spares an upload each time. */
+function scalarOf(value: number, dtype: DType = "float32"): EagerTensor {
+  const key = Object.is(value, -0) ? "-0" : value;
+  let scalar = scalars.get(dtype)?.get(key);
+  if (scalar === undefined) {
+    scalar = fromValues(value, dtype);
+    if (!scalars.has(dtype)) scalars.set(dtype, new Lru(MAX_SCALARS));
+    scalars.get(dtype)!.set(key, scalar);
+  }
+  return scalar.alias();
+}
+
 /** A tensor stays as it is; anything else takes `dtype`, if one is given. */
 export function toTensor(value: TensorLike, dtype?: DType): Tensor {
   if (value instanceof Tensor) return value.isWeak ? castTo(value, dtype ?? "float32") : value;
-  const literal = fromValues(value, dtype);
+  const literal = typeof value === "number" ? scalarOf(value, dtype) : fromValues(value, dtype);
   literal.isLiteral = true;
   return literal;
 }
