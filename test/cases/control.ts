@@ -245,6 +245,19 @@ const checks: Case[] = [
     inputs: [tf.tensor([4, 9])],
     want: [2, 3],
   },
+  {
+    name: "assert in a case in a loop",
+    fn: (index, x) => {
+      const halve = (n) => {
+        tf.assert(n.greater(1));
+        return tf.floorDiv(n, 2);
+      };
+      const step = (n) => tf.switchCase(index, [() => n.sub(3), () => halve(n)]);
+      return tf.whileLoop((n) => n.greater(5), step, x);
+    },
+    inputs: [ints(1), ints(37)],
+    want: 4,
+  },
   { name: "checkNumerics", fn: (x) => tf.checkNumerics(x, "x"), inputs: [vector], want: [1, 2, 3] },
   {
     name: "print in the branch that is not taken",

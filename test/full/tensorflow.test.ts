@@ -8,8 +8,13 @@ import { fileURLToPath } from "node:url";
 import { tensorflowEnvironment } from "../../scripts/toolchains.js";
 import * as tf from "../../src/index.js";
 import { type Program, programs } from "../proto/programs.js";
-import { type Case, resultsOf, signaturesOf } from "../support/case.js";
-import { sample } from "../support/data.js";
+import {
+  type Case,
+  hasGradient,
+  resultsOf,
+  signaturesOf,
+  weightedGradient,
+} from "../support/case.js";
 import { expectClose } from "../support/expect.js";
 
 const RUNNER = fileURLToPath(new URL("tensorflow_runner.py", import.meta.url));
@@ -34,24 +39,11 @@ interface Job {
   tolerance?: number;
 }
 
-const isFloat = (x: tf.Tensor) => x.dtype === "float32" || x.dtype === "float64";
-
-/** The gradient by each float input of a weighted sum of the row's results. */
-function gradientOf({ fn, inputs }: Case) {
-  const floatResults = (xs) => resultsOf(fn(...xs)).filter(isFloat);
-  const weights = floatResults(inputs).map((y) => sample([...y.shape], { dtype: y.dtype }));
-  const loss = (xs) =>
-    tf.addN(floatResults(xs).map((y, i) => y.mul(weights[i]).sum().cast("float64")));
-  return (...xs: tf.Tensor[]) =>
-    xs.flatMap((x, i) => (isFloat(x) ? tf.grad((moved) => loss(xs.with(i, moved)))(x) : []));
-}
-
 function jobsOf(row: Case): Job[] {
   const { inputs, tolerance } = row;
-  const hasGradient = inputs.some(isFloat) && resultsOf(row.fn(...inputs)).some(isFloat);
   const kinds = {
     values: row.fn,
-    ...(hasGradient && !row.noGradient && { gradient: gradientOf(row) }),
+    ...(hasGradient(row) && { gradient: weightedGradient(row) }),
   };
   return Object.entries(kinds).flatMap(([kind, fn]) =>
     signaturesOf(row).map((signature, level) => ({

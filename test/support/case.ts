@@ -47,6 +47,20 @@ function checkValues(row: Case) {
   }
 }
 
+export function hasGradient({ fn, inputs, noGradient }: Case) {
+  return !noGradient && inputs.some(isFloat) && resultsOf(fn(...inputs)).some(isFloat);
+}
+
+/** The gradient by each float input of a weighted sum of the row's results. */
+export function weightedGradient({ fn, inputs }: Case) {
+  const floatResults = (xs) => resultsOf(fn(...xs)).filter(isFloat);
+  const weights = floatResults(inputs).map((y) => sample([...y.shape], { dtype: y.dtype }));
+  const loss = (xs) =>
+    tf.addN(floatResults(xs).map((y, i) => y.mul(weights[i]).sum().cast("float64")));
+  return (...xs: tf.Tensor[]) =>
+    xs.flatMap((x, i) => (isFloat(x) ? tf.grad((moved) => loss(xs.with(i, moved)))(x) : []));
+}
+
 /** In float64, compares the gradient along a random direction with central differences. */
 function checkGradient(row: Case) {
   const inputs = row.inputs.map((x) => (isFloat(x) ? x.cast("float64") : x));
@@ -74,7 +88,6 @@ function checkGradient(row: Case) {
 export function testCases(cases: Case[]) {
   describe.each(cases.map((row) => [row.name, row] as const))("%s", (_, row) => {
     test("values", () => checkValues(row));
-    const hasGradient = row.inputs.some(isFloat) && resultsOf(row.fn(...row.inputs)).some(isFloat);
-    if (hasGradient && !row.noGradient) test("gradient", () => checkGradient(row));
+    if (hasGradient(row)) test("gradient", () => checkGradient(row));
   });
 }

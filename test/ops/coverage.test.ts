@@ -1,0 +1,42 @@
+/** A row in test/cases/ runs an op in every mode and in TensorFlow, so every op needs one. */
+import { expect, test } from "@jest/globals";
+import { readdirSync } from "node:fs";
+import * as tf from "../../src/index.js";
+import { allOps } from "../../src/ops/core/op.js";
+import { type Graph, graphsOf } from "../../src/tracing/graph.js";
+import { type Case, hasGradient, signaturesOf, weightedGradient } from "../support/case.js";
+
+/** The ops that are tested elsewhere, and why. */
+const EXCEPTIONS: Record<string, string[]> = {
+  "A row gives the same results on every call, so it has no state.": [
+    "AssignAddVariableOp",
+    "AssignSubVariableOp",
+    "AssignVariableOp",
+    "ReadVariableOp",
+    "RngReadAndSkip",
+  ],
+  "Only imported functions have them.": ["NoOp", "OptionalHasValue"],
+};
+
+function opsIn(graph: Graph): string[] {
+  return graph.nodes.flatMap((node) => [node.op.name, ...graphsOf(node).flatMap(opsIn)]);
+}
+
+/** The ops that a row is traced into, with those of its gradient if the table checks that. */
+function opsOf(row: Case): string[] {
+  const signatures = signaturesOf(row);
+  const traces = signatures.map((signature) => tf.trace(row.fn, { signature }));
+  if (hasGradient(row)) traces.push(tf.trace(weightedGradient(row), { signature: signatures[0] }));
+  return traces.flatMap((traced) => opsIn(traced.concrete().closure.graph));
+}
+
+test("every op occurs in a row of the case table", async () => {
+  const covered = new Set<string>();
+  for (const file of readdirSync(new URL("../cases/", import.meta.url))) {
+    const { cases } = await import(`../cases/${file}`);
+    for (const op of cases.flatMap(opsOf)) covered.add(op);
+  }
+  // Names that start with "_" serve other ops' `run`, and are never traced.
+  const lacking = allOps().filter(({ name }) => !name.startsWith("_") && !covered.has(name));
+  expect(lacking.map(({ name }) => name).sort()).toEqual(Object.values(EXCEPTIONS).flat().sort());
+});
