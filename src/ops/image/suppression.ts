@@ -32,7 +32,8 @@ function selectionShape(inputs: readonly TensorType[], isPadded: boolean): Dim[]
   const [boxes, scores] = inputs;
   const [count] = withRank(scores, 1, "the scores");
   mergeShapes(boxes.shape, [count, 4], "the shapes of the boxes and of 4 numbers for each score");
-  Object.keys(softInputs).forEach((name, i) => i >= 2 && inputs[i] && withRank(inputs[i], 0, name));
+  const names = Object.keys(softInputs);
+  for (let i = 2; i < inputs.length; i++) withRank(inputs[i], 0, names[i]);
   const limit = scalarValue(inputs[2], "max_output_size");
   if (limit !== null && limit < 0) throw invalid(`max_output_size is ${limit}. Use 0 or more.`);
   return [isPadded ? limit : null];
