@@ -83,6 +83,7 @@ function opStep(op: Op, inputs: readonly Tensor[], outputs: readonly Tensor[], g
   return {
     inputs,
     outputs,
+    isIdentity: op.name === "ReadVariableOp" || op.name === "Identity",
     mayRead: outputs.length > 1 ? modelsForZeros(outputs) : undefined,
     backward(upstream, needed) {
       const dy = upstream[0] ?? zerosLike(outputs[0]);

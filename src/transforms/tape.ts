@@ -3,7 +3,8 @@ import { isDense, isFloat } from "../abstract/dtype.js";
 import { isKnown } from "../abstract/shape.js";
 import type { TensorType } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
-import { call } from "../ops/core/call.js";
+import type { RowGradient } from "../ops/core/op.js";
+import { GradientSum } from "./gradient-sum.js";
 
 export type Gradients = readonly (Tensor | null)[];
 
@@ -12,10 +13,15 @@ export interface Step {
   readonly outputs: readonly Tensor[];
   /** Set when `backward` can only throw. */
   readonly lacksGradient?: boolean;
+  /** Set when the one input's gradient is the one output's, which can then go on unfinished. */
+  readonly isIdentity?: boolean;
   /** What `backward` may read when only some of `upstream` is there, if only to make zeros like it. */
   readonly mayRead?: readonly Tensor[];
   /** The gradients of the `needed` inputs. At least one of `upstream` is there. */
-  backward(upstream: Gradients, needed: readonly boolean[]): Gradients;
+  backward(
+    upstream: Gradients,
+    needed: readonly boolean[],
+  ): readonly (Tensor | RowGradient | null)[];
 }
 
 /** A handle's gradient is that of the variable's value; a list's is the list of its items'. */
@@ -80,24 +86,28 @@ export class Tape {
       return depends;
     });
 
-    const sums = new Map<Tensor, Tensor>();
-    const accumulate = (tensor: Tensor, gradient: Tensor | null | undefined): void => {
+    const sums = new Map<Tensor, GradientSum>();
+    const accumulate = (
+      tensor: Tensor,
+      gradient?: Tensor | RowGradient | GradientSum | null,
+    ): void => {
       if (!gradient || !dependent.has(tensor)) return;
-      const sum = sums.get(tensor);
-      sums.set(tensor, sum ? call("AddN", [sum, gradient]) : gradient);
+      sums.set(tensor, (sums.get(tensor) ?? new GradientSum()).add(gradient));
     };
     targets.forEach((target, i) => accumulate(target, seeds[i]));
-    for (const { inputs, outputs, lacksGradient, backward } of steps.reverse()) {
+    for (const { inputs, outputs, lacksGradient, isIdentity, backward } of steps.reverse()) {
       if (isSurvey && lacksGradient) continue;
-      const upstream = outputs.map((output) => sums.get(output) ?? null);
-      if (upstream.every((gradient) => gradient === null)) continue;
+      const upstream = outputs.map((output) => sums.get(output));
+      if (upstream.every((sum) => sum === undefined)) continue;
       for (const output of outputs) if (!wanted.has(output)) sums.delete(output);
-      const gradients = backward(
-        upstream,
-        inputs.map((input) => dependent.has(input)),
-      );
+      const gradients = isIdentity
+        ? upstream
+        : backward(
+            upstream.map((sum) => sum?.total() ?? null),
+            inputs.map((input) => dependent.has(input)),
+          );
       inputs.forEach((input, i) => accumulate(input, gradients[i]));
     }
-    return sources.map((source) => sums.get(source) ?? null);
+    return sources.map((source) => sums.get(source)?.total() ?? null);
   }
 }

@@ -35,8 +35,15 @@ export interface Backward<A> {
   readonly upstream: readonly (Tensor | null)[];
 }
 
+/** A gradient that is zero but for `rows`, added at `indices` along the first axis of `table`. */
+export interface RowGradient {
+  readonly table: Tensor;
+  readonly indices: Tensor;
+  readonly rows: Tensor;
+}
+
 /** For each input, how to compute its gradient; only those needed are called. None passes null. */
-export type Partials = readonly ((() => Tensor | null) | null)[];
+export type Partials = readonly ((() => Tensor | RowGradient | null) | null)[];
 
 interface Rules<A> {
   /**

@@ -88,14 +88,22 @@ defineOp({
   gradient: (dy, { inputs: [x, indices, axis], attrs }) => [
     () => {
       const [rows, count] = gatheredRows(x, indices, axis, attrs.batch_dims);
+      // Rows that outweigh their table are not worth keeping until the other lookups' arrive.
+      const isSparse = isFirstAxis(x, axis) && (dy.size ?? 0) < (x.size ?? Infinity);
+      if (isSparse) return { table: x, indices: rows, rows: dy };
       return reshapeLike(call("UnsortedSegmentSum", [dy, rows, count]), x);
     },
   ],
 });
 
+function isFirstAxis({ rank }: Tensor, axis: Tensor): boolean {
+  const given = scalarValue(staticType(axis), "the axis");
+  return given === 0 || (rank !== null && given === -rank);
+}
+
 /** Takes the axes of `x` up to `axis` as one list of rows: gives those gathered, and their number. */
 function gatheredRows(x: Tensor, indices: Tensor, axis: Tensor, batchDims: number): Tensor[] {
-  if (scalarValue(staticType(axis), "the axis") === 0) {
+  if (isFirstAxis(x, axis)) {
     return [indices.dtype === "int16" ? toSizes(indices) : indices, toSizes(x.dim(0))];
   }
   const leadingRank = toSizes(axis).floorMod(rank(x)).add(1);
