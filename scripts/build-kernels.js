@@ -43,6 +43,7 @@ function useCommonOps() {
 /** A device that only notes the text of each kernel, and gives results without meaning. */
 const texts = new Set();
 setDevice({
+  store: (array) => Storage.of(array.slice()),
   load({ steps, buffers, results }) {
     for (const { kernel } of steps.filter(({ kind }) => kind === "loop")) {
       for (const relaxedSimd of [false, true]) texts.add(emitKernel(kernel, { relaxedSimd }));

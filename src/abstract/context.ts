@@ -1,6 +1,8 @@
 import type { Attrs } from "./attrs.js";
+import type { TypedArray } from "./dtype.js";
 import type { EagerTensor } from "./eager-tensor.js";
 import { blame, describeValue, invalid, TraceFnError } from "./errors.js";
+import type { Storage } from "./storage.js";
 import { Tensor } from "./tensor.js";
 
 /** A function that a context's library can hold. */
@@ -56,6 +58,11 @@ export abstract class AbstractContext {
 
   /** @internal The value of `tensor` now, for a new variable to own. */
   abstract lift(tensor: Tensor): EagerTensor;
+
+  /** @internal A copy of the elements, in the memory of the device that will compute on them. */
+  store(array: TypedArray): Storage {
+    return this.root.store(array);
+  }
 
   /** @internal The value of a variable, to be passed straight to `dispatch`. */
   readVariable({ handle, dtype }: MutableTensor): Tensor {

@@ -1,4 +1,5 @@
 /** Plans: all that a device needs to compute some values, for one set of input shapes. */
+import type { TypedArray } from "../abstract/dtype.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Kernel } from "./kernel.js";
 import type { Access } from "./layout.js";
@@ -90,4 +91,6 @@ export interface Executable {
 
 export interface Device {
   load(plan: Plan): Executable;
+  /** A copy of the elements, put where the device will want them. */
+  store(array: TypedArray): Storage;
 }

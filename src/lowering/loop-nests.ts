@@ -11,6 +11,10 @@ const LANES = 4;
 /** How many elements one accumulator, or one vector of them, sums before its sum is set aside. */
 const BLOCK = { acrossLanes: 2048, withinLanes: 256 };
 
+/** The width of the strips in which a transpose is walked, and how many make that worthwhile. */
+const STRIP = 32;
+const MIN_STRIPS = 4;
+
 /** A body, with the operands that it reads on each turn of a loop over `shape`. */
 export interface Source {
   readonly shape: Shape;
@@ -37,8 +41,13 @@ function loopsOver(shape: Shape, operands: readonly Access[], axes: readonly num
   return sizes.map((size, i) => ({ size, strides: accesses.map(({ strides }) => strides[i]) }));
 }
 
-function singleTurn(operands: readonly unknown[], stride: number): Loop {
-  return { size: 1, strides: operands.map(() => stride) };
+/** The loop over the whole blocks of `length` turns of `loop`. */
+function blocksOf({ size, strides }: Loop, length: number): Loop {
+  return { size: Math.floor(size / length), strides: strides.map((stride) => stride * length) };
+}
+
+function advanced(operands: readonly TypedOperand[], by: readonly number[]): TypedOperand[] {
+  return operands.map((operand, i) => ({ ...operand, offset: operand.offset + by[i] }));
 }
 
 /** All of a step but the kind of its kernel. */
@@ -65,23 +74,58 @@ function describe(
   };
 }
 
-/** Stores `body` through `target`, or with `scatter` at the positions that it gives in `target`. */
-export function elementwiseStep(
+/** The loops of an elementwise nest. The first operand is where it stores. */
+function elementwiseLoops(shape: Shape, operands: readonly TypedOperand[]): Loop[] {
+  const loops = loopsOver(shape, operands, sequence(0, shape.length));
+  // One element counts as the start of an array, so that scalars need no kernels of their own.
+  return loops.length > 0 ? loops : [{ size: 1, strides: operands.map(() => 1) }];
+}
+
+/** Stores `body` through `target`. */
+export function mapSteps(source: Source, body: Scalar, target: TypedOperand): LoopStep[] {
+  const operands = [target, ...source.operands];
+  const step = (loops: readonly Loop[], skipped = operands.map(() => 0)): LoopStep => {
+    const { nest, ...rest } = describe(
+      advanced(operands, skipped),
+      source.uniforms,
+      loops,
+      loops.at(-1)!,
+    );
+    return { ...rest, kernel: { kind: "map", ...nest, rank: loops.length, body } };
+  };
+  const outer = elementwiseLoops(source.shape, operands);
+  const last = outer.pop()!;
+  // Reading across rows uses one element of each cache line. In strips, the rest are used in time.
+  const across = outer.find(({ strides }) =>
+    strides.some((s, i) => s === 1 && last.strides[i] > STRIP),
+  );
+  if (across === undefined || last.size < MIN_STRIPS * STRIP) return [step([...outer, last])];
+
+  const others = outer.filter((loop) => loop !== across);
+  const strips = blocksOf(last, STRIP);
+  const steps = [step([...others, strips, across, { ...last, size: STRIP }])];
+  if (last.size % STRIP === 0) return steps;
+  const rest = [...others, { ...strips, size: 1 }, across, { ...last, size: last.size % STRIP }];
+  return [
+    ...steps,
+    step(
+      rest,
+      strips.strides.map((stride) => stride * strips.size),
+    ),
+  ];
+}
+
+/** Stores or combines `body` at the positions `at` in `target`. */
+export function scatterStep(
   source: Source,
   body: Scalar,
   target: TypedOperand,
-  scatter?: { at: Scalar; combiner: Combiner | null },
+  scatter: { at: Scalar; combiner: Combiner | null },
 ): LoopStep {
   const operands = [target, ...source.operands];
-  const loops = loopsOver(source.shape, operands, sequence(0, source.shape.length));
-  // One element counts as the start of an array, so that scalars need no kernels of their own.
-  if (loops.length === 0) loops.push(singleTurn(operands, 1));
-  const { nest, ...step } = describe(operands, source.uniforms, loops, loops[loops.length - 1]);
-  const common = { ...nest, rank: loops.length, body };
-  return {
-    ...step,
-    kernel: scatter ? { kind: "scatter", ...common, ...scatter } : { kind: "map", ...common },
-  };
+  const loops = elementwiseLoops(source.shape, operands);
+  const { nest, ...rest } = describe(operands, source.uniforms, loops, loops.at(-1)!);
+  return { ...rest, kernel: { kind: "scatter", ...nest, rank: loops.length, body, ...scatter } };
 }
 
 export interface Reduction {
@@ -113,17 +157,14 @@ export function reductionSteps(source: Source, body: Scalar, reduction: Reductio
 
   const block = acrossLanes ? BLOCK.acrossLanes : BLOCK.withinLanes;
   const length = inner.size > 2 * block ? block : inner.size;
-  const blocks = Math.floor(inner.size / length);
+  const blocks = blocksOf(inner, length);
   const outerTurns = sizeOf(outer.map(({ size }) => size));
   const results = sizeOf(kept.map(({ size }) => size));
   const partials = Math.ceil(inner.size / length) * outerTurns;
   const buffer = partials === results ? reduction.target : reduction.allocate(partials);
 
   const step = (firstBlock: number, blockCount: number, size: number): LoopStep => {
-    const overBlocks = {
-      size: blockCount,
-      strides: inner.strides.map((stride) => stride * length),
-    };
+    const overBlocks = { ...blocks, size: blockCount };
     const parallel = length < inner.size || outer.length === 0 ? [overBlocks, ...outer] : outer;
     const targetStrides = [...stridesOf(parallel.map((loop) => loop.size)), 0];
     const loops = [...parallel, { ...inner, size }].map((loop, i) => ({
@@ -132,7 +173,10 @@ export function reductionSteps(source: Source, body: Scalar, reduction: Reductio
     }));
     const moved = [
       { dtype: body.dtype, buffer, offset: firstBlock * outerTurns, strides: [] },
-      ...operands.map((x, i) => ({ ...x, offset: x.offset + firstBlock * overBlocks.strides[i] })),
+      ...advanced(
+        operands,
+        blocks.strides.map((stride) => stride * firstBlock),
+      ),
     ];
     const { nest, ...rest } = describe(
       moved,
@@ -144,8 +188,8 @@ export function reductionSteps(source: Source, body: Scalar, reduction: Reductio
     return { ...rest, kernel: { kind: "reduce", ...nest, rank, body, combiner, acrossLanes } };
   };
 
-  const steps = [step(0, blocks, length)];
-  if (inner.size % length > 0) steps.push(step(blocks, 1, inner.size % length));
+  const steps = [step(0, blocks.size, length)];
+  if (inner.size % length > 0) steps.push(step(blocks.size, 1, inner.size % length));
   if (partials === results) return steps;
   const rest: Source = {
     shape: [partials / results, results],

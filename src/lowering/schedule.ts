@@ -10,7 +10,7 @@ import type { ArrayType, Reduced, RoutineCall, Scattered, Value } from "../kerne
 import { type Allocation, layOutMemory } from "./buffer-reuse.js";
 import { chooseStored, ownerOf, topologicalOrder } from "./fuse.js";
 import { type Home, LoopBody, type Memory } from "./loop-body.js";
-import { elementwiseStep, reductionSteps } from "./loop-nests.js";
+import { mapSteps, reductionSteps, scatterStep } from "./loop-nests.js";
 
 /**
  * The plan that runs each of `checks` and then computes `results`. The last results are the new
@@ -100,7 +100,7 @@ class Scheduler implements Memory {
     if (sizeOf(value.shape) === 0) return;
     const loop = new LoopBody(value.shape, this);
     const body = loop.element(value);
-    this.steps.push(elementwiseStep(loop, body, { dtype: value.dtype, buffer, offset, strides }));
+    this.steps.push(...mapSteps(loop, body, { dtype: value.dtype, buffer, offset, strides }));
   }
 
   #reduce({ source, combiner, axes, dtype }: Reduced, target: number): void {
@@ -115,7 +115,7 @@ class Scheduler implements Memory {
     const loop = new LoopBody(at.shape, this);
     const [position, body] = [loop.element(at), loop.element(updates)];
     const target = { dtype, buffer, offset: 0, strides: at.shape.map(() => 0) };
-    this.steps.push(elementwiseStep(loop, body, target, { at: position, combiner }));
+    this.steps.push(scatterStep(loop, body, target, { at: position, combiner }));
   }
 
   #call(call: RoutineCall): number[] {

@@ -1,6 +1,8 @@
 import type { Attrs } from "../abstract/attrs.js";
 import { AbstractContext, type MutableTensor } from "../abstract/context.js";
+import type { TypedArray } from "../abstract/dtype.js";
 import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
+import type { Storage } from "../abstract/storage.js";
 import type { Tensor } from "../abstract/tensor.js";
 import type { Device } from "../kernel-ir/plan.js";
 import { completeAttrs } from "../ops/core/attr.js";
@@ -37,6 +39,11 @@ export class EagerContext extends AbstractContext {
   /** @internal */
   lift(tensor: Tensor): EagerTensor {
     return asEager(tensor).alias();
+  }
+
+  /** @internal */
+  override store(array: TypedArray): Storage {
+    return executor.device.store(array);
   }
 
   /** @internal Lends the variable's own handle, so that reading leaves no reference behind. */

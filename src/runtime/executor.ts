@@ -29,7 +29,7 @@ export class Executor {
   readonly #evaluate: Evaluate = ({ op, attrs }, inputs) => this.execute(op, inputs, attrs);
 
   constructor(
-    private readonly device: Device,
+    readonly device: Device,
     private readonly runOnHost: RunOnHost,
   ) {}
 

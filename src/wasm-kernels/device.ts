@@ -16,6 +16,7 @@ export function machine(): Machine {
 
 export const wasmDevice: Device = {
   load: (plan) => new WasmExecutable(plan, machine()),
+  store: (array) => machine().residency.store(array),
 };
 
 export interface Configuration {

@@ -3,6 +3,8 @@
  * that a tensor was dropped. It is a cache instead: past a budget, the buffers that were used least
  * recently move out to JavaScript arrays, which the collector does reclaim, and return when used.
  */
+import type { TypedArray } from "../abstract/dtype.js";
+import { allocateElements } from "../abstract/elements.js";
 import { TraceFnError } from "../abstract/errors.js";
 import { type Residence, Storage } from "../abstract/storage.js";
 import type { Block } from "../kernel-ir/allocator.js";
@@ -103,6 +105,19 @@ export class Residency {
   /** A new buffer in the heap, for the current run to fill. */
   create(bytes: number): Storage {
     return this.#admit(new Storage(bytes, null)).storage;
+  }
+
+  /** A copy of `array`. A large one goes straight into the heap, if that has room to spare. */
+  store(array: TypedArray): Storage {
+    const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+    const belongsInHeap =
+      bytes.length > MIN_WEIGHT && bytes.length <= Math.min(BUDGET_BYTES, this.heap.limit / 4);
+    this.beginRun();
+    const storage = belongsInHeap
+      ? this.create(bytes.length)
+      : Storage.of(allocateElements("uint8", bytes.length));
+    storage.view().set(bytes);
+    return storage;
   }
 
   /** Room that is never spilled. The caller frees it in the heap. */

@@ -143,3 +143,14 @@ test("long sums stay accurate along any axis", () => {
   expectClose(tenths([4_000_004]).sum(), 400_000.4, 2e-6);
   expectClose(tenths([1_000_001, 4]).sum({ axis: 0 }), tf.fill([4], 100_000.1), 5e-6);
 });
+
+test.each([128, 131])(
+  "a transpose with rows of %d is walked in strips, and loses nothing",
+  (rows) => {
+    const source = tf.range(2 * rows * 40).reshape([2, rows, 40]);
+    const swap = (t) => t.transpose([0, 2, 1]);
+    expect(planOf(swap, source).steps[0].sizes).toEqual([2, 4, 40, 32]);
+    const transposed = (matrix) => matrix[0].map((_, column) => matrix.map((row) => row[column]));
+    expect(swap(source).toArray()).toEqual(source.toArray().map(transposed));
+  },
+);

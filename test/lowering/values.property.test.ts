@@ -143,7 +143,7 @@ const BUILDERS = [
 
 test("every graph computes what its nodes mean", () => {
   const shapes = fc.array(fc.constantFrom(1, 2, 3, 4, 6, 17), { minLength: 1, maxLength: 3 });
-  const long = fc.constantFrom([5003], [601, 5], [3, 4099]);
+  const long = fc.constantFrom([5003], [601, 5], [3, 4099], [131, 35]);
   const property = fc.property(
     fc.tuple(shapes, fc.oneof(shapes, long)),
     fc.nat(),

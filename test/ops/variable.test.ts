@@ -117,7 +117,7 @@ test("a variable has no value while tracing", () => {
 });
 
 test("a step updates a variable in place, unless someone can still see its old value", () => {
-  const v = new tf.Variable(tf.ones([3, 3]));
+  const v = new tf.Variable(tf.zeros([3, 3])).assignAdd(tf.ones([3, 3]));
   const storage = () => v.handle.payload.value.storage;
   const step = tf.trace(() => void v.assignSub(v.matmul(v).mul(0.5)));
   const before = storage();

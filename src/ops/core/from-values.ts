@@ -1,4 +1,5 @@
 /** Makes tensors of JavaScript values. */
+import { currentContext } from "../../abstract/context.js";
 import {
   DENSE,
   type DenseDType,
@@ -9,9 +10,10 @@ import {
   type TypedArray,
 } from "../../abstract/dtype.js";
 import { EagerTensor } from "../../abstract/eager-tensor.js";
-import { allocateElements, type Element, encodeElements } from "../../abstract/elements.js";
+import { type Element, encodeElements } from "../../abstract/elements.js";
 import { describeValue, invalid } from "../../abstract/errors.js";
 import { checkShape, formatShape, MAX_RANK, type Shape, sizeOf } from "../../abstract/shape.js";
+import { Storage } from "../../abstract/storage.js";
 import { checkDType } from "../../abstract/tensor-type.js";
 import { type Nested, Tensor } from "../../abstract/tensor.js";
 
@@ -85,21 +87,21 @@ function flatten(values: unknown, shape: Shape): { flat: Element[]; dtypes: Set<
   return { flat, dtypes };
 }
 
-function encode(values: unknown, shape: Shape, wanted?: DenseDType): [TypedArray, DenseDType] {
+function encode(values: unknown, shape: Shape, wanted?: DenseDType): [Storage, DenseDType] {
   const own = arrayDType(values);
   if (own !== undefined) {
     const [array, dtype] = [values as TypedArray, wanted ?? own];
-    if (dtype !== own) return [encodeElements(array, dtype), dtype];
-    const copy = allocateElements(dtype, array.length);
-    copy.set(array as never);
-    return [copy, dtype];
+    return [
+      dtype === own ? currentContext().store(array) : Storage.of(encodeElements(array, dtype)),
+      dtype,
+    ];
   }
   const { flat, dtypes } = flatten(values, shape);
   if (wanted === undefined && dtypes.size > 1) {
     throw invalid(`the values mix ${[...dtypes].join(" and ")}. Pass a dtype.`);
   }
   const [dtype = "float32"] = wanted ? [wanted] : dtypes;
-  return [encodeElements(flat, dtype), dtype];
+  return [Storage.of(encodeElements(flat, dtype)), dtype];
 }
 
 export function fromValues(values: unknown, dtype?: DType, shape?: Shape): EagerTensor {
@@ -108,16 +110,19 @@ export function fromValues(values: unknown, dtype?: DType, shape?: Shape): Eager
     if (!isDense(dtype)) throw invalid(`${describeValue(values)} cannot become a ${dtype} tensor.`);
   }
   const ownShape = leadingShape(values);
-  const [array, encoded] = encode(values, ownShape, dtype);
-  if (shape === undefined) return EagerTensor.of(array, encoded, ownShape);
+  if (shape !== undefined) checkFits(shape, sizeOf(ownShape));
+  const [storage, encoded] = encode(values, ownShape, dtype);
+  return new EagerTensor({ dtype: encoded, shape: shape ? [...shape] : ownShape }, storage);
+}
+
+function checkFits(shape: Shape, count: number): void {
   if (!Array.isArray(shape) || shape.includes(null)) {
     throw invalid(`the shape must be an array of sizes, but is ${describeValue(shape)}.`);
   }
   checkShape(shape);
-  if (sizeOf(shape) !== array.length) {
+  if (sizeOf(shape) !== count) {
     throw invalid(
-      `the shape ${formatShape(shape)} holds ${sizeOf(shape)} values, but ${array.length} were given.`,
+      `the shape ${formatShape(shape)} holds ${sizeOf(shape)} values, but ${count} were given.`,
     );
   }
-  return EagerTensor.of(array, encoded, [...shape]);
 }

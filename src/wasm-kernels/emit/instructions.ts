@@ -92,12 +92,13 @@ export function instructionsFor(
           `(f32.demote_f64 (call $remainder (f64.promote_f32 ${a}) (f64.promote_f32 ${b})))`,
       );
     case "min":
-    case "max":
+    case "max": {
       if (!isFloat(dtype)) return simd(`${type}.${op}_${sign}`);
-      // The pseudo forms are one instruction instead of eight, and pass on a NaN on the left.
-      return simd(
-        `${type}.${isLiteral(node.args[1], (value) => !Number.isNaN(value)) ? "p" : ""}${op}`,
-      );
+      // The pseudo forms are one instruction instead of eight, but pass on only the left NaN.
+      const extreme = simd(`${type}.p${op}`);
+      if (isLiteral(node.args[1], (value) => !Number.isNaN(value))) return extreme;
+      return simd("v128.or", [extreme, simd(`${type}.ne`, [args[1], args[1]])]);
+    }
     case "eq":
     case "ne":
     case "lt":
