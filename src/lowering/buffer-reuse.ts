@@ -40,7 +40,8 @@ export function layOutMemory(
     const allocation = allocations[buffer];
     return allocation.kind === "computed" && !isResult.has(buffer) ? allocation.bytes : undefined;
   };
-  const steps = workInPlace(separateSteps, allocations, temporaryBytes);
+  const replaced = replacedInputs({ steps: separateSteps, results }, allocations, assigned);
+  const steps = workInPlace(separateSteps, allocations, temporaryBytes, replaced);
 
   const lifetimes = lifetimesOf(steps);
   const arena = new Allocator();
@@ -61,7 +62,6 @@ export function layOutMemory(
     }
   });
 
-  const replaced = replacedInputs({ steps, results }, allocations, assigned);
   const buffers = allocations.map((allocation, buffer): PlanBuffer => {
     if (allocation.kind !== "computed") return allocation;
     if (isResult.has(buffer))
@@ -76,6 +76,7 @@ function workInPlace(
   steps: readonly Step[],
   allocations: readonly Allocation[],
   temporaryBytes: (buffer: number) => number | undefined,
+  replaced: ReadonlyMap<number, number>,
 ): Step[] {
   const lifetimes = lifetimesOf(steps);
   const merged = new Map<number, number>();
@@ -89,7 +90,7 @@ function workInPlace(
     if (!isWholeMap(step, allocations)) continue;
     const target = step.operands[0].buffer!;
     const { bytes } = allocations[target] as { bytes: number };
-    if (lifetimes.get(target)!.first !== time) continue;
+    if (replaced.has(target) || lifetimes.get(target)!.first !== time) continue;
     const donor = buffersOf(step).find(
       (buffer) =>
         buffer !== target &&
