@@ -74,6 +74,12 @@ export class Split {
     return this.#backwardGraphs.get(key)!;
   }
 
+  /** Whether a gradient that arrives at result number `index` reaches the input of that number. */
+  flowsThrough(index: number): boolean {
+    const only = (tensors: readonly Tensor[]): boolean[] => tensors.map((_, i) => i === index);
+    return this.#traceBackward(only(this.#results), only(this.#parameters), true).reaches[index];
+  }
+
   /** Calls a backward graph in the current context. `valueAt` gives the forward value at a place. */
   gradients(
     valueAt: (place: number) => Tensor,

@@ -105,8 +105,10 @@ class LoopStep implements Step {
     this.#types = this.#split.forward.parameters.map(({ type }) => type);
     for (const residual of residualsOf(this.#split)) this.#keep(residual);
     for (const i of this.#carried) {
-      const type = this.#types[i];
-      if (dependent[i] && !hasFixedZeros(type)) this.#saved.set(i, type);
+      // A value that a turn may ignore gets zeros, which need that turn's shape.
+      const isModel =
+        dependent[i] && !hasFixedZeros(this.#types[i]) && !this.#split.flowsThrough(i);
+      if (isModel) this.#saved.set(i, this.#types[i]);
     }
     this.#last = this.#runForward(cond);
     this.outputs = inputs.map((x, i) => this.#last.values.get(i) ?? call("Identity", [x]));

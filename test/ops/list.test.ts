@@ -34,10 +34,12 @@ test("items are freed with the last list that has them", () => {
   const item = tf.tensor([1, 2]);
   const one = TensorList.empty(item).push(item);
   const two = one.push(item);
+  const { storage } = item;
+  item.dispose();
   one.dispose();
-  expect(item.payload.isShared).toBe(true);
+  expect(storage.view()).toHaveLength(8);
   two.dispose();
-  expect(item.payload.isShared).toBe(false);
+  expect([storage.host, storage.residence]).toEqual([null, null]);
 });
 
 test("100,000 items are parted and stacked", () => {

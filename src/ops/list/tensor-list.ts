@@ -107,8 +107,10 @@ export class TensorList extends Wrapper<Tensor> {
 
   /** A list with each row of `items` at its index. It grows to hold them all. */
   scatter(indices: Sizes, items: TensorLike): TensorList {
-    const rows = toTensor(items, this.dtype);
-    return this.#write("TensorListScatterIntoExistingList", rows, toSizes(indices));
+    const [rows, places] = [toTensor(items, this.dtype), toSizes(indices)];
+    // The op would grow the list by itself, but TensorFlow then leaves garbage in the gaps.
+    const grown = this.#write("TensorListResize", places.max().add(1).maximum(this.length));
+    return grown.#write("TensorListScatterIntoExistingList", rows, places);
   }
 
   /** All items along a new first axis. A trace knows its size only if `length` states it. */

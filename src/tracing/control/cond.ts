@@ -50,13 +50,13 @@ function traceBranches(
 export function cond<T>(
   pred: Condition,
   ifTrue: () => T,
-  ifFalse: () => TensorsLike<NoInfer<T>>,
+  ifFalse: () => NoInfer<TensorsLike<T>>,
   options: BranchOptions = {},
 ): Tensors<T> {
   const condition = toCondition(pred, "the condition of cond()");
   const branches = { ifTrue, ifFalse };
   for (const [name, branch] of Object.entries(branches)) checkCallback(branch, name);
-  if (!currentContext().isTracing) {
+  if (typeof pred === "boolean" || !currentContext().isTracing) {
     return withTensors(condition.item<boolean>() ? ifTrue() : ifFalse()) as Tensors<T>;
   }
   return traceBranches("If", condition, branches, options) as Tensors<T>;
@@ -74,7 +74,7 @@ export function switchCase<T>(
   const named = Object.fromEntries(Array.from(branches, (branch, i) => [`branch${i}`, branch]));
   for (const [name, branch] of Object.entries(named)) checkCallback(branch, name);
   const selector = toBranchIndex(index, branches.length);
-  if (!currentContext().isTracing) {
+  if (typeof index === "number" || !currentContext().isTracing) {
     return withTensors(chooseBranch<() => T>(branches, selector.item())()) as Tensors<T>;
   }
   return traceBranches("Case", selector, named, options) as Tensors<T>;

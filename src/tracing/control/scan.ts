@@ -85,12 +85,17 @@ function setAll(lists: readonly TensorList[], index: Size, result: unknown): Ten
 }
 
 /** Applies `turn` for each index from `start` up to `end`. Eagerly, the indices stay numbers. */
-function forRange<T>(start: number, end: Size, initial: T, turn: (i: Size, carried: T) => T): T {
+function forRange<T extends object>(
+  start: number,
+  end: Size,
+  initial: T,
+  turn: (i: Size, carried: T) => T,
+): T {
   if (currentContext().isTracing) {
-    const [, last] = whileLoop<[Tensor, unknown]>(
+    const [, last] = whileLoop(
       ([i]) => i.less(end),
       ([i, carried]) => [i.add(1), turn(i, carried as T)],
-      [toSizes(start), initial],
+      [toSizes(start), initial as object],
     );
     return last as T;
   }
@@ -104,7 +109,7 @@ function forRange<T>(start: number, end: Size, initial: T, turn: (i: Size, carri
  * `reverse` it starts at the last row, and each result still stands at its row's index.
  */
 export function scan<const T, const X>(
-  fn: (accumulator: Tensors<T>, row: Tensors<X>) => TensorsLike<NoInfer<T>>,
+  fn: (accumulator: Tensors<T>, row: Tensors<X>) => NoInfer<TensorsLike<T>>,
   elems: X,
   initial: T,
   { reverse = false }: { reverse?: boolean } = {},

@@ -12,20 +12,21 @@ import { fromValues } from "../../ops/core/from-values.js";
 import type { TensorList } from "../../ops/list/index.js";
 import { isSlot, typeOfSlot } from "../arguments.js";
 
-/** `T` with `Leaf` in place of each tensor, variable, number, boolean and typed array. */
-type Replaced<T, Leaf> = T extends Tensor | Element | TypedArray
+type Leaf = Tensor | Element | TypedArray;
+
+/** `T` once its variables, numbers, booleans and typed arrays have become tensors. */
+export type Tensors<T> = T extends Leaf
+  ? Tensor
+  : T extends TensorList
+    ? T
+    : { -readonly [Key in keyof T]: Tensors<T[Key]> };
+
+/** What may be given for `Tensors<T>`. */
+export type TensorsLike<T> = T extends Leaf
   ? Leaf
   : T extends TensorList
     ? T
-    : T extends object
-      ? { -readonly [Key in keyof T]: Replaced<T[Key], Leaf> }
-      : T;
-
-/** `T` once its numbers have become tensors. */
-export type Tensors<T> = Replaced<T, Tensor>;
-
-/** What may be given for `Tensors<T>`. */
-export type TensorsLike<T> = Replaced<T, Tensor | Element | TypedArray>;
+    : { readonly [Key in keyof T]: TensorsLike<T[Key]> };
 
 function isTensorLike(leaf: unknown): leaf is TensorLike {
   const isElement = ["number", "bigint", "boolean"].includes(typeof leaf);

@@ -37,9 +37,9 @@ const CARRYING: Agreement = {
  */
 export function whileLoop<const T>(
   test: (carried: Tensors<T>) => Condition,
-  body: (carried: Tensors<T>) => TensorsLike<NoInfer<T>>,
+  body: (carried: Tensors<T>) => NoInfer<TensorsLike<T>>,
   initial: T,
-  { shapeInvariants }: LoopOptions<NoInfer<T>> = {},
+  { shapeInvariants }: NoInfer<LoopOptions<T>> = {},
 ): Tensors<T> {
   checkCallback(test, "the test of whileLoop()");
   checkCallback(body, "the body of whileLoop()");
