@@ -176,8 +176,9 @@ class LoopStep implements Step {
     const popped = new Map<number, Tensor[]>();
     const valueAt = (place: number): Tensor => {
       if (this.#fixed.has(place)) return this.#fixed.get(place)!;
-      if (!popped.has(place))
+      if (!popped.has(place)) {
         popped.set(place, popLast(lists.get(place)!, this.#saved.get(place)!));
+      }
       return popped.get(place)![1];
     };
     const isCarried = (i: number): boolean => this.#carried.includes(i);
