@@ -14,6 +14,7 @@ const LAYERS = [
   ["wasm-kernels"],
   ["runtime"],
   ["proto"],
+  ["training"],
 ];
 const DEVICES = ["wasm-kernels"];
 

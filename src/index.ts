@@ -23,6 +23,7 @@ export * from "./tracing/control/index.js";
 export { trace, type Traced } from "./tracing/trace.js";
 export type { TraceOptions } from "./tracing/tracer.js";
 export { TracingContext } from "./tracing/tracing-context.js";
+export * from "./training/index.js";
 export { grad, valueAndGrad } from "./transforms/grad.js";
 export {
   type GradientOptions,
