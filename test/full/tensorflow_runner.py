@@ -50,7 +50,8 @@ def run_in_python(library, arguments, calls, jit_compile=False):
     """As loading a SavedModel does: shapes are inferred, calls inlined, and Grappler rewrites."""
     entry = library.function[0].signature
     dtypes = [tf.as_dtype(output.type) for output in entry.output_arg]
-    loaded = function_deserialization.load_function_def_library(library)[entry.name]
+    name = entry.name  # Loading changes it.
+    loaded = function_deserialization.load_function_def_library(library)[name]
 
     @tf.function(autograph=False, jit_compile=jit_compile)
     def call(*args):
