@@ -2,6 +2,7 @@ import { expect, test } from "@jest/globals";
 import * as tf from "../../src/index.js";
 import { resultsOf } from "../support/case.js";
 import { expectClose, expectError } from "../support/expect.js";
+import { runScript } from "../support/script.js";
 import { functionsIn } from "./library.js";
 import { type Program, programs } from "./programs.js";
 
@@ -27,6 +28,20 @@ test.each(Object.keys(programs))("%s: the import does as the original does", (na
 test.each(Object.keys(programs))("%s: equal traces give equal bytes", (name) => {
   const [first, second] = [0, 1].map(() => tf.exportFunction(programs[name]().fn));
   expect(Buffer.compare(first, second)).toBe(0);
+});
+
+test("another process gives the same bytes, and loads protobufjs only for them", () => {
+  const { hex, loaded } = runScript(async (tf) => {
+    const { cache } = (await import("node:module")).createRequire(process.execPath);
+    const isLoaded = () => Object.keys(cache).some((path) => path.includes("protobufjs"));
+    const before = isLoaded();
+    const outer = tf.trace((x) => tf.trace(tf.relu)(x), { name: "outer" });
+    const bytes = tf.exportFunction(outer.concrete(tf.spec([2])));
+    return { hex: Buffer.from(bytes).toString("hex"), loaded: [before, isLoaded()] };
+  });
+  const outer = tf.trace((x: tf.Tensor) => tf.trace(tf.relu)(x), { name: "outer" });
+  expect(hex).toBe(Buffer.from(tf.exportFunction(outer.concrete(tf.spec([2])))).toString("hex"));
+  expect(loaded).toEqual([false, true]);
 });
 
 test("a node has the attributes that its tensors imply, sorted, and TensorFlow's references", () => {

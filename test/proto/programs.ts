@@ -185,6 +185,22 @@ export const programs: Record<string, () => Program> = {
   "assertions that hold": () =>
     program((a) => (tf.assert(a.sum().greater(0), "größe", a), tf.checkNumerics(a, "a")), [x]),
 
+  "gradients by variables, through a branch in a loop": () => {
+    const [trained, fixed] = [variable([0.5, 1, 2]), variable([0.1, 0.2, 0.3])];
+    const turn = (state, item) =>
+      tf.cond(
+        item.greater(0),
+        () => state.mul(trained).tanh(),
+        () => state.add(fixed),
+      );
+    const fn = (a) => {
+      const [d, e] = tf.grad(() => tf.scan(turn, a, a).sum())([trained, fixed]);
+      trained.assignSub(d);
+      return e;
+    };
+    return program(fn, [x], { calls: 2 });
+  },
+
   "a gradient through a nested call": () => {
     const w = variable([0.5, 1, 2]);
     const inner = tf.trace((a) => a.mul(w).tanh());
