@@ -8,7 +8,11 @@ import { type TensorType, typeKey } from "../abstract/tensor-type.js";
 import { findOp } from "../ops/core/op.js";
 import { type Edge, Graph, graphsOf, type Node } from "../tracing/graph.js";
 
-const READ = "ReadVariableOp";
+/** For each op that only reads a variable, the op that does the same with its value. */
+const READERS = new Map([
+  ["ReadVariableOp", "Identity"],
+  ["VariableShape", "Shape"],
+]);
 const IDENTITIES = new Set(["Identity", "IdentityN", "StopGradient"]);
 
 function isLoop({ attrs }: Node): boolean {
@@ -52,7 +56,7 @@ export function handleUseOf(graph: Graph): HandleUse {
 }
 
 function pinnedInputs(node: Node): readonly Edge[] {
-  if (node.op.name === READ || IDENTITIES.has(node.op.name)) return [];
+  if (READERS.has(node.op.name) || IDENTITIES.has(node.op.name)) return [];
   const callees = graphsOf(node);
   if (callees.length === 0) return node.inputs;
   return callees.flatMap((callee) => {
@@ -94,7 +98,7 @@ export class HandleReplacer {
     const nodes = graph.nodes.map((node): Node => {
       if (!node.inputs.some((input) => values.has(input))) return node;
       const inputs = node.inputs.map(current);
-      if (node.op.name === READ) return { ...node, op: findOp("Identity"), inputs, attrs: {} };
+      if (READERS.has(node.op.name)) return { ...node, ...readerOfValue(node), inputs };
       const outputs = passesHandlesOn(node)
         ? node.outputs.map((output, i) => replace(output, valueType(node.inputs[i])))
         : node.outputs;
@@ -107,6 +111,12 @@ export class HandleReplacer {
     });
     return new Graph({ name: graph.name, parameters, nodes, results: graph.results.map(current) });
   }
+}
+
+function readerOfValue(node: Node): Pick<Node, "op" | "attrs"> {
+  const op = findOp(READERS.get(node.op.name)!);
+  const attrs = Object.fromEntries(Object.keys(op.attrs).map((name) => [name, node.attrs[name]]));
+  return { op, attrs };
 }
 
 function mapGraphs(attrs: Attrs, replace: (graph: Graph) => Graph): Attrs {

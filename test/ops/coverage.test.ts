@@ -14,6 +14,7 @@ const EXCEPTIONS: Record<string, string[]> = {
     "AssignVariableOp",
     "ReadVariableOp",
     "RngReadAndSkip",
+    "VariableShape",
   ],
   "Only imported functions have them.": ["NoOp", "OptionalHasValue"],
 };

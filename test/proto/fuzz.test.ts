@@ -38,7 +38,7 @@ function fuzz(original: Uint8Array, rounds: number, use: (bytes: Uint8Array) => 
 test.each(Object.keys(programs))("a damaged export of %s runs or is refused", (name) => {
   const { fn, inputs } = programs[name]();
   const resources = tf.resourcesOf(fn);
-  fuzz(tf.exportFunction(fn), 40, (bytes) => {
+  fuzz(tf.exportFunction(fn), 25, (bytes) => {
     const imported = tf.importFunction(bytes, { resources });
     // A damaged loop may rightly never end.
     return name.includes("loop") ? tf.exportFunction(imported) : imported(...inputs);

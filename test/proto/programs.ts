@@ -1,5 +1,6 @@
 /** Functions that an export could get wrong. They are imported again, and run by TensorFlow. */
 import * as tf from "../../src/index.js";
+import { call } from "../../src/ops/core/call.js";
 import { ints, sample } from "../support/data.js";
 
 export interface Program {
@@ -199,6 +200,12 @@ export const programs: Record<string, () => Program> = {
       return e;
     };
     return program(fn, [x], { calls: 2 });
+  },
+
+  "the shapes of variables": () => {
+    const [v, fixed] = [variable([1, 2, 3]), variable([[5, 6]])];
+    const shapeOf = ({ handle }) => call("VariableShape", [handle], { out_type: "int64" });
+    return program((a) => [shapeOf(v.assign(a)), shapeOf(fixed)], [x]);
   },
 
   "a gradient through a nested call": () => {

@@ -1,5 +1,12 @@
 import { currentContext, MutableTensor } from "../../abstract/context.js";
-import { DENSE, type DType, isDense, NUMBERS, type TypedArray } from "../../abstract/dtype.js";
+import {
+  DENSE,
+  type DType,
+  INDICES,
+  isDense,
+  NUMBERS,
+  type TypedArray,
+} from "../../abstract/dtype.js";
 import { Cell, EagerTensor } from "../../abstract/eager-tensor.js";
 import { blame, invalid } from "../../abstract/errors.js";
 import { formatType, type TensorType, typesAgree } from "../../abstract/tensor-type.js";
@@ -24,6 +31,19 @@ defineOp({
   },
   lower: ([current]) => [current],
   gradient: (dy) => [() => dy],
+});
+
+// TensorFlow's gradients ask for this. It is no effect, since a variable keeps its shape.
+defineOp({
+  name: "VariableShape",
+  inputs: { input: "resource" },
+  outputs: { output: "out_type" },
+  attrs: { out_type: attr.type(INDICES, "int32") },
+  readsShapesOnly: true,
+  infer([{ contents }]) {
+    const values = contents?.[0].shape;
+    return [values ? { shape: [values.length], values } : [null]];
+  },
 });
 
 function defineAssignment(
