@@ -1,0 +1,168 @@
+/**
+ * What stands between a user and each public function. JavaScript ignores an argument or an option
+ * too many, so `sum(x, 1)` would sum everything: here it is refused, and every error gets a name.
+ *
+ * A function lists its parameters as its documentation would, `"x, indices, { axis, batchDims }"`,
+ * and the compiler checks their number and the options' keys against the function's type.
+ */
+import { blame, describeValue, invalid } from "./errors.js";
+import { isPlainObject } from "./nest.js";
+
+type Names<S> = S extends `${infer First}, ${infer Rest}`
+  ? [First, ...Names<Rest>]
+  : S extends ""
+    ? []
+    : [S];
+
+/** The number of positional parameters and the keys of the options, by the list. */
+type Listed<S> = S extends `${infer Positional}{ ${infer Keys} }`
+  ? { positional: Names<Positional>["length"]; options: Names<Keys>[number] }
+  : { positional: S extends `${string}...${string}` ? number : Names<S>["length"] };
+
+/** The same by the types. */
+type Declared<S, Args extends readonly unknown[]> = S extends `${string}}`
+  ? Args extends readonly [...infer Positional, infer Options]
+    ? { positional: Positional["length"]; options: keyof NonNullable<Options> }
+    : never
+  : { positional: Args["length"] };
+
+type Same<A, B> = [A, B] extends [B, A] ? unknown : { mustList: B };
+
+/** Asks nothing of a value if the list fits the types, and else what none has. */
+type Agreement<S, Args extends readonly unknown[]> = Same<Listed<S>, Declared<S, Required<Args>>>;
+
+type AnyFunction = (...args: never[]) => unknown;
+
+class Usage {
+  readonly #positional: readonly string[];
+  /** Empty if there are no options. They follow the positional parameters. */
+  readonly #keys: readonly string[];
+  readonly #most: number;
+
+  constructor(
+    readonly name: string,
+    readonly parameters: string,
+  ) {
+    const [positional, keys = []] = parameters.split("{").map((part) => part.match(/\w+/g) ?? []);
+    this.#positional = positional;
+    this.#keys = keys;
+    this.#most = parameters.includes("...") ? Infinity : positional.length + Math.sign(keys.length);
+  }
+
+  /** Checks the arguments of a call, and gives those that are meant for the function. */
+  accept(args: readonly unknown[]): readonly unknown[] {
+    if (args.length <= this.#positional.length) return args;
+    if (args.length > this.#most && isFromArrayMethod(args)) return this.accept(args.slice(0, -2));
+    if (this.#keys.length > 0) this.#checkOptions(args);
+    if (args.length > this.#most) this.#checkSurplus(args);
+    return args;
+  }
+
+  #checkOptions(args: readonly unknown[]): void {
+    const options = args[this.#positional.length];
+    if (options === undefined) return;
+    if (!isPlainObject(options)) {
+      const given = args.slice(
+        this.#positional.length,
+        this.#positional.length + this.#keys.length,
+      );
+      const named = given.map((value, i) => `${this.#keys[i]}: ${show(value) ?? "…"}`);
+      throw invalid(
+        `the options must be a plain object, but are ${show(options) ?? describeValue(options)}. ` +
+          `Name them, as in ${this.#example(named)}. ${this.#listOptions()}`,
+      );
+    }
+    for (const key in options) {
+      if (this.#keys.includes(key)) continue;
+      const meant = this.#keys.find((known) => isAlike(known, key));
+      const example = meant && this.#example([`${meant}: ${show(options[key]) ?? "…"}`]);
+      const remedy = example ? `Did you mean ${example}? ` : "";
+      throw invalid(`there is no option "${key}". ${remedy}${this.#listOptions()}`);
+    }
+  }
+
+  #checkSurplus(args: readonly unknown[]): void {
+    const surplus = args.slice(this.#most).filter((value) => value !== undefined);
+    if (surplus.length === 0) return;
+    const shown = surplus.map((value) => show(value) ?? describeValue(value));
+    throw invalid(
+      `it takes (${this.parameters}), but was also given ${shown.join(" and ")}. ` +
+        "Pass several sizes, axes or tensors as one array.",
+    );
+  }
+
+  #example(options: readonly string[]): string {
+    return `${this.name}(${[...this.#positional, `{ ${options.join(", ")} }`].join(", ")})`;
+  }
+
+  #listOptions(): string {
+    return `The options are: ${this.#keys.join(", ")}.`;
+  }
+}
+
+const MAX_SHOWN_ITEMS = 8;
+
+/** A primitive or a short list of them, as it is written in code. */
+function show(value: unknown): string | undefined {
+  const isPrimitive = (item: unknown): boolean => item !== Object(item);
+  if (isPrimitive(value)) return describeValue(value);
+  const isShort = Array.isArray(value) && value.length <= MAX_SHOWN_ITEMS;
+  return isShort && value.every(isPrimitive) ? `[${value.map(show).join(", ")}]` : undefined;
+}
+
+/** Python's spelling, or a plural, of the same name. */
+function isAlike(a: string, b: string): boolean {
+  const stem = (key: string): string => key.toLowerCase().replace(/_|s$/g, "");
+  return stem(a) === stem(b);
+}
+
+/** `xs.map(relu)` and `xs.reduce(add)` pass an item, and after it its index and the array. */
+function isFromArrayMethod(args: readonly unknown[]): boolean {
+  const [item, index, array] = args.slice(-3);
+  const isArray = Array.isArray(array) || ArrayBuffer.isView(array);
+  return isArray && typeof index === "number" && Object.is((array as unknown[])[index], item);
+}
+
+function guarded<F extends AnyFunction>(usage: Usage, fn: F): F {
+  function guard(this: unknown, ...args: unknown[]): unknown {
+    try {
+      return Reflect.apply(fn, this, usage.accept(args));
+    } catch (error) {
+      throw blame(error, usage.name);
+    }
+  }
+  return Object.defineProperties(guard, {
+    name: { value: usage.name },
+    length: { value: fn.length },
+  }) as AnyFunction as F;
+}
+
+/** `fn`, refusing what `parameters` does not list, and with `name` in errors that name no op. */
+export function api<S extends string, F extends AnyFunction>(
+  name: string,
+  parameters: S & Agreement<S, Parameters<NoInfer<F>>>,
+  fn: F,
+): F {
+  return guarded(new Usage(name, parameters), fn);
+}
+
+/** `api` as a decorator. */
+export function apiMethod<S extends string>(parameters: S) {
+  return <F extends AnyFunction>(
+    method: F,
+    { name }: { readonly name: string | symbol } & Agreement<S, Parameters<NoInfer<F>>>,
+  ): F => guarded(new Usage(String(name), parameters), method);
+}
+
+/** The checks of `api` for a constructor, which cannot be wrapped. */
+export function checkArguments<S extends string, const Args extends readonly unknown[]>(
+  name: string,
+  parameters: S & Agreement<S, NoInfer<Args>>,
+  args: Args,
+): void {
+  try {
+    new Usage(name, parameters).accept(args);
+  } catch (error) {
+    throw blame(error, name);
+  }
+}
