@@ -10,16 +10,20 @@ import { operandsOf, type Value, type View } from "../kernel-ir/value.js";
 /** An expression this cheap, loads included, is computed again rather than stored. */
 const MAX_REPEATED_COST = 3;
 /** Bounds the size of a kernel, and with it compile time and the depth of recursion. */
-const MAX_FUSED_VALUES = 128;
+const MAX_KERNEL_COST = 640;
+/** What each fused value adds to that size, however little it computes. */
+const MIN_FUSED_COST = 4;
+
+const LOOKUP_COST = 4;
 
 /** One way in which a kernel reads a value. */
 interface Reader {
-  readonly kernel: { fusedValues: number };
+  readonly kernel: { cost: number };
   /** Whether it reads some element more than once. */
   readonly repeats: boolean;
 }
 
-const MANY: Reader = { kernel: { fusedValues: 0 }, repeats: true };
+const MANY: Reader = { kernel: { cost: 0 }, repeats: true };
 
 /** Each value under `roots` once, after its operands; those of an earlier root come first. */
 export function topologicalOrder(roots: readonly Value[]): Value[] {
@@ -96,14 +100,15 @@ function storeWhatWouldBeRepeated(order: readonly Value[], stored: Set<Value>): 
   const read = (value: Value, reader: Reader): void => {
     readers.set(value, (readers.get(value) ?? reader) === reader ? reader : MANY);
   };
-  const newKernel = (): Reader => ({ kernel: { fusedValues: 0 }, repeats: false });
+  const newKernel = (): Reader => ({ kernel: { cost: 0 }, repeats: false });
 
   for (const value of order.toReversed()) {
     let reader = readers.get(value) ?? newKernel();
     const computes = value.kind === "map" || value.kind === "lookup";
     if (computes && !stored.has(value)) {
       const isCheap = costs.get(value)! <= MAX_REPEATED_COST;
-      const isFull = ++reader.kernel.fusedValues > MAX_FUSED_VALUES;
+      reader.kernel.cost += Math.max(MIN_FUSED_COST, ownCost(value));
+      const isFull = reader.kernel.cost > MAX_KERNEL_COST;
       if (!isCheap && (reader.repeats || isFull)) stored.add(value);
     }
     if (stored.has(value)) reader = newKernel();
@@ -127,10 +132,16 @@ function storeWhatWouldBeRepeated(order: readonly Value[], stored: Set<Value>): 
 function fusedCosts(order: readonly Value[], stored: ReadonlySet<Value>): Map<Value, number> {
   const costs = new Map<Value, number>();
   for (const value of order) {
-    const own =
-      value.kind === "map" ? Math.max(1, costOf(value.body)) : value.kind === "lookup" ? 4 : 0;
-    const total = operandsOf(value).reduce((sum, operand) => sum + costs.get(operand)!, own);
+    const total = operandsOf(value).reduce(
+      (sum, operand) => sum + costs.get(operand)!,
+      ownCost(value),
+    );
     costs.set(value, stored.has(value) ? 1 : total);
   }
   return costs;
+}
+
+function ownCost(value: Value): number {
+  if (value.kind === "map") return Math.max(1, costOf(value.body));
+  return value.kind === "lookup" ? LOOKUP_COST : 0;
 }

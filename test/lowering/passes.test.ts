@@ -89,6 +89,13 @@ describe("fusion", () => {
     expect(stepsOf((t, row) => t.mul(row.exp()), x, sample([32]))).toEqual(["map", "map"]);
   });
 
+  test("a long chain of costly functions is cut into kernels of bounded size", () => {
+    const chain = (t) => Array.from({ length: 150 }).reduce((y) => y.sin(), t);
+    const start = tf.tensor([0.5], { dtype: "float64" });
+    expect(stepsOf(chain, start).length).toBeGreaterThan(5);
+    expectClose(tf.trace(chain)(start), [Array.from({ length: 150 }).reduce(Math.sin, 0.5)], 1e-14);
+  });
+
   test("a chain far deeper than the call stack runs", () => {
     const f = tf.trace((t) => {
       for (let i = 0; i < 20_000; i++) t = t.add(1);
