@@ -10,8 +10,9 @@ import { attrsKey, NO_ATTRS } from "../ops/core/attr.js";
 import { inferOutputs, staticMask, typeOfConstant } from "../ops/core/inference.js";
 import type { Op } from "../ops/core/op.js";
 import { calleeOf, checkArguments } from "../tracing/call.js";
+import { type Loop, loopOf } from "../tracing/control/while-op.js";
 import type { Graph } from "../tracing/graph.js";
-import { FusedLoop, isLoop } from "./fused-loop.js";
+import { FusedLoop } from "./fused-loop.js";
 import { ProgramRunner } from "./program-runner.js";
 import { SegmentRunner } from "./segment-runner.js";
 
@@ -45,12 +46,12 @@ export class Executor {
     }
     if (!runsOnHost(op, inputs)) return this.#singleOp(op, inputs, attrs).run(inputs);
     inferOutputs(op, staticTypes(op, inputs), attrs);
-    const fused = isLoop(op) ? this.#loopOf(attrs).tryToRun(inputs) : undefined;
+    const loop = loopOf(op.name, attrs);
+    const fused = loop && this.#fusedLoopOf(loop).tryToRun(inputs);
     return fused ?? this.runOnHost(() => op.run!(inputs, attrs) as EagerTensor[]);
   }
 
-  #loopOf(attrs: Attrs): FusedLoop {
-    const { cond, body } = attrs as Record<string, Graph>;
+  #fusedLoopOf({ cond, body }: Loop): FusedLoop {
     let loop = this.#loops.get(body);
     if (loop?.cond !== cond) {
       this.#loops.set(body, (loop = new FusedLoop(cond, body, this.device, this.#evaluate)));

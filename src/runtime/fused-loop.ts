@@ -5,16 +5,11 @@ import { typeKey } from "../abstract/tensor-type.js";
 import { type Device, FailedCheck } from "../kernel-ir/plan.js";
 import type { Evaluate } from "../lowering/fold-constants.js";
 import { lowerLoopTurn } from "../lowering/loop-turn.js";
-import type { Op } from "../ops/core/op.js";
 import { callNode } from "../tracing/call.js";
 import type { Graph } from "../tracing/graph.js";
 import { commit, SegmentRunner, storageOf } from "./segment-runner.js";
 
 const CONDITION = typeKey({ dtype: "bool", shape: [] });
-
-export function isLoop({ name }: Op): boolean {
-  return name === "While" || name === "StatelessWhile";
-}
 
 /** Runs a loop as one plan that the device repeats, with no tensor made between its turns. */
 export class FusedLoop {

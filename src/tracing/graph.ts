@@ -63,9 +63,13 @@ function stronger(a: Effect, b: Effect): Effect {
 
 /** The graphs among a node's attributes. */
 export function graphsOf({ attrs }: Pick<Node, "attrs">): Graph[] {
-  return Object.values(attrs)
-    .flat()
-    .filter((value) => value instanceof Graph);
+  const graphs: Graph[] = [];
+  for (const name in attrs) {
+    const value = attrs[name];
+    if (value instanceof Graph) graphs.push(value);
+    else if (Array.isArray(value) && value[0] instanceof Graph) graphs.push(...value);
+  }
+  return graphs;
 }
 
 export function effectOf(node: Node): Effect {
