@@ -96,6 +96,12 @@ function formatAttribute([name, { kind, isList, defaultValue }]) {
   return code(`${name} = ${kind === "float" ? defaultValue : JSON.stringify(defaultValue)}`);
 }
 
+function batchingOf({ batch, attrs, inputs, accessesVariable, effect }) {
+  if (batch || Object.values(attrs).some(({ kind }) => kind === "func")) return "rule";
+  const isNeverBatched = inputs.every(({ type }) => type === "resource" || type === "string");
+  return isNeverBatched || (accessesVariable && effect === "writes") ? "once" : "loop";
+}
+
 function opRow(op) {
   const [inputs, outputs] = [op.inputs, op.outputs].map((args) => args.map(formatArgument));
   const typeNames = new Set(op.inputs.map(({ type }) => type).filter((t) => !dtypes.isDType(t)));
@@ -109,6 +115,7 @@ function opRow(op) {
     Object.entries(op.attrs).map(formatAttribute).join(", "),
     ways.join(" or ") || "plan",
     op.gradient ? "yes" : "no",
+    batchingOf(op),
   ];
 }
 
@@ -137,11 +144,20 @@ ${table(
 )}
 
 ${table(
+  ["vmap", "Meaning"],
+  [
+    ["rule", "A few ops serve all the examples. [vmap](vmap.md) lists the exceptions."],
+    ["loop", "The op runs for one example after another."],
+    ["once", "The op runs once, for all the examples alike."],
+  ],
+)}
+
+${table(
   ["Set", "Dtypes"],
   DTYPE_SETS.map(([name, set]) => [name, set.join(", ")]),
 )}
 
-${table(["Op", "Signature", "Dtypes", "Attributes", "Runs as", "Gradient"], ops.sort(byName).map(opRow))}
+${table(["Op", "Signature", "Dtypes", "Attributes", "Runs as", "Gradient", "vmap"], ops.sort(byName).map(opRow))}
 `;
 
 if (!process.argv.includes("--check")) {

@@ -30,4 +30,5 @@ export {
   GradientTape,
   type TapeOptions,
 } from "./transforms/gradient-tape.js";
+export { type Axes, vmap, type VmapOptions } from "./transforms/vmap.js";
 export { type Configuration, configure } from "./wasm-kernels/device.js";

@@ -2,12 +2,12 @@ import type { Attrs } from "../abstract/attrs.js";
 import { AbstractContext, type MutableTensor } from "../abstract/context.js";
 import type { TypedArray } from "../abstract/dtype.js";
 import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
+import type { StandIn } from "../abstract/stand-in.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Tensor } from "../abstract/tensor.js";
 import type { Device } from "../kernel-ir/plan.js";
 import { completeAttrs } from "../ops/core/attr.js";
 import { findOp } from "../ops/core/op.js";
-import type { SymbolicTensor } from "../tracing/symbolic-tensor.js";
 import { Executor } from "./executor.js";
 import { collectGarbage, noteCreated } from "./scratch-scope.js";
 
@@ -21,7 +21,7 @@ export function setDevice(device: Device): void {
 
 function asEager(tensor: Tensor): EagerTensor {
   if (tensor instanceof EagerTensor) return tensor;
-  throw (tensor as SymbolicTensor).misplaced();
+  throw (tensor as StandIn).misplaced();
 }
 
 /** Computes each op at once. One is current whenever nothing is being traced. */

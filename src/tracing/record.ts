@@ -3,11 +3,11 @@ import { type AbstractContext, MutableTensor } from "../abstract/context.js";
 import { invalid, warn } from "../abstract/errors.js";
 import { mapLeaves, type Path } from "../abstract/nest.js";
 import type { SourcePosition } from "../abstract/source-position.js";
+import { StandIn } from "../abstract/stand-in.js";
 import { Tensor } from "../abstract/tensor.js";
 import { isSlot, type Slot, typeOfSlot } from "./arguments.js";
 import type { Closure } from "./concrete-function.js";
 import { effectOf, type Node } from "./graph.js";
-import { SymbolicTensor } from "./symbolic-tensor.js";
 import { TracingContext } from "./tracing-context.js";
 
 /** Stands for a tensor in the structure that a function returned. */
@@ -28,9 +28,9 @@ export class Recording {
     readonly variableCreation: SourcePosition | undefined,
   ) {}
 
-  /** False once a trace whose tensors it captured has ended. */
+  /** False once a trace or a `vmap` whose tensors it captured has ended. */
   get isUsable(): boolean {
-    return this.closure.captures.every((x) => !(x instanceof SymbolicTensor) || x.context.isOpen);
+    return this.closure.captures.every((x) => !(x instanceof StandIn) || x.context.isOpen);
   }
 
   call(context: AbstractContext, args: readonly Tensor[]): unknown {

@@ -1,12 +1,12 @@
 import { invalid, TraceFnError } from "../abstract/errors.js";
 import type { SourcePosition } from "../abstract/source-position.js";
+import { StandIn } from "../abstract/stand-in.js";
 import { formatType } from "../abstract/tensor-type.js";
-import { Tensor } from "../abstract/tensor.js";
 import type { Edge } from "./graph.js";
 import type { TracingContext } from "./tracing-context.js";
 
 /** What an op gives while tracing: an edge of the graph being built. */
-export class SymbolicTensor extends Tensor {
+export class SymbolicTensor extends StandIn {
   constructor(
     readonly context: TracingContext,
     readonly edge: Edge,
@@ -24,7 +24,6 @@ export class SymbolicTensor extends Tensor {
     );
   }
 
-  /** The error for using this tensor where its trace cannot see. */
   misplaced(): TraceFnError {
     const { name, isOpen } = this.context;
     const origin = `(${formatType(this.type)}) made at ${this.position ?? "an unknown line"}`;
@@ -35,8 +34,6 @@ export class SymbolicTensor extends Tensor {
         "traced function, in arrays and plain objects, or assign it to a Variable.";
     return new TraceFnError("FAILED_PRECONDITION", reason);
   }
-
-  dispose(): void {}
 
   formatValues(): string {
     const { name, isOpen } = this.context;

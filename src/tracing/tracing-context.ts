@@ -4,6 +4,7 @@ import { isFloat } from "../abstract/dtype.js";
 import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { describeValue, invalid, TraceFnError } from "../abstract/errors.js";
 import { here, type SourcePosition } from "../abstract/source-position.js";
+import { StandIn } from "../abstract/stand-in.js";
 import type { TensorSpec, TensorType } from "../abstract/tensor-type.js";
 import { Tensor } from "../abstract/tensor.js";
 import { completeAttrs } from "../ops/core/attr.js";
@@ -136,8 +137,8 @@ export class TracingContext extends AbstractContext {
   }
 
   #edgeOf(tensor: Tensor): Edge {
-    if (tensor instanceof SymbolicTensor) {
-      if (tensor.context === this) return tensor.edge;
+    if (tensor instanceof SymbolicTensor && tensor.context === this) return tensor.edge;
+    if (tensor instanceof StandIn) {
       if (!tensor.context.isOpen) throw tensor.misplaced();
       return this.#capture(tensor);
     }

@@ -13,6 +13,7 @@ import type { Scalar } from "../../kernel-ir/scalar.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { iota, reshape } from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
+import { stacked } from "../core/batching.js";
 import { call, type TensorLike, toTensor } from "../core/call.js";
 import { defineOp } from "../core/op.js";
 
@@ -59,6 +60,7 @@ defineOp({
     const bits = reinterpret(x, unsignedLike(x.dtype));
     return [reinterpret(regroup(bits, unsignedLike(type)), type)];
   },
+  batch: stacked,
 });
 
 /** The same bytes as another dtype. A narrower one adds a last axis, and a wider one takes it. */

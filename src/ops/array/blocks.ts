@@ -14,8 +14,10 @@ import type { Tensor } from "../../abstract/tensor.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { permute, region, reshape, slice } from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
+import { folding, ranked, withNoMargins } from "../core/batching.js";
 import { call, type Sizes, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { defineOp } from "../core/op.js";
+import { moveAxis, prepend } from "../core/operand.js";
 import { ifKnown, vectorValues, withRank, withRankAtLeast } from "../core/shape-rules.js";
 import { embed } from "./movement.js";
 import { beforesOf, inferPaddings, type Paddings, pairsOf, toPaddings } from "./paddings.js";
@@ -85,6 +87,16 @@ function untile(x: Value, tiles: Shape, order: readonly number[]): Value {
   );
 }
 
+/** The examples become one more spatial axis, whose blocks have size 1. */
+const asSpatialAxis = ranked(([x, blockShape, margins], { size, run }) => {
+  const inputs = [
+    moveAxis(x.tensor, 0, 1),
+    prepend(1, blockShape.tensor),
+    withNoMargins(margins.tensor, size),
+  ];
+  return [moveAxis(run(inputs)[0], 1, 0)];
+});
+
 defineOp({
   name: "SpaceToBatchND",
   inputs: { input: "T", block_shape: "Tblock_shape", paddings: "Tpaddings" },
@@ -107,6 +119,7 @@ defineOp({
     return [reshape(permute(reshape(padded, tiles), order), outputs[0].shape)];
   },
   gradient: (dy, { inputs: [, ...sizes] }) => [() => call("BatchToSpaceND", [dy, ...sizes])],
+  batch: asSpatialAxis,
 });
 
 /**
@@ -144,6 +157,7 @@ defineOp({
     return [slice(reshape(untile(x, tiles, order), outer), begin, shape)];
   },
   gradient: (dy, { inputs: [, ...sizes] }) => [() => call("SpaceToBatchND", [dy, ...sizes])],
+  batch: asSpatialAxis,
 });
 
 /** Undoes `spaceToBatch`, whose paddings are the `crops`. */
@@ -192,6 +206,7 @@ defineOp({
     return [reshape(permute(reshape(x, tiles), order), outputs[0].shape)];
   },
   gradient: (dy, { attrs }) => [() => call("DepthToSpace", [dy], attrs)],
+  batch: folding(),
 });
 
 /** Moves each square block of pixels in `[batch, height, width, channels]` into the channels. */
@@ -210,6 +225,7 @@ defineOp({
     return [reshape(untile(x, tiles, order), shape)];
   },
   gradient: (dy, { attrs }) => [() => call("SpaceToDepth", [dy], attrs)],
+  batch: folding(),
 });
 
 /** Spreads the channels of each pixel over a square block of pixels, undoing `spaceToDepth`. */

@@ -20,11 +20,13 @@ import { Tensor } from "../../abstract/tensor.js";
 import { arithmeticDType, map, uniform } from "../../kernel-ir/compute.js";
 import { broadcast, iota, reshape } from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
+import { ranked, stacked } from "../core/batching.js";
 import { call, type Size, type Sizes, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { fromValues, type TensorValues } from "../core/from-values.js";
 import { reshapeLike } from "../core/gradients.js";
 import { typeOfConstant } from "../core/inference.js";
 import { defineOp } from "../core/op.js";
+import { prepend, withUnitAxes } from "../core/operand.js";
 import { ifKnown, scalarValue, vectorValues } from "../core/shape-rules.js";
 import { withDType } from "./arguments.js";
 import { isSmall } from "./known-values.js";
@@ -72,6 +74,10 @@ defineOp({
   },
   lower: ([, value], { outputs }) => [broadcast(reshape(value, []), outputs[0].shape)],
   gradient: (dy, { inputs: [, value] }) => [null, () => reshapeLike(dy.sum(), value)],
+  batch: ranked(([dims, value], { size, outputs }) => {
+    const values = withUnitAxes(value.tensor.reshape([size]), 1, outputs[0].shape!.length);
+    return [values.broadcastTo(prepend(size, dims.tensor))];
+  }),
 });
 
 /** A tensor of `shape` with `value` everywhere. */
@@ -104,6 +110,7 @@ function filledLike(
     lower: ([{ dtype, shape }]) => [uniform(value, dtype, shape)],
     run,
     gradient: () => [],
+    batch: stacked,
   });
   return (x) => {
     const model = toTensor(x);

@@ -6,6 +6,7 @@ import type { Tensor } from "../../abstract/tensor.js";
 import { mapStored, uniform } from "../../kernel-ir/compute.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { iota, reshape, view } from "../../kernel-ir/views.js";
+import { stacked, stacking, unchanged } from "../core/batching.js";
 import {
   call,
   type Size,
@@ -50,6 +51,7 @@ defineOp({
     ];
   },
   gradient: (dy, { inputs: [, ...counts] }) => [() => call("MatrixBandPart", [dy, ...counts])],
+  batch: stacked,
 });
 
 /**
@@ -132,6 +134,7 @@ defineOp({
     ...[null, null, null],
     () => paddingGradient(dy, "MatrixDiagV3", inputs, attrs),
   ],
+  batch: stacking({ padding_value: unchanged }),
 });
 
 defineOp({
@@ -158,6 +161,7 @@ defineOp({
     null,
     () => paddingGradient(dy, "MatrixDiagPartV3", inputs, attrs),
   ],
+  batch: stacking({ padding_value: unchanged }),
 });
 
 defineOp({
@@ -177,6 +181,7 @@ defineOp({
     () => call("MatrixSetDiagV3", [dy, zerosLike(diagonal), k], attrs),
     () => readBand(dy, k, attrs),
   ],
+  batch: stacked,
 });
 
 export interface DiagonalOptions {

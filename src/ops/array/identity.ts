@@ -5,12 +5,17 @@ import type { Tensor } from "../../abstract/tensor.js";
 import { attr } from "../core/attr.js";
 import { callAlike, type TensorLike } from "../core/call.js";
 import { defineOp, type OpDefinition } from "../core/op.js";
+import { Operand } from "../core/operand.js";
 
 const passesInputsOn = {
   types: { T: ALL_DTYPES },
   infer: (inputs) => inputs,
   lower: (inputs) => inputs,
   run: (inputs) => inputs.map((input) => input.alias()),
+  batch: (inputs, { run }) =>
+    run(inputs.map(({ tensor }) => tensor)).map((y, i) =>
+      inputs[i].isBatched ? y : Operand.shared(y),
+    ),
 } satisfies Partial<OpDefinition<Record<never, never>>>;
 
 defineOp({
@@ -49,6 +54,8 @@ defineOp({
     throw invalid(`the shape is ${formatShape(shape)}, but must be ${formatShape(wanted)}.`);
   },
   gradient: (dy) => [() => dy],
+  batch: ([{ tensor }], { attrs: { shape }, run }) =>
+    run([tensor], { shape: tensor.dtype === "variant" ? shape : shape && [null, ...shape] }),
 });
 
 defineOp({ name: "NoOp", inputs: {}, outputs: {}, ...passesInputsOn });

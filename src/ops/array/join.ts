@@ -15,6 +15,7 @@ import {
 import { Tensor } from "../../abstract/tensor.js";
 import * as views from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
+import { leading, nextAxes, nextAxis, stacking } from "../core/batching.js";
 import {
   call,
   callMany,
@@ -60,6 +61,7 @@ defineOp({
   },
   gradient: (dy, { inputs: { length: num }, attrs: { axis } }) =>
     partialsOf(num, () => callMany("Unpack", [dy], { num, axis })),
+  batch: stacking({}, { axis: nextAxis }),
 });
 
 /** Joins tensors of one shape along a new axis, by default the first. */
@@ -116,6 +118,7 @@ defineOp({
     });
     return offsets.map((offset, i) => () => call("Slice", [dy, offset(), sizes![i]]));
   },
+  batch: stacking({ axis: nextAxes }),
 });
 
 /** Joins tensors along an axis that they have. Their other sizes must be equal. */
@@ -185,6 +188,7 @@ defineOp({
       return reshapeLike(dy.reshape(interleaved).sum({ axis }), x);
     },
   ],
+  batch: stacking({ multiples: leading(1) }),
 });
 
 /** Repeats the whole of `x` along each axis, `multiples[axis]` times. */

@@ -7,6 +7,7 @@ import { map } from "../../kernel-ir/compute.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { region, reshape } from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
+import { stacking, unchanged, withNoMargins } from "../core/batching.js";
 import { call, callMany, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { reshapeLike, shapeOf } from "../core/gradients.js";
 import { defineOp, type Lowering } from "../core/op.js";
@@ -38,6 +39,7 @@ const padding = {
   outputs: { output: "T" },
   types: { Tpaddings: INDICES },
   staticInputs: ["paddings"],
+  batch: stacking({ paddings: withNoMargins, constant_values: unchanged }),
 };
 
 defineOp({

@@ -12,6 +12,7 @@ import { Tensor } from "../../abstract/tensor.js";
 import { lookup, map } from "../../kernel-ir/compute.js";
 import { iota, reshape } from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
+import { fold, nextAxes, ranked, stacking, unfold } from "../core/batching.js";
 import {
   call,
   type Size,
@@ -45,6 +46,7 @@ defineOp({
   },
   lower: ([x], { valuesOf }) => [flip(x, normalizeAxes(valuesOf(1), x.shape.length))],
   gradient: (dy, { inputs: [, axis] }) => [() => call("ReverseV2", [dy, axis])],
+  batch: stacking({ axis: nextAxes }),
 });
 
 /** Turns `x` around along one axis or several. */
@@ -88,6 +90,10 @@ defineOp({
   gradient: (dy, { inputs: [, lengths], attrs }) => [
     () => call("ReverseSequence", [dy, lengths], attrs),
   ],
+  batch: ranked(([x, lengths], { attrs: { batch_dim }, size, run }) => {
+    const [reversed] = run([fold(x.stacked(size), batch_dim), fold(lengths.stacked(size))]);
+    return [unfold(reversed, size, lengths.sizes().at(0), batch_dim)];
+  }),
 });
 
 /** Turns around the first `lengths[i]` steps of sequence `i`, and leaves the rest where they are. */
@@ -129,6 +135,7 @@ defineOp({
     }, input),
   ],
   gradient: (dy, { inputs: [, shift, axis] }) => [() => call("Roll", [dy, shift.neg(), axis])],
+  batch: stacking({ axis: nextAxes }),
 });
 
 /** Moves the elements `shift` places along `axis`; those that leave one end enter at the other. */

@@ -15,10 +15,12 @@ import type { Tensor } from "../../abstract/tensor.js";
 import type { Value } from "../../kernel-ir/value.js";
 import * as views from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
+import { nextAxes, nextAxis, ranked, stacking, withSize } from "../core/batching.js";
 import { call, type Size, type Sizes, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { reshapeLike, unbroadcast } from "../core/gradients.js";
 import { staticType } from "../core/inference.js";
 import { type Backward, defineOp, type Lowering, type Partials } from "../core/op.js";
+import { prepend } from "../core/operand.js";
 import { knownValues, scalarValue, vectorValues, withRank } from "../core/shape-rules.js";
 import { range } from "./creation.js";
 import { rank } from "./shapes.js";
@@ -65,6 +67,7 @@ defineOp({
     return [{ shape: reshapedShape(shape, sizes), values }];
   },
   ...keepsElementOrder,
+  batch: stacking({ shape: withSize }),
 });
 
 /** The same elements in another shape. One size may be -1, which stands for what is left. */
@@ -84,6 +87,7 @@ defineOp({
     return [{ shape: shape.toSpliced(normalizeAxis(axis, shape.length + 1), 0, 1), values }];
   },
   ...keepsElementOrder,
+  batch: stacking({ dim: nextAxes }),
 });
 
 /** Inserts an axis of size 1. */
@@ -108,6 +112,10 @@ defineOp({
     return [{ shape: shape.filter((_, axis) => !axes.includes(axis)), values }];
   },
   ...keepsElementOrder,
+  batch([{ tensor }], { attrs: { squeeze_dims }, outputs: [{ shape }], size, run }) {
+    if (squeeze_dims.length > 0) return run([tensor], { squeeze_dims: squeeze_dims.map(nextAxis) });
+    return isKnown(shape) ? [reshape(tensor, [size, ...shape])] : undefined;
+  },
 });
 
 /** Drops the given axes, which must have size 1, or else every axis of size 1. */
@@ -154,6 +162,7 @@ defineOp({
       return transpose(dy, call("InvertPermutation", [toSizes(perm).floorMod(rank(x))]));
     },
   ],
+  batch: stacking({ perm: (perm) => prepend(0, nextAxes(perm)) }),
 });
 
 /** Axis `i` of the result is axis `perm[i]` of `x`. Without `perm`, the axes are reversed. */
@@ -207,6 +216,9 @@ defineOp({
   },
   lower: ([x], { outputs }) => [views.broadcast(x, outputs[0].shape)],
   gradient: (dy, { inputs: [x] }) => [() => unbroadcast(dy, x)],
+  batch: ranked(([x, shape], { outputs, size, run }) =>
+    run([x.aligned(outputs[0].shape!.length), prepend(size, shape.tensor)]),
+  ),
 });
 
 /** Repeats `x` along new leading axes and axes of size 1. */

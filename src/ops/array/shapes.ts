@@ -13,14 +13,27 @@ import {
 } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { attr } from "../core/attr.js";
+import type { BatchRule } from "../core/batching.js";
 import { call, type Size, type TensorLike, toSizes, toTensor } from "../core/call.js";
+import { fromValues } from "../core/from-values.js";
 import { defineOp, type Inferred } from "../core/op.js";
+import { Operand } from "../core/operand.js";
 import { vectorValues } from "../core/shape-rules.js";
 
 const out_type = attr.type(INDICES, "int32");
 
 export interface IndexOptions {
   dtype?: "int32" | "int64";
+}
+
+/** All examples have one shape, so they share what `measure` makes of it. */
+function measuring(measure: (shape: Tensor) => Tensor): BatchRule {
+  return (inputs, { outputs }) =>
+    inputs.map((x, i) => {
+      const { dtype, shape, values } = outputs[i];
+      if (isKnown(values)) return Operand.shared(fromValues(values, dtype, shape as Shape));
+      return Operand.shared(measure(x.sizes().cast(dtype)));
+    });
 }
 
 function vectorOf(values: PartialShape): Inferred {
@@ -38,6 +51,7 @@ defineOp({
   attrs: { out_type },
   readsShapesOnly: true,
   infer: ([input]) => [vectorOf(input.shape)],
+  batch: measuring((sizes) => sizes),
 });
 
 defineOp({
@@ -47,6 +61,7 @@ defineOp({
   attrs: { out_type },
   readsShapesOnly: true,
   infer: (inputs) => inputs.map((input) => vectorOf(input.shape)),
+  batch: measuring((sizes) => sizes),
 });
 
 defineOp({
@@ -56,6 +71,7 @@ defineOp({
   attrs: { out_type },
   readsShapesOnly: true,
   infer: ([input]) => [scalarOf(sizeOf(input.shape))],
+  batch: measuring((sizes) => sizes.prod()),
 });
 
 defineOp({
@@ -64,6 +80,7 @@ defineOp({
   outputs: { output: "int32" },
   readsShapesOnly: true,
   infer: ([input]) => [scalarOf(input.shape?.length ?? null)],
+  batch: measuring((sizes) => size(sizes)),
 });
 
 defineOp({

@@ -7,6 +7,7 @@ import type { Tensor } from "../../abstract/tensor.js";
 import type { ArrayType, Value } from "../../kernel-ir/value.js";
 import { reshape } from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
+import { nextAxes, nextAxis, stacking } from "../core/batching.js";
 import {
   callMany,
   type Size,
@@ -50,6 +51,7 @@ defineOp({
     return outputs.map(({ shape }, i) => reshape(sliceAlong(x, axis, i, 1), shape));
   },
   gradient: (_, backward) => [() => stack(partGradients(backward), { axis: backward.attrs.axis })],
+  batch: stacking({}, { axis: nextAxis }),
 });
 
 /** The slices of `x` along an axis, without that axis. `num` gives its size where a trace cannot. */
@@ -116,6 +118,7 @@ defineOp({
     inferParts(x, axis, num_split, (total) => equalSizes(total, num_split)),
   lower: ([, x], { valuesOf, outputs }) => lowerParts(x, valuesOf(0)[0], outputs),
   gradient: (_, backward) => [null, () => concat(partGradients(backward), backward.inputs[0])],
+  batch: stacking({ split_dim: nextAxes }),
 });
 
 /** Fills in the size that is given as -1. */
@@ -149,6 +152,7 @@ defineOp({
   },
   lower: ([x], { valuesOf, outputs }) => lowerParts(x, valuesOf(2)[0], outputs),
   gradient: (_, backward) => [() => concat(partGradients(backward), backward.inputs[2])],
+  batch: stacking({ split_dim: nextAxes }),
 });
 
 /**

@@ -8,6 +8,8 @@ import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import type { ArrayType, Value } from "../../kernel-ir/value.js";
 import type { AttrSchema, AttrsOf } from "./attr.js";
+import type { Size } from "./call.js";
+import type { Operand } from "./operand.js";
 import { type Argument, parseArguments } from "./signature.js";
 
 /** An output's shape, with more where more is known. The dtype comes from the signature. */
@@ -45,6 +47,21 @@ export interface RowGradient {
 /** For each input, how to compute its gradient; only those needed are called. None passes null. */
 export type Partials = readonly ((() => Tensor | RowGradient | null) | null)[];
 
+/** What a batching rule may read of the call that one example makes. */
+export interface Batching<A = Attrs> {
+  readonly op: Op;
+  readonly attrs: A;
+  /** The number of examples. */
+  readonly size: Size;
+  /** What `infer` made of one example's inputs. */
+  readonly outputs: readonly TensorType[];
+  /** Runs the same op, with its attributes but for those that are `changed`. */
+  run(inputs: readonly Tensor[], changed?: Attrs): Tensor[];
+}
+
+/** A plain tensor has the examples along its first axis. Undefined asks for a loop over them. */
+export type BatchResults = readonly (Tensor | Operand)[] | undefined;
+
 interface Rules<A> {
   /**
    * Checks the inputs and gives the shape of each output. It runs while tracing, when sizes, ranks
@@ -63,6 +80,11 @@ interface Rules<A> {
   run?(inputs: readonly EagerTensor[], attrs: A): readonly Tensor[];
   /** Written in ops, so that it is differentiable too. `dy` is the first output's gradient. */
   gradient?(dy: Tensor, backward: Backward<A>): Partials;
+  /**
+   * For `vmap`: computes the outputs of all the examples at once, in ops. It sees only inputs that
+   * passed `infer`, and none of the static ones is batched.
+   */
+  batch?(inputs: readonly Operand[], batching: Batching<A>): BatchResults;
 }
 
 interface Traits {

@@ -6,6 +6,7 @@ import { formatShape, sizeOf } from "../../abstract/shape.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { map } from "../../kernel-ir/compute.js";
 import { attr } from "../core/attr.js";
+import { stacked } from "../core/batching.js";
 import { call, callMany, type TensorLike, toTensor } from "../core/call.js";
 import { defineOp } from "../core/op.js";
 import { likeFirst, scalarValue } from "../core/shape-rules.js";
@@ -26,6 +27,8 @@ defineOp({
     const parts = data.map((tensor) => tensor.formatValues(summarize));
     throw invalid(parts.reduce(labelled, "assertion failed:"));
   },
+  batch: ([condition, ...data], { run }) =>
+    run([condition.tensor.all(), ...data.map(({ tensor }) => tensor)]),
 });
 
 /**
@@ -61,6 +64,7 @@ defineOp({
   gradient: (dy, { attrs: { message } }) => [
     () => checkNumerics(dy, `the gradient of ${message || "the tensor"}`),
   ],
+  batch: stacked,
 });
 
 /**

@@ -6,6 +6,7 @@ import { Tensor } from "../../abstract/tensor.js";
 import { attr } from "../core/attr.js";
 import { call } from "../core/call.js";
 import { defineOp } from "../core/op.js";
+import { Operand } from "../core/operand.js";
 
 function stringTensor(text: string): EagerTensor {
   return new EagerTensor({ dtype: "string", shape: [] }, new Strings([text]));
@@ -30,6 +31,8 @@ defineOp({
     });
     return [stringTensor(text)];
   },
+  // One message shows all the examples.
+  batch: (inputs, { run }) => run(inputs.map(({ tensor }) => tensor)).map(Operand.shared),
 });
 
 type Piece = string | Tensor;

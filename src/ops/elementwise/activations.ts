@@ -5,6 +5,7 @@ import { arithmeticDType, map, uniform } from "../../kernel-ir/compute.js";
 import { apply, type Scalar } from "../../kernel-ir/scalar.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { attr } from "../core/attr.js";
+import { stacked } from "../core/batching.js";
 import { call, callAlike, type TensorLike, toTensor, toTensors } from "../core/call.js";
 import { defineOp } from "../core/op.js";
 import { likeFirst } from "../core/shape-rules.js";
@@ -63,6 +64,7 @@ defineOp({
   infer: likeFirst,
   lower: ([x], { attrs }) => [leak(x, x, attrs.alpha)],
   gradient: (dy, { inputs: [x], attrs }) => [() => call("LeakyReluGrad", [dy, x], attrs)],
+  batch: stacked,
 });
 
 defineOp({
@@ -74,6 +76,7 @@ defineOp({
   infer: ([dy, x]) => [mergeShapes(dy.shape, x.shape)],
   lower: ([dy, x], { attrs }) => [leak(dy, x, attrs.alpha)],
   gradient: (dz, { inputs: [, x], attrs }) => [() => call("LeakyReluGrad", [dz, x], attrs)],
+  batch: stacked,
 });
 
 /** `x` where it is positive, and `alpha * x` elsewhere. `alpha` is a float32, by default 0.2. */

@@ -2,6 +2,7 @@ import { FLOATS, NUMBERS, SIGNED_NUMBERS } from "../../abstract/dtype.js";
 import { mergeShapes } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map } from "../../kernel-ir/compute.js";
+import { stacked } from "../core/batching.js";
 import { callAlike, type TensorLike } from "../core/call.js";
 import { defineOp } from "../core/op.js";
 import { addVariants } from "../list/variant.js";
@@ -120,6 +121,10 @@ defineOp({
   lower: (inputs) => [inputs.reduce((sum, next) => map([sum, next], (x, y) => x.add(y)))],
   run: addVariants,
   gradient: (dy, { inputs }) => inputs.map(() => () => dy),
+  batch: (inputs, batching) =>
+    inputs.every(({ type, isBatched }) => isBatched || type.dtype !== "variant")
+      ? stacked(inputs, batching)
+      : undefined,
 });
 
 /** The sum of tensors of one shape. */

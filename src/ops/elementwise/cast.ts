@@ -3,6 +3,7 @@ import { Tensor } from "../../abstract/tensor.js";
 import { convert, map } from "../../kernel-ir/compute.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { attr } from "../core/attr.js";
+import { stacked } from "../core/batching.js";
 import { call, type TensorLike, toTensor } from "../core/call.js";
 import { defineOp } from "../core/op.js";
 
@@ -33,6 +34,7 @@ defineOp({
     convert(Truncate ? truncateFor(DstT, x) : x, DstT),
   ],
   gradient: (dy, { inputs: [x] }) => [() => cast(dy, x.dtype)],
+  batch: stacked,
 });
 
 /** Converts to `dtype`. Floats truncate towards zero, integers wrap, and any but 0 is true. */

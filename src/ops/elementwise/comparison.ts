@@ -3,6 +3,7 @@ import { broadcastShapes, dimsAgree, isKnown, type PartialShape } from "../../ab
 import type { Tensor } from "../../abstract/tensor.js";
 import { map, uniform } from "../../kernel-ir/compute.js";
 import { attr } from "../core/attr.js";
+import { broadcasting } from "../core/batching.js";
 import { callAlike, type TensorLike } from "../core/call.js";
 import { defineOp } from "../core/op.js";
 import { binary, type BinaryFunction, unary } from "./family.js";
@@ -35,6 +36,8 @@ function equality(name: string, comparison: "eq" | "ne"): BinaryFunction {
         ? map([x, y], (a, b) => a[comparison](b))
         : uniform(comparison === "ne", "bool"),
     ],
+    batch: (inputs, batching) =>
+      batching.attrs.incompatible_shape_error ? broadcasting(inputs, batching) : undefined,
   });
   return (x, y) => callAlike(name, [x, y]);
 }

@@ -4,6 +4,7 @@ import { broadcastShapes, mergeShapes, sizeOf } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map } from "../../kernel-ir/compute.js";
 import { apply, type MathFunction, type Scalar } from "../../kernel-ir/scalar.js";
+import { broadcasting, stacked } from "../core/batching.js";
 import { call, callAlike, type TensorLike } from "../core/call.js";
 import { unbroadcast } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
@@ -53,6 +54,7 @@ export function unary(record: Unary): UnaryFunction {
     infer: likeFirst,
     lower: (inputs) => [map(inputs, record.scalar)],
     gradient: gradient && ((dy, { inputs: [x], outputs: [y] }) => [() => gradient(dy, x, y)]),
+    batch: stacked,
   });
   return (x) => callAlike(name, [x]);
 }
@@ -81,6 +83,7 @@ export function binary(record: Binary): BinaryFunction {
           const full = partial(dz, inputs[0], inputs[1], z);
           return full && unbroadcast(full, inputs[i]);
         })),
+    batch: broadcasting,
   });
   return (x, y) => callAlike(name, [x, y]);
 }
@@ -124,6 +127,7 @@ export function backprop(record: Backprop): (dy: Tensor, x: Tensor, y: Tensor) =
       const [dy, from] = ordered(a, b);
       return ordered(() => run(dz, from), curvature ? () => curvature(dz.mul(dy), from) : null);
     },
+    batch: stacked,
   });
   return (dy, x, y) => run(dy, saved === "features" ? x : y);
 }

@@ -10,9 +10,11 @@ import {
 import type { Tensor } from "../../abstract/tensor.js";
 import { map, mapStored } from "../../kernel-ir/compute.js";
 import { reshape } from "../../kernel-ir/views.js";
+import { broadcasting, ranked } from "../core/batching.js";
 import { call, type TensorLike, toTensor, toTensors } from "../core/call.js";
-import { unbroadcast } from "../core/gradients.js";
+import { shapeOf, unbroadcast } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
+import { type Operand, withUnitAxes } from "../core/operand.js";
 
 defineOp({
   name: "SelectV2",
@@ -27,6 +29,7 @@ defineOp({
     () => unbroadcast(where(condition, dz, 0), x),
     () => unbroadcast(where(condition, 0, dz), y),
   ],
+  batch: broadcasting,
 });
 
 /** `x` where `condition` holds and `y` elsewhere. All three broadcast. */
@@ -69,6 +72,10 @@ defineOp({
     () => call("Select", [condition, dz, call("ZerosLike", [dz])]),
     () => call("Select", [condition, call("ZerosLike", [dz]), dz]),
   ],
+  batch: ranked(([condition, x, y], { size }) => {
+    const rows = withUnitAxes(condition.stacked(size), -1, x.rank - condition.rank);
+    return [where(rows, x.tensor, y.tensor)];
+  }),
 });
 
 defineOp({
@@ -92,6 +99,14 @@ defineOp({
     () => unbroadcast(where(x.less(low), dy, 0), low),
     () => unbroadcast(where(x.greater(high), dy, 0), high),
   ],
+  batch: ranked(([x, ...bounds], { size, run }) => {
+    const input = x.stacked(size);
+    const spread = (bound: Operand): Tensor =>
+      bound.isBatched || bound.rank > 0
+        ? bound.aligned(x.rank).broadcastTo(shapeOf(input))
+        : bound.tensor;
+    return run([input, ...bounds.map(spread)]);
+  }),
 });
 
 /** `x`, moved into the range from `low` to `high`. All three broadcast, and an `x` of NaN stays. */

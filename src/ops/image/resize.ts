@@ -7,6 +7,7 @@ import type { Tensor } from "../../abstract/tensor.js";
 import { convert, map } from "../../kernel-ir/compute.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { attr } from "../core/attr.js";
+import { folding, unchanged } from "../core/batching.js";
 import { call, type Sizes, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { defineOp, type Lowering } from "../core/op.js";
 import { withRank } from "../core/shape-rules.js";
@@ -70,6 +71,7 @@ defineOp({
       return map([...ends, weight], (a, b, t) => a.add(b.sub(a).mul(t)));
     }),
   gradient: (dy, { inputs: [x], attrs }) => [() => call("ResizeBilinearGrad", [dy, x], attrs)],
+  batch: folding({ size: unchanged }),
 });
 
 defineOp({
@@ -93,6 +95,7 @@ defineOp({
   gradient: (dz, { inputs: [dy], attrs }) => [
     () => call("ResizeBilinear", [dz, sizeOfImages(dy)], attrs),
   ],
+  batch: folding(),
 });
 
 defineOp({
@@ -108,6 +111,7 @@ defineOp({
   gradient: (dy, { inputs: [x], attrs }) => [
     () => call("ResizeNearestNeighborGrad", [dy, sizeOfImages(x)], attrs),
   ],
+  batch: folding({ size: unchanged }),
 });
 
 defineOp({
@@ -123,6 +127,7 @@ defineOp({
   gradient: (dz, { inputs: [dy], attrs }) => [
     () => call("ResizeNearestNeighbor", [dz, sizeOfImages(dy)], attrs),
   ],
+  batch: folding({ size: unchanged }),
 });
 
 export interface ResizeOptions {

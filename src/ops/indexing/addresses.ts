@@ -18,8 +18,10 @@ import { range, zeros } from "../array/creation.js";
 import { sliceAlong } from "../array/movement.js";
 import { size } from "../array/shapes.js";
 import { attr } from "../core/attr.js";
+import { call, type Size, toSizes } from "../core/call.js";
 import { checkedIndices } from "../core/indices.js";
 import type { Lowering } from "../core/op.js";
+import { exampleNumbers, type Operand } from "../core/operand.js";
 
 /** `index * stride + positions(layout)`, in the form for which whole rows are moved at once. */
 export function addresses(index: Value, stride: number, layout: Layout): Value {
@@ -57,6 +59,15 @@ export function pointedShape(whole: PartialShape, points: PartialShape): Partial
     `indices of shape ${formatShape(points)} each name ${depth} axes, ` +
       `but ${formatShape(whole)} has ${whole.length}.`,
   );
+}
+
+/** The points of all the examples, each with the number of its example as a first index. */
+export function batchedPoints(points: Operand, size: Size): Tensor {
+  const dtype = points.type.dtype === "int64" ? "int64" : "int32";
+  const own = points.stacked(size).cast(dtype);
+  const column = own.shape.map((_, axis) => (axis < points.rank ? own.dim(axis) : 1));
+  const numbers = exampleNumbers(size, points.rank).cast(dtype).broadcastTo(column);
+  return call("ConcatV2", [numbers, own, toSizes(-1)]);
 }
 
 export interface PointedRows {

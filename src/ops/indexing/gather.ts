@@ -17,14 +17,17 @@ import { reshape } from "../../kernel-ir/views.js";
 import { isSmall, type Values } from "../array/known-values.js";
 import { rank, size } from "../array/shapes.js";
 import { attr } from "../core/attr.js";
+import { nextAxes, ranked } from "../core/batching.js";
 import { call, type Size, type TensorLike, toIndices, toSizes, toTensor } from "../core/call.js";
 import { reshapeLike, shapeOf } from "../core/gradients.js";
 import { checkedIndices } from "../core/indices.js";
 import { staticType } from "../core/inference.js";
 import { defineOp } from "../core/op.js";
+import { moveAxis } from "../core/operand.js";
 import { scalarValue, withRankAtLeast } from "../core/shape-rules.js";
 import {
   addresses,
+  batchedPoints,
   numbered,
   POINT_ATTRS,
   pointedRows,
@@ -44,6 +47,23 @@ function gatheredValues({ shape, values }: TensorType, indices: TensorType): Val
   // An index that is out of range stays unknown, and is reported when the op runs.
   return values && indices.values.map((index) => values[index] ?? null);
 }
+
+/** Where it can, it repeats neither a shared table nor shared indices. */
+const batchGather = ranked<{ batch_dims: number }>(([x, indices, axis], { attrs, size, run }) => {
+  const [batch, given] = [
+    batchRank(attrs.batch_dims, indices.rank),
+    scalarValue(axis.type, "the axis"),
+  ];
+  if (batch === 0 && !indices.isBatched) {
+    return run([x.tensor, indices.tensor, nextAxes(axis.tensor)], { batch_dims: 0 });
+  }
+  if (batch === 0 && !x.isBatched && given !== null) {
+    const [picked] = run([x.tensor, indices.tensor, axis.tensor], { batch_dims: 0 });
+    return [moveAxis(picked, normalizeAxis(given, x.rank), 0)];
+  }
+  const inputs = [x.stacked(size), indices.stacked(size), nextAxes(axis.tensor)];
+  return run(inputs, { batch_dims: batch + 1 });
+});
 
 defineOp({
   name: "GatherV2",
@@ -94,6 +114,7 @@ defineOp({
       return reshapeLike(call("UnsortedSegmentSum", [dy, rows, count]), x);
     },
   ],
+  batch: batchGather,
 });
 
 function isFirstAxis({ rank }: Tensor, axis: Tensor): boolean {
@@ -152,6 +173,9 @@ defineOp({
         attrs,
       ),
   ],
+  batch: ranked(([x, points], { size, run }) =>
+    run([x.tensor, x.isBatched ? batchedPoints(points, size) : points.tensor]),
+  ),
 });
 
 /**

@@ -6,6 +6,7 @@ import { mapStored } from "../../kernel-ir/compute.js";
 import { iota, reshape } from "../../kernel-ir/views.js";
 import { withDType } from "../array/arguments.js";
 import { attr } from "../core/attr.js";
+import { nextAxis, stacking, unchanged } from "../core/batching.js";
 import { call, type Size, type TensorLike, toIndices, toSizes, toTensor } from "../core/call.js";
 import { reshapeLike } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
@@ -48,6 +49,7 @@ defineOp({
       };
     return [null, null, by(on, 1, 0), by(off, 0, 1)];
   },
+  batch: stacking({ on_value: unchanged, off_value: unchanged }, { axis: nextAxis }),
 });
 
 export interface OneHotOptions {

@@ -10,6 +10,7 @@ import { reshape } from "../../kernel-ir/views.js";
 import { fill } from "../array/creation.js";
 import { concatenate, sliceAlong } from "../array/movement.js";
 import type { AttrsOf } from "../core/attr.js";
+import { ranked } from "../core/batching.js";
 import {
   call,
   type Sizes,
@@ -21,8 +22,16 @@ import {
 } from "../core/call.js";
 import { shapeOf } from "../core/gradients.js";
 import { type Backward, defineOp, type Lowering, type Partials } from "../core/op.js";
+import { prepend } from "../core/operand.js";
 import { vectorValues, withRankAtLeast } from "../core/shape-rules.js";
-import { numbered, POINT_ATTRS, pointedRows, pointedShape, rowAddresses } from "./addresses.js";
+import {
+  batchedPoints,
+  numbered,
+  POINT_ATTRS,
+  pointedRows,
+  pointedShape,
+  rowAddresses,
+} from "./addresses.js";
 
 type PointAttrs = AttrsOf<typeof POINT_ATTRS>;
 
@@ -78,6 +87,10 @@ defineOp({
     null,
     () => call("GatherNd", [dy, points], attrs),
   ],
+  batch: ranked(([points, updates, shape], { size, run }) => {
+    const all = batchedPoints(points, size);
+    return run([all, updates.stacked(size), prepend(size, shape.tensor.cast(all.dtype))]);
+  }),
 });
 
 /** Zeros of `shape`, with `updates` added where `gatherNd` would read them from. */
@@ -138,6 +151,9 @@ function tensorScatter(record: TensorScatter): TensorScatterFunction {
       scatterRows(lowering, [x, points, prepare(updates)], 1, combiner),
     ],
     gradient: (dy, backward) => gradient(dy, toScatterBackward(backward)).toSpliced(1, 0, null),
+    batch: ranked(([x, points, updates], { size, run }) =>
+      run([x.stacked(size), batchedPoints(points, size), updates.stacked(size)]),
+    ),
   });
   return (x, indices, updates) => {
     const [base, values] = toTensors([x, updates]);

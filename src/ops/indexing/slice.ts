@@ -5,6 +5,7 @@ import type { Tensor } from "../../abstract/tensor.js";
 import * as views from "../../kernel-ir/views.js";
 import { onesLike } from "../array/creation.js";
 import { slicedValues } from "../array/known-values.js";
+import { leading, stacking } from "../core/batching.js";
 import { call, type Sizes, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { shapeOf } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
@@ -46,6 +47,7 @@ defineOp({
       return call("StridedSliceGrad", [shapeOf(x), ...bounds, dy]);
     },
   ],
+  batch: stacking({ begin: leading(0), size: leading(-1) }),
 });
 
 /** The box of `x` that starts at `begin`. A `size` of -1 takes all that is left of its axis. */

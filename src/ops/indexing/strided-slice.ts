@@ -7,6 +7,7 @@ import { region, reshape, view } from "../../kernel-ir/views.js";
 import { onesLike } from "../array/creation.js";
 import { slicedValues } from "../array/known-values.js";
 import { embed } from "../array/movement.js";
+import { leading, stacking, withSize } from "../core/batching.js";
 import { call, type Sizes, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { shapeOf } from "../core/gradients.js";
 import { defineOp, type Lowering } from "../core/op.js";
@@ -30,6 +31,18 @@ function selectedLayout(whole: Shape, { valuesOf, attrs }: Lowering<Masks>): Lay
   const { starts, sizes, steps } = select(whole, bounds, attrs) as Record<keyof Selection, Shape>;
   return region(whole, starts, sizes, steps);
 }
+
+/** One more entry in front of the bounds takes all the examples. */
+const keepingFirstAxis = stacking(
+  { shape: withSize, begin: leading(0), end: leading(0), strides: leading(1) },
+  {
+    begin_mask: (mask) => (mask << 1) | 1,
+    end_mask: (mask) => (mask << 1) | 1,
+    ellipsis_mask: (mask) => mask << 1,
+    new_axis_mask: (mask) => mask << 1,
+    shrink_axis_mask: (mask) => mask << 1,
+  },
+);
 
 defineOp({
   name: "StridedSlice",
@@ -56,6 +69,7 @@ defineOp({
       return call("StridedSliceGrad", [...indices, dy], attrs);
     },
   ],
+  batch: keepingFirstAxis,
 });
 
 defineOp({
@@ -79,6 +93,7 @@ defineOp({
     ...[null, null, null, null],
     () => call("StridedSlice", [dy, ...inputs.slice(1, 4)], attrs),
   ],
+  batch: keepingFirstAxis,
 });
 
 /** In each mask, bit `i` speaks of entry `i` of `begin`, `end` and `strides`. */

@@ -8,6 +8,7 @@ import { unbroadcast } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
 import { contract } from "./contraction.js";
 import {
+  batchedEinsum,
   distinct,
   ELLIPSIS,
   formatEquation,
@@ -86,6 +87,7 @@ defineOp({
     const upstream = { tensor: dy, labels: equation.output };
     return operands.map((x, i) => () => gradientOf(x, [upstream, ...operands.toSpliced(i, 1)]));
   },
+  batch: (inputs, { attrs }) => [batchedEinsum(attrs.equation, inputs)],
 });
 
 /** Joins the first operand with the one it shares most labels with, until two are left. */

@@ -8,6 +8,9 @@ import {
   type PartialShape,
   sequence,
 } from "../../abstract/shape.js";
+import type { Tensor } from "../../abstract/tensor.js";
+import { call } from "../core/call.js";
+import type { Operand } from "../core/operand.js";
 
 export const ELLIPSIS = "...";
 
@@ -46,6 +49,17 @@ export function parseEquation(text: string, operands: number): Equation {
 
 export function formatEquation(inputs: readonly Subscripts[], output: Subscripts): string {
   return `${inputs.map((labels) => labels.join("")).join()}->${output.join("")}`;
+}
+
+/** Runs the equation with a new first label on the output and on each batched operand. */
+export function batchedEinsum(text: string, operands: readonly Operand[]): Tensor {
+  const { inputs, output } = parseEquation(text, operands.length);
+  let code = "A".charCodeAt(0);
+  while (text.includes(String.fromCharCode(code))) code++;
+  const label = String.fromCharCode(code);
+  const labelled = inputs.map((labels, i) => (operands[i].isBatched ? [label, ...labels] : labels));
+  const tensors = operands.map(({ tensor }) => tensor);
+  return call("Einsum", tensors, { equation: formatEquation(labelled, [label, ...output]) });
 }
 
 /** The labels without the ellipsis. */

@@ -13,10 +13,12 @@ import { multiplyMatrices } from "../../kernel-ir/matmul.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { permute } from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
+import { broadcasting } from "../core/batching.js";
 import { call, type TensorLike, toTensors } from "../core/call.js";
 import { unbroadcast } from "../core/gradients.js";
 import { defineOp, type Partials } from "../core/op.js";
 import { withRank, withRankAtLeast } from "../core/shape-rules.js";
+import { batchedEinsum } from "./equation.js";
 
 export interface MatmulOptions {
   /** Swaps the last two axes of `a` first. */
@@ -77,6 +79,10 @@ defineOp({
   lower: (inputs, { attrs }) => lowerProduct(inputs, [attrs.transpose_a, attrs.transpose_b]),
   gradient: (dy, { inputs, attrs }) =>
     productGradient(dy, inputs, [attrs.transpose_a, attrs.transpose_b]),
+  // Unlike a product that broadcasts, this gives a shared factor its gradient in one product too.
+  batch: (inputs, { attrs: { transpose_a, transpose_b } }) => [
+    batchedEinsum(`${transpose_a ? "ki" : "ik"},${transpose_b ? "jk" : "kj"}->ij`, inputs),
+  ],
 });
 
 defineOp({
@@ -90,6 +96,7 @@ defineOp({
   ],
   lower: (inputs, { attrs }) => lowerProduct(inputs, [attrs.adj_x, attrs.adj_y]),
   gradient: (dy, { inputs, attrs }) => productGradient(dy, inputs, [attrs.adj_x, attrs.adj_y]),
+  batch: broadcasting,
 });
 
 /** The matrix product over the last two axes. The axes before them broadcast. */

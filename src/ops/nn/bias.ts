@@ -6,8 +6,10 @@ import { map, reduce } from "../../kernel-ir/compute.js";
 import { reshape } from "../../kernel-ir/views.js";
 import { zerosLike } from "../array/creation.js";
 import { attr } from "../core/attr.js";
+import { ranked } from "../core/batching.js";
 import { call, callAlike, type TensorLike } from "../core/call.js";
 import { defineOp } from "../core/op.js";
+import { withUnitAxes } from "../core/operand.js";
 import { withRank, withRankAtLeast } from "../core/shape-rules.js";
 
 const attrs = { data_format: attr.oneOf(["NHWC", "NCHW"], "NHWC") };
@@ -41,6 +43,10 @@ defineOp({
     return [map([value, aligned], (x, b) => x.add(b))];
   },
   gradient: (dy, backward) => [() => dy, () => call("BiasAddGrad", [dy], backward.attrs)],
+  batch: ranked(([value, bias], { attrs: { data_format } }) => {
+    const axis = channelAxis(value.rank, data_format);
+    return [value.tensor.add(withUnitAxes(bias.aligned(axis + 1), -1, value.rank - 1 - axis))];
+  }),
 });
 
 defineOp({
@@ -58,6 +64,9 @@ defineOp({
     return [reduce("add", dy, sequence(0, rank).toSpliced(channelAxis(rank, data_format), 1))];
   },
   gradient: (dz, { inputs: [dy], attrs }) => [() => call("BiasAdd", [zerosLike(dy), dz], attrs)],
+  batch: ranked(([{ tensor, rank }], { attrs: { data_format } }) => [
+    tensor.sum({ axis: sequence(1, rank + 1).toSpliced(channelAxis(rank, data_format), 1) }),
+  ]),
 });
 
 /** Adds a vector along the last axis. */

@@ -6,10 +6,12 @@ import { lookup, map, reduce } from "../../kernel-ir/compute.js";
 import { apply } from "../../kernel-ir/scalar.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { broadcast, iota, positions, reshape } from "../../kernel-ir/views.js";
+import { fold, folding, ranked, stacked, unfold } from "../core/batching.js";
 import { call, type TensorLike, toIndices, toTensor, toTensors } from "../core/call.js";
 import { shapeOf, unbroadcast } from "../core/gradients.js";
 import { checkedIndices } from "../core/indices.js";
 import { type Backward, defineOp } from "../core/op.js";
+import { prepend } from "../core/operand.js";
 import { withRank, withRankAtLeast } from "../core/shape-rules.js";
 
 const LAST = { axis: -1, keepDims: true };
@@ -40,6 +42,7 @@ defineOp({
   infer: ([logits]) => [withRankAtLeast(logits, 1, "logits")],
   lower: ([logits]) => [softmaxParts(logits).probabilities],
   gradient: (dy, { outputs: [y] }) => [() => throughSoftmax(dy, y)],
+  batch: stacked,
 });
 
 defineOp({
@@ -50,6 +53,7 @@ defineOp({
   infer: ([logits]) => [withRankAtLeast(logits, 1, "logits")],
   lower: ([logits]) => [softmaxParts(logits).logProbabilities],
   gradient: (dy, { outputs: [y] }) => [() => dy.sub(dy.sum(LAST).mul(y.exp()))],
+  batch: stacked,
 });
 
 /** Probabilities that sum to 1 along `axis`, by default the last. */
@@ -107,6 +111,14 @@ defineOp({
       () => unbroadcast(byLabels(), labels),
     ];
   },
+  batch: ranked((inputs, { size, run }) => {
+    const shape = call(
+      "BroadcastArgs",
+      inputs.map((x) => x.sizes()),
+    );
+    const outputs = run(inputs.map((x) => fold(x.aligned(2).broadcastTo(prepend(size, shape)))));
+    return outputs.map((y) => unfold(y, size, shape.at(0)));
+  }),
 });
 
 defineOp({
@@ -137,6 +149,7 @@ defineOp({
     ];
   },
   gradient: (dLoss, backward) => [() => byLogits(dLoss, backward)],
+  batch: folding(),
 });
 
 /** The cross entropy of `softmax(logits)` with the probabilities `labels`, along the last axis. */

@@ -7,7 +7,10 @@ import { map } from "../../kernel-ir/compute.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { iota, reshape, slice } from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
+import type { BatchRule } from "../core/batching.js";
+import { toSizes } from "../core/call.js";
 import { defineOp, type Lowering } from "../core/op.js";
+import { exampleNumbers, prepend } from "../core/operand.js";
 import { scalarValue, vectorValues, withRank } from "../core/shape-rules.js";
 import * as philox from "./philox.js";
 
@@ -26,6 +29,13 @@ function checkSeed(seed: TensorType): void {
   mergeShapes(seed.shape, [2], "the shapes of the seed and of a pair");
 }
 
+/** Examples that have just reserved one stretch of a stream between them draw it in one go. */
+const drawTogether: BatchRule = ([shape, key, counter, ...rest], { size, run }) => {
+  if (!key.isFresh || !counter.isFresh || rest.some(({ isBatched }) => isBatched)) return undefined;
+  const start = [key, counter].map(({ tensor }) => tensor.min({ axis: 0 }));
+  return run([prepend(size, shape.tensor), ...start, ...rest.map(({ tensor }) => tensor)]);
+};
+
 /** How an op is told where its stream starts. Each distribution has an op of both forms. */
 interface Form {
   readonly suffix: string;
@@ -34,6 +44,7 @@ interface Form {
   readonly staticInputs: readonly string[];
   check(inputs: readonly TensorType[]): void;
   stream(inputs: readonly Value[]): philox.Stream;
+  readonly batch?: BatchRule;
 }
 
 const FORMS: readonly Form[] = [
@@ -58,6 +69,7 @@ const FORMS: readonly Form[] = [
       );
     },
     stream: ([, key, counter]) => [key, counter],
+    batch: drawTogether,
   },
 ];
 
@@ -68,7 +80,7 @@ function defineDistribution(
   distribution: philox.Distribution,
   dtype = attr.type<DenseDType>(FLOATS, "float32"),
 ): void {
-  for (const { suffix, inputs, staticInputs, check, stream } of FORMS) {
+  for (const { suffix, inputs, staticInputs, check, stream, batch } of FORMS) {
     defineOp({
       name: name + suffix,
       inputs,
@@ -81,6 +93,7 @@ function defineDistribution(
         return [vectorValues(given[0], "shape")];
       },
       lower: (given, { outputs }) => [distribution(stream(given), outputs[0])],
+      batch,
     });
   }
 }
@@ -100,7 +113,7 @@ function checkBounds({ check }: Lowering<unknown>, bounds: readonly Value[]): vo
   );
 }
 
-for (const { suffix, inputs, staticInputs, check, stream } of FORMS) {
+for (const { suffix, inputs, staticInputs, check, stream, batch } of FORMS) {
   defineOp({
     name: `StatelessRandomUniformInt${suffix}`,
     inputs: { ...inputs, minval: "dtype", maxval: "dtype" },
@@ -118,6 +131,7 @@ for (const { suffix, inputs, staticInputs, check, stream } of FORMS) {
       if (sizeOf(output.shape) > 0) checkBounds(lowering, [low, high]);
       return [philox.integers(stream(given), output, low, high)];
     },
+    batch,
   });
 }
 
@@ -132,6 +146,9 @@ defineOp({
   },
   lower: ([seed]) => philox.streamOf(seed),
 });
+
+/** No distribution uses more than 256 counters for an element. */
+const SKIP_BITS = 8;
 
 /** The state is the counter's low half, its high half, and the key. */
 defineOp({
@@ -153,11 +170,20 @@ defineOp({
   lower([state, , delta]) {
     const first = reshape(slice(state, [0], [1]), []);
     const next = map([state, iota(state.shape, 0), first, delta], (word, i, low, elements) => {
-      // No distribution uses more than 256 counters for an element.
-      const skip = elements.shl(8);
+      const skip = elements.shl(SKIP_BITS);
       const carry = low.cast("uint64").add(skip).lt(skip).and(i.eq(1));
       return word.add(i.eq(0).select(skip, carry.cast("uint64")).cast("int64"));
     });
     return [slice(state, [0], [3]), next];
+  },
+  batch([handle, alg, delta], { size, run }) {
+    if (delta.isBatched) return undefined;
+    const [start] = run([
+      handle.tensor,
+      alg.tensor,
+      delta.tensor.mul(toSizes(size).cast("uint64")),
+    ]);
+    const step = delta.tensor.cast("int64").mul([2 ** SKIP_BITS, 0, 0]);
+    return [start.add(exampleNumbers(size, 1).cast("int64").mul(step))];
   },
 });

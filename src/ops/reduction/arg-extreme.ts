@@ -5,6 +5,7 @@ import type { Tensor } from "../../abstract/tensor.js";
 import { map, reduce, uniform } from "../../kernel-ir/compute.js";
 import { iota } from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
+import { nextAxes, stacking } from "../core/batching.js";
 import { call, type Size, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { defineOp } from "../core/op.js";
 import { scalarValue, withRankAtLeast } from "../core/shape-rules.js";
@@ -46,6 +47,7 @@ function argExtreme(
       );
       return [reduce("min", hits, [axis])];
     },
+    batch: stacking({ dimension: nextAxes }),
   });
   return (x, { axis = 0, dtype } = {}) =>
     call(name, [toTensor(x), toSizes(axis)], { output_type: dtype });

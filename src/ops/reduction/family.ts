@@ -12,6 +12,7 @@ import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { attr } from "../core/attr.js";
+import { nextAxes, stacking } from "../core/batching.js";
 import { call, type Size, type Sizes, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { shapeOf } from "../core/gradients.js";
 import { staticType } from "../core/inference.js";
@@ -96,6 +97,7 @@ export function reduction({ name, types, lower, gradient }: Reduction): Reductio
           return gradient({ dy: dy.reshape(shape), x, y: y.reshape(shape), axes });
         },
       ]),
+    batch: stacking({ reduction_indices: nextAxes }),
   });
   return (x, { axis, keepDims } = {}) => {
     const input = toTensor(x);

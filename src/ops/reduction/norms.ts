@@ -5,6 +5,7 @@ import { sequence } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map, reduce } from "../../kernel-ir/compute.js";
 import { stopGradient } from "../array/identity.js";
+import { ranked } from "../core/batching.js";
 import { call, type TensorLike, toTensor } from "../core/call.js";
 import { reshapeLike } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
@@ -23,6 +24,12 @@ defineOp({
     return [reduce("add", halfSquares, sequence(0, x.shape.length))];
   },
   gradient: (dy, { inputs: [x] }) => [() => x.mul(dy)],
+  batch: ranked(([x]) => [
+    x.tensor
+      .square()
+      .mul(0.5)
+      .sum({ axis: sequence(1, x.rank + 1) }),
+  ]),
 });
 
 /** Half the sum of the squares. */

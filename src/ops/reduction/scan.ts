@@ -4,6 +4,7 @@ import { normalizeAxis, sizeOf } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { callRoutine, convert, wrappingDType } from "../../kernel-ir/compute.js";
 import { attr } from "../core/attr.js";
+import { nextAxes, stacking } from "../core/batching.js";
 import { call, type Size, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { defineOp } from "../core/op.js";
 import { scalarValue, withRank, withRankAtLeast } from "../core/shape-rules.js";
@@ -50,6 +51,7 @@ function cumulative(
     gradient: (dy, { inputs: [x, axis], outputs: [y], attrs }) => [
       () => gradient(dy, { axis, ...attrs }, x, y),
     ],
+    batch: stacking({ axis: nextAxes }),
   });
   return (x, { axis = 0, exclusive, reverse } = {}) =>
     call(name, [toTensor(x), toSizes(axis)], { exclusive, reverse });

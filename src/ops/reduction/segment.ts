@@ -6,10 +6,13 @@ import type { Tensor } from "../../abstract/tensor.js";
 import { identityOf, map, scatter, uniform } from "../../kernel-ir/compute.js";
 import type { Combiner, Value } from "../../kernel-ir/value.js";
 import { reshape, slice } from "../../kernel-ir/views.js";
+import { ranked, unfold } from "../core/batching.js";
 import { call, type Size, type TensorLike, toIndices, toSizes, toTensor } from "../core/call.js";
 import { checkedIndices } from "../core/indices.js";
 import { defineOp, type Lowering } from "../core/op.js";
+import { exampleNumbers, type Operand } from "../core/operand.js";
 import { scalarValue, withRank, withRankAtLeast } from "../core/shape-rules.js";
+import { where } from "../elementwise/select.js";
 import { rowAddresses } from "../indexing/addresses.js";
 import { segmentGradient, type SegmentKind } from "./segment-gradients.js";
 
@@ -35,6 +38,13 @@ function alongRows(x: Value, shape: Shape): Value {
     x,
     shape.map((_, axis) => x.shape[axis] ?? 1),
   );
+}
+
+/** Gives each example `count` segments of its own. An id that is out of range stays so. */
+function batchedIds(ids: Operand, count: Tensor, size: Size): Tensor {
+  const [own, limit] = [ids.stacked(size), count].map((x) => x.cast("int64"));
+  const skipped = where(own.less(limit), exampleNumbers(size, ids.rank), toSizes(size));
+  return where(own.less(0), own, own.add(skipped.cast("int64").mul(limit)));
 }
 
 function unsortedSegments(
@@ -78,6 +88,11 @@ function unsortedSegments(
       return [scatter(empty, rowAddresses(rows, row), kept, combiner)];
     },
     gradient: (dy, backward) => [() => segmentGradient("UnsortedSegment", kind, dy, backward)],
+    batch: ranked(([data, ids, { tensor: segments }], { size, run }) => {
+      const count = toSizes(segments).reshape([]);
+      const all = batchedIds(ids, count, size);
+      return [unfold(run([data.stacked(size), all, count.mul(size)])[0], size, count)];
+    }),
   });
   return (data, ids, count) => call(name, [toTensor(data), toIndices(ids), toSizes(count)]);
 }

@@ -8,6 +8,7 @@ import type { Value } from "../../kernel-ir/value.js";
 import { range } from "../array/creation.js";
 import { rank, size } from "../array/shapes.js";
 import { attr } from "../core/attr.js";
+import { stacked } from "../core/batching.js";
 import {
   call,
   callMany,
@@ -71,6 +72,7 @@ defineOp({
       return reshapeLike(call("UnsortedSegmentSum", inputs), x);
     },
   ],
+  batch: stacked,
 });
 
 /** The `k` greatest elements along the last axis, the greatest first, and their int32 indices. */

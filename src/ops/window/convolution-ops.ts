@@ -10,6 +10,7 @@ import { call } from "../core/call.js";
 import { shapeOf } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
 import { ifKnown, vectorValues, withRank } from "../core/shape-rules.js";
+import { batchConvolution } from "./batching.js";
 import {
   channelsLast,
   expectImages,
@@ -35,6 +36,8 @@ interface Family {
   /** Checks that the filter suits an input with these channels, and gives the output's. */
   outputChannels(channels: Dim, filter: readonly Dim[]): Dim;
   groups(channels: number, filter: Shape): number;
+  /** The axis of the filter along which the groups lie. */
+  readonly groupAxis: number;
 }
 
 function defineFamily(family: Family): void {
@@ -86,6 +89,7 @@ function defineFamily(family: Family): void {
       () => inputGradient(x, filter, dy, attrs),
       () => filterGradient(x, filter, dy, attrs),
     ],
+    batch: batchConvolution("output", family.groupAxis),
   });
 
   defineOp({
@@ -117,6 +121,7 @@ function defineFamily(family: Family): void {
       () => filterGradient(dz, filter, dy, attrs),
       () => call(name, [dz, filter], attrs),
     ],
+    batch: batchConvolution("input", family.groupAxis),
   });
 
   defineOp({
@@ -140,6 +145,7 @@ function defineFamily(family: Family): void {
       null,
       () => call(name, [x, dz], attrs),
     ],
+    batch: batchConvolution("filter", family.groupAxis),
   });
 }
 
@@ -172,6 +178,7 @@ defineFamily({
     );
   },
   groups: (channels, filter) => channels / filter[2],
+  groupAxis: 3,
 });
 
 defineFamily({
@@ -186,4 +193,5 @@ defineFamily({
   },
   // With no channels, there is one empty group.
   groups: (channels) => Math.max(1, channels),
+  groupAxis: 2,
 });

@@ -7,6 +7,7 @@ import type { Tensor } from "../../abstract/tensor.js";
 import * as pooling from "../../kernel-ir/pooling.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { attr } from "../core/attr.js";
+import { foldedShape, folding } from "../core/batching.js";
 import { call, toTensor } from "../core/call.js";
 import { shapeOf } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
@@ -124,12 +125,14 @@ defineOp({
   gradient: (dy, { inputs: [x], outputs: [y], attrs }) => [
     () => call("MaxPoolGrad", [x, y, dy], attrs),
   ],
+  batch: folding(),
 });
 
 const maxPoolGradient = {
   inputs: { orig_input: "T", orig_output: "T", grad: "T" },
   outputs: { output: "T" },
   types: { T: NUMBERS },
+  batch: folding(),
 };
 
 defineOp({
@@ -192,6 +195,7 @@ defineOp({
   },
   lower: ([x], { attrs }) => lowerPool(pooling.average, x.shape, [x], attrs),
   gradient: (dy, { inputs: [x], attrs }) => [() => call("AvgPoolGrad", [shapeOf(x), dy], attrs)],
+  batch: folding(),
 });
 
 defineOp({
@@ -210,4 +214,5 @@ defineOp({
   lower: ([, dy], { attrs, outputs: [{ shape }] }) =>
     lowerPool(pooling.averageGradient, shape, [dy], attrs),
   gradient: (dz, { attrs }) => [null, () => call("AvgPool", [dz], attrs)],
+  batch: folding({ orig_input_shape: foldedShape }),
 });

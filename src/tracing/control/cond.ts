@@ -1,5 +1,6 @@
 import { currentContext } from "../../abstract/context.js";
 import { describeValue, invalid } from "../../abstract/errors.js";
+import { StandIn } from "../../abstract/stand-in.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { type Size, toIndices } from "../../ops/core/call.js";
 import { record } from "../record.js";
@@ -17,6 +18,11 @@ export interface BranchOptions {
 type Branches = Readonly<Record<string, () => unknown>>;
 
 const REMEDY = "Reshape or broadcast one side, or pass { shapesMayDiffer: true }.";
+
+/** Under `vmap`, each example may choose differently. */
+function isDecided(selector: Tensor): boolean {
+  return !currentContext().isTracing && !(selector instanceof StandIn);
+}
 
 /** Traces each branch, and runs the op that chooses among them. */
 function traceBranches(
@@ -56,7 +62,7 @@ export function cond<T>(
   const condition = toCondition(pred, "the condition of cond()");
   const branches = { ifTrue, ifFalse };
   for (const [name, branch] of Object.entries(branches)) checkCallback(branch, name);
-  if (typeof pred === "boolean" || !currentContext().isTracing) {
+  if (typeof pred === "boolean" || isDecided(condition)) {
     return withTensors(condition.item<boolean>() ? ifTrue() : ifFalse()) as Tensors<T>;
   }
   return traceBranches("If", condition, branches, options) as Tensors<T>;
@@ -74,7 +80,7 @@ export function switchCase<T>(
   const named = Object.fromEntries(Array.from(branches, (branch, i) => [`branch${i}`, branch]));
   for (const [name, branch] of Object.entries(named)) checkCallback(branch, name);
   const selector = toBranchIndex(index, branches.length);
-  if (typeof index === "number" || !currentContext().isTracing) {
+  if (typeof index === "number" || isDecided(selector)) {
     return withTensors(chooseBranch<() => T>(branches, selector.item())()) as Tensors<T>;
   }
   return traceBranches("Case", selector, named, options) as Tensors<T>;

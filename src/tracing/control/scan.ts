@@ -85,7 +85,7 @@ function setAll(lists: readonly TensorList[], index: Size, result: unknown): Ten
 }
 
 /** Applies `turn` for each index from `start` up to `end`. Eagerly, the indices stay numbers. */
-function forRange<T extends object>(
+export function forRange<T extends object>(
   start: number,
   end: Size,
   initial: T,

@@ -1,6 +1,7 @@
 import { currentContext } from "../../abstract/context.js";
 import { describeValue, invalid } from "../../abstract/errors.js";
 import { isPlainObject } from "../../abstract/nest.js";
+import { StandIn } from "../../abstract/stand-in.js";
 import { formatType, TensorSpec, typesAgree } from "../../abstract/tensor-type.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { record } from "../record.js";
@@ -48,15 +49,40 @@ export function whileLoop<const T>(
   const holds = (values: unknown): Tensor =>
     toCondition(test(values as Tensors<T>), "the test of whileLoop()");
   const turn = (values: unknown): unknown => agreeWith(model, body(values as Tensors<T>), CARRYING);
-  if (currentContext().isTracing) {
-    const first = tensorsOf(carried);
-    const { closure } = record("loopTest", holds, [model], first);
-    const step = record("loopBody", turn, [model], first);
-    return step.pack(emitLoop(closure, step.closure, first)) as Tensors<T>;
-  }
+  if (currentContext().isTracing) return traceLoop(holds, turn, model, carried) as Tensors<T>;
   // The functions get copies, as they do under a trace, so they may change them in place.
-  while (holds(withTensors(carried)).item<boolean>()) carried = turn(withTensors(carried));
-  return carried as Tensors<T>;
+  let condition = holds(withTensors(carried));
+  const advance = ([, values]: Tested): Tested => {
+    const next = turn(withTensors(values));
+    return [holds(withTensors(next)), next];
+  };
+  while (!(condition instanceof StandIn)) {
+    if (!condition.item<boolean>()) return carried as Tensors<T>;
+    [condition, carried] = advance([condition, carried]);
+  }
+  // Under `vmap`, the examples now disagree on whether to go on.
+  const rest = traceLoop<Tested>(
+    ([goesOn]) => goesOn,
+    advance,
+    [condition, model],
+    [condition, carried],
+  );
+  return rest[1] as Tensors<T>;
+}
+
+/** The carried structure, with what the test made of it. */
+type Tested = readonly [condition: Tensor, carried: unknown];
+
+function traceLoop<T>(
+  holds: (carried: T) => Tensor,
+  turn: (carried: T) => T,
+  model: T,
+  initial: T,
+): T {
+  const first = tensorsOf(initial);
+  const { closure } = record("loopTest", (values) => holds(values as T), [model], first);
+  const step = record("loopBody", (values) => turn(values as T), [model], first);
+  return step.pack(emitLoop(closure, step.closure, first)) as T;
 }
 
 /** `carried` with each spec of `invariants` in place of its tensor. */
