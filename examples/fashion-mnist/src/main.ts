@@ -6,18 +6,21 @@ import { Classifier, Trainer } from "./model.ts";
 import { Progress } from "./progress.ts";
 
 const STEPS = 1000;
-const LEARNING_RATE = 0.05;
 const REQUIRED_ACCURACY = 0.8;
+
+function trainerOf(model: Classifier): Trainer {
+  const learningRate = tf.cosineDecay(0.05, STEPS);
+  return new Trainer(model, new tf.SGD({ learningRate, momentum: 0.9 }));
+}
 
 function train(model: Classifier, examples: Examples): void {
   console.log(`Training on ${examples.labels.size} Fashion-MNIST images`);
-  const trainer = new Trainer(model);
+  const trainer = trainerOf(model);
   const progress = new Progress(STEPS);
   const start = performance.now();
   let recentLoss: number | undefined;
   for (let step = 0; step < STEPS; step++) {
-    const learningRate = tf.tensor(LEARNING_RATE * (1 - step / STEPS));
-    const loss = trainer.step(examples, learningRate).item();
+    const loss = trainer.step(examples).item();
     recentLoss = 0.95 * (recentLoss ?? loss) + 0.05 * loss;
     const seconds = (performance.now() - start) / 1000;
     progress.update(step + 1, `loss ${recentLoss.toFixed(3)}  ${seconds.toFixed(1)} s`);
@@ -40,10 +43,9 @@ function medianMilliseconds(action: () => void): number {
 }
 
 function timeSteps(examples: Examples): void {
-  const trainer = new Trainer(new Classifier());
-  const rate = tf.tensor(LEARNING_RATE);
-  const eager = medianMilliseconds(() => trainer.eagerStep(examples, rate).item());
-  const traced = medianMilliseconds(() => trainer.step(examples, rate).item());
+  const trainer = trainerOf(new Classifier());
+  const eager = medianMilliseconds(() => trainer.eagerStep(examples).item());
+  const traced = medianMilliseconds(() => trainer.step(examples).item());
   console.log(`A step takes ${eager.toFixed(2)} ms eagerly and ${traced.toFixed(2)} ms traced`);
 }
 

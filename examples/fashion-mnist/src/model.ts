@@ -4,14 +4,13 @@ import { CLASSES, type Examples, PIXELS, randomBatch } from "./data.ts";
 
 const HIDDEN_UNITS = 128;
 const BATCH_SIZE = 64;
-const MOMENTUM = 0.9;
 
 class Dense {
   readonly weights: Variable;
   readonly bias: Variable;
 
   constructor(inputs: number, outputs: number) {
-    this.weights = new Variable(tf.randomNormal([inputs, outputs], { stddev: inputs ** -0.5 }));
+    this.weights = new Variable(tf.glorotUniform([inputs, outputs]));
     this.bias = new Variable(tf.zeros([outputs]));
   }
 
@@ -23,7 +22,6 @@ class Dense {
 export class Classifier {
   readonly hidden = new Dense(PIXELS, HIDDEN_UNITS);
   readonly output = new Dense(HIDDEN_UNITS, CLASSES);
-  readonly variables = [this.hidden, this.output].flatMap(({ weights, bias }) => [weights, bias]);
 
   logits(images: Tensor): Tensor {
     return this.output.apply(this.hidden.apply(images).relu());
@@ -44,33 +42,21 @@ export class Classifier {
   }
 }
 
-/** Stochastic gradient descent with momentum. */
 export class Trainer {
-  readonly velocities: Variable[];
-
-  constructor(readonly model: Classifier) {
-    this.velocities = model.variables.map((variable) => new Variable(tf.zerosLike(variable)));
-  }
+  constructor(
+    readonly model: Classifier,
+    readonly optimizer: tf.Optimizer,
+  ) {}
 
   /** Learns from one random batch and gives its loss. Called as it is, it runs op by op. */
-  eagerStep(examples: Examples, learningRate: Tensor): Tensor {
-    const { model } = this;
+  eagerStep(examples: Examples): Tensor {
     const batch = randomBatch(examples, BATCH_SIZE);
-    const tape = new tf.GradientTape();
-    const loss = tape.record(() => model.loss(batch));
-    const gradients = tape.gradient(loss, model.variables, { unconnected: "zeros" });
-
-    model.variables.forEach((variable, i) => {
-      const velocity = this.velocities[i];
-      velocity.assign(velocity.mul(MOMENTUM).add(gradients[i]));
-      variable.assignSub(velocity.mul(learningRate));
-    });
-    return loss;
+    return this.optimizer.minimize(() => this.model.loss(batch), this.model);
   }
 
-  /** The same code as one compiled graph. The rate is a tensor, as each new number would retrace. */
+  /** The same code as one compiled graph: the batch, the loss, its gradients and the updates. */
   @trace
-  step(examples: Examples, learningRate: Tensor): Tensor {
-    return this.eagerStep(examples, learningRate);
+  step(examples: Examples): Tensor {
+    return this.eagerStep(examples);
   }
 }
