@@ -4,8 +4,11 @@ import { existsSync, readFileSync } from "node:fs";
 import { arch, availableParallelism, cpus, platform } from "node:os";
 import { parseArgs } from "node:util";
 import { compare, ENGINES } from "./compare.js";
-import { STUDIES, study } from "./scaling.js";
 import { WORKLOADS } from "./workloads.js";
+
+// A first call must compile, whatever ran before. This is set before tracefn loads.
+process.env.TRACEFN_CACHE_DIR = "off";
+const { STUDIES, study } = await import("./scaling.js");
 
 const HERE = new URL(".", import.meta.url);
 

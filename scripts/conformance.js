@@ -32,6 +32,7 @@ function isFault(line) {
 function check(runtime, launcher) {
   console.log(`Conformance on ${runtime}`);
   const { stdout, status, signal } = spawnSync(process.execPath, [...launcher, runner], {
+    env: { ...process.env, TRACEFN_CACHE_DIR: "off" },
     encoding: "utf8",
     stdio: ["ignore", "pipe", "inherit"],
     maxBuffer: Infinity,

@@ -2,10 +2,11 @@
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 
-/** The script must succeed, and exit by itself. */
+/** The script must compile its own kernels, succeed, and exit by itself. */
 async function outputOf(script: string) {
   const { code, stdout } = await new Deno.Command(Deno.execPath(), {
     args: ["run", "--allow-all", "--no-lock", script],
+    env: { TRACEFN_CACHE_DIR: "off" },
     stderr: "inherit",
     signal: AbortSignal.timeout(60_000),
   }).output();

@@ -14,6 +14,8 @@ const DENO = join(ROOT, "node_modules/deno/bin.cjs");
 function run(cwd: string, command: string, ...args: string[]) {
   const { status, error, stdout, stderr } = spawnSync(command, args, {
     cwd,
+    // Kernels left by an earlier run would hide a compiler that cannot load.
+    env: { ...process.env, TRACEFN_CACHE_DIR: "off" },
     encoding: "utf8",
     timeout: 5 * 60_000,
   });
