@@ -1,6 +1,7 @@
 /** tracefn alone: pairs of measurements whose ratio shows how a cost grows. */
 import assert from "node:assert/strict";
 import * as tf from "../dist/index.js";
+import { GRADIENT_STUDIES } from "./gradients.js";
 import { formatRatio, formatTime, printTable } from "./report.js";
 import { inRounds, median, timeOnce, timeRepeatedly } from "./timing.js";
 
@@ -85,6 +86,7 @@ export const STUDIES = [
   { name: "scalar loop", rows: loopRows },
   { name: "graph size", rows: nodeRows },
   { name: "new batch size", rows: batchSizeRows },
+  ...GRADIENT_STUDIES,
 ];
 
 export async function study(studies, { rounds, threads }) {
