@@ -1,27 +1,13 @@
 /** What a user gets: the installed package, and the example. */
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
-import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
+import { ROOT, run } from "../support/command.js";
 
-const ROOT = fileURLToPath(new URL("../../", import.meta.url));
 const TSC = join(ROOT, "node_modules/typescript/bin/tsc");
 const DENO = join(ROOT, "node_modules/deno/bin.cjs");
-
-/** Gives the standard output of a command, which must succeed and end by itself. */
-function run(cwd: string, command: string, ...args: string[]) {
-  const { status, error, stdout, stderr } = spawnSync(command, args, {
-    cwd,
-    // Kernels left by an earlier run would hide a compiler that cannot load.
-    env: { ...process.env, TRACEFN_CACHE_DIR: "off" },
-    encoding: "utf8",
-    timeout: 5 * 60_000,
-  });
-  if (status === 0) return stdout;
-  throw new Error(`${command} ${args.join(" ")}: ${error ?? status}\n${stdout}\n${stderr}`);
-}
 
 let scratch: string;
 beforeAll(() => void (scratch = fs.mkdtempSync(join(tmpdir(), "tracefn-package-"))));

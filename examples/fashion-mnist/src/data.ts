@@ -1,7 +1,6 @@
-import { readFileSync } from "node:fs";
-import { gunzipSync } from "node:zlib";
 import * as tf from "tracefn";
 import type { Tensor } from "tracefn";
+import { inRepository, readIdx } from "../../shared/files.ts";
 
 export const PIXELS = 28 * 28;
 export const CLASSES = 10;
@@ -13,17 +12,14 @@ export interface Examples {
   labels: Tensor;
 }
 
-/** Reads a gzipped IDX file of bytes: its rank is in byte 3, then come its sizes and its values. */
-function readIdx(name: string): Tensor {
-  const file = gunzipSync(readFileSync(new URL(`../data/${name}`, import.meta.url)));
-  const shape = Array.from({ length: file[3] }, (_, axis) => file.readUInt32BE(4 + 4 * axis));
-  return tf.tensor(file.subarray(4 + 4 * shape.length), { shape });
-}
-
 export function loadExamples(part: "train" | "test"): Examples {
+  const prefix = inRepository(`examples/fashion-mnist/data/${part}`);
   return {
-    images: readIdx(`${part}-images-idx3-ubyte.gz`).reshape([-1, PIXELS]).cast("float32").div(255),
-    labels: readIdx(`${part}-labels-idx1-ubyte.gz`).cast("int64"),
+    images: readIdx(`${prefix}-images-idx3-ubyte.gz`)
+      .reshape([-1, PIXELS])
+      .cast("float32")
+      .div(255),
+    labels: readIdx(`${prefix}-labels-idx1-ubyte.gz`).cast("int64"),
   };
 }
 

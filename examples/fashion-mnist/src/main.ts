@@ -1,9 +1,9 @@
 /** Trains a classifier of clothes, tests it, and takes it through TensorFlow's format and back. */
 import assert from "node:assert/strict";
 import * as tf from "tracefn";
+import { trainFor } from "../../shared/progress.ts";
 import { type Examples, loadExamples } from "./data.ts";
 import { Classifier, Trainer } from "./model.ts";
-import { Progress } from "./progress.ts";
 
 const STEPS = 1000;
 const REQUIRED_ACCURACY = 0.8;
@@ -16,15 +16,7 @@ function trainerOf(model: Classifier): Trainer {
 function train(model: Classifier, examples: Examples): void {
   console.log(`Training on ${examples.labels.size} Fashion-MNIST images`);
   const trainer = trainerOf(model);
-  const progress = new Progress(STEPS);
-  const start = performance.now();
-  let recentLoss: number | undefined;
-  for (let step = 0; step < STEPS; step++) {
-    const loss = trainer.step(examples).item();
-    recentLoss = 0.95 * (recentLoss ?? loss) + 0.05 * loss;
-    const seconds = (performance.now() - start) / 1000;
-    progress.update(step + 1, `loss ${recentLoss.toFixed(3)}  ${seconds.toFixed(1)} s`);
-  }
+  trainFor(STEPS, () => trainer.step(examples));
 }
 
 function test(model: Classifier, examples: Examples): void {

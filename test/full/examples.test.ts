@@ -1,0 +1,56 @@
+/** The examples that train, in Node and Deno. Each exits with an error unless it learns. */
+import { beforeAll, describe, expect, test } from "@jest/globals";
+import { existsSync } from "node:fs";
+import { ROOT, run } from "../support/command.js";
+
+const inNode = (name, ...flags) =>
+  run(ROOT, process.execPath, `build/${name}/src/main.js`, ...flags);
+const inDeno = (name, ...flags) =>
+  run(ROOT, "npm", "run", "--silent", `example:${name}:deno`, "--", ...flags);
+
+beforeAll(() => void run(ROOT, "npm", "run", "build:example"));
+
+describe("the CNN", () => {
+  const accuracyIn = (output) => Number(/10000 unseen images: ([\d.]+)%/.exec(output)?.[1]);
+
+  beforeAll(() => {
+    if (existsSync("/usr/share/datasets/fashion-mnist")) return;
+    const install = "apt-get update && apt-get install --yes dataset-fashion-mnist";
+    run(ROOT, "sh", "-c", install);
+  });
+
+  test("reaches 88% on all of Fashion-MNIST in Node", () => {
+    expect(accuracyIn(inNode("cnn"))).toBeGreaterThanOrEqual(88);
+  });
+
+  test("learns in Deno", () => {
+    expect(accuracyIn(inDeno("cnn", "--steps", "60", "--accuracy", "70"))).toBeGreaterThan(70);
+  });
+
+  test("says where to get the data", () => {
+    expect(() => inNode("cnn", "--data", "examples")).toThrow(/is missing.*dataset-fashion-mnist/);
+  });
+});
+
+describe.each([
+  ["Node", inNode],
+  ["Deno", inDeno],
+])("in %s", (_, example) => {
+  test("the transformer learns a text, and writes", () => {
+    const output = example("transformer", "--steps", "100", "--length", "50");
+    const [loss, entropy] = /text: ([\d.]+);.*: ([\d.]+)/.exec(output)!.slice(1).map(Number);
+    expect(loss).toBeLessThan(entropy - 0.5);
+    expect(output).toMatch("goes on for 50 characters");
+  });
+
+  test("the rates of the ODE are found", () => {
+    const rows = [...example("ode", "--steps", "120").matchAll(/found (\S+) +true (\S+)/g)];
+    expect(rows.map(([, found, truth]) => Math.abs(found / truth - 1) < 0.05)).toEqual(
+      Array(4).fill(true),
+    );
+  });
+});
+
+test("an example that has not learnt fails", () => {
+  expect(() => inNode("ode", "--steps", "1")).toThrow("The rates were not found");
+});
