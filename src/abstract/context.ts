@@ -2,6 +2,7 @@ import type { Attrs } from "./attrs.js";
 import type { TypedArray } from "./dtype.js";
 import type { EagerTensor } from "./eager-tensor.js";
 import { blame, describeValue, invalid, TraceFnError } from "./errors.js";
+import { apiMethod } from "./public.js";
 import type { Storage } from "./storage.js";
 import { Tensor } from "./tensor.js";
 
@@ -72,6 +73,8 @@ export abstract class AbstractContext {
   /** Executes the TensorFlow op of that name. Attributes that the inputs imply are left out. */
   execute(op: string, inputs: readonly Tensor[], attrs: Attrs = {}): Tensor[] {
     try {
+      if (!Array.isArray(inputs))
+        throw invalid(`the inputs must be an array, not ${describeValue(inputs)}.`);
       const values = inputs.map((input, i) => {
         if (input instanceof MutableTensor) return this.readVariable(input);
         if (input instanceof Tensor) return input;
@@ -95,7 +98,10 @@ export abstract class AbstractContext {
   }
 
   /** Adds a function to the library of this context and of those made under it. */
+  @apiMethod("fn")
   registerFunction(fn: LibraryFunction): void {
+    if (typeof fn?.invoke !== "function")
+      throw invalid(`${describeValue(fn)} is no concrete function. Make one with concrete().`);
     if ((this.#library.get(fn.name) ?? fn) !== fn) {
       const reason = `another function is registered as "${fn.name}". Remove it, or rename this one.`;
       throw new TraceFnError("ALREADY_EXISTS", reason);
@@ -104,15 +110,18 @@ export abstract class AbstractContext {
   }
 
   /** Returns whether this context had such a function. */
+  @apiMethod("name")
   removeFunction(name: string): boolean {
     return this.#library.delete(name);
   }
 
+  @apiMethod("name")
   findFunction(name: string): LibraryFunction | undefined {
     return this.#library.get(name) ?? this.parent?.findFunction(name);
   }
 
   /** Calls a function of the library. */
+  @apiMethod("name, inputs")
   call(name: string, inputs: readonly Tensor[]): Tensor[] {
     const fn = this.findFunction(name);
     if (fn) return fn.invoke(this, inputs);

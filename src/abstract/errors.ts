@@ -30,7 +30,7 @@ interface ErrorOrigin {
 export class TraceFnError extends Error {
   override readonly name = "TraceFnError";
   readonly code: ErrorCode;
-  /** The op that failed, if one did. */
+  /** The op that failed, or else the function that refused its arguments. */
   readonly op: string | undefined;
   /** The `file:line:column` of the user's code that led here. */
   readonly location: string | undefined;
@@ -67,7 +67,10 @@ export function internal(reason: string, cause?: unknown): TraceFnError {
  */
 export function blame(error: unknown, op: string): unknown {
   if (!(error instanceof TraceFnError) || (error.op && !error.op.startsWith("_"))) return error;
-  const { code, reason, location, cause } = error;
+  return renamed(error, op);
+}
+
+export function renamed({ code, reason, location, cause }: TraceFnError, op: string): TraceFnError {
   return new TraceFnError(code, reason, { op, location, cause });
 }
 

@@ -5,7 +5,7 @@
  * A function lists its parameters as its documentation would, `"x, indices, { axis, batchDims }"`,
  * and the compiler checks their number and the options' keys against the function's type.
  */
-import { blame, describeValue, invalid } from "./errors.js";
+import { blame, describeValue, invalid, renamed, TraceFnError } from "./errors.js";
 import { isPlainObject } from "./nest.js";
 
 type Names<S> = S extends `${infer First}, ${infer Rest}`
@@ -22,16 +22,17 @@ type Listed<S> = S extends `${infer Positional}{ ${infer Keys} }`
 /** The same by the types. */
 type Declared<S, Args extends readonly unknown[]> = S extends `${string}}`
   ? Args extends readonly [...infer Positional, infer Options]
-    ? { positional: Positional["length"]; options: keyof NonNullable<Options> }
+    ? { positional: Positional["length"]; options: keyof Options }
     : never
   : { positional: Args["length"] };
 
 type Same<A, B> = [A, B] extends [B, A] ? unknown : { mustList: B };
 
-/** Asks nothing of a value if the list fits the types, and else what none has. */
-type Agreement<S, Args extends readonly unknown[]> = Same<Listed<S>, Declared<S, Required<Args>>>;
+/** Asks nothing of a value if the list fits the arguments, and else what none has. */
+type Fits<S, Args extends readonly unknown[]> = Same<Listed<S>, Declared<S, Required<Args>>>;
 
-type AnyFunction = (...args: never[]) => unknown;
+/** `F` is no function yet on the compiler's first look at one with a parameter like `axis = -1`. */
+type FitsFunction<S, F> = F extends (...args: infer Args) => unknown ? Fits<S, Args> : unknown;
 
 class Usage {
   readonly #positional: readonly string[];
@@ -123,24 +124,34 @@ function isFromArrayMethod(args: readonly unknown[]): boolean {
   return isArray && typeof index === "number" && Object.is((array as unknown[])[index], item);
 }
 
-function guarded<F extends AnyFunction>(usage: Usage, fn: F): F {
+/**
+ * An error takes the name of the function that the user called, not of those it is made of. An
+ * op's name, which has a capital, stays. So does any name that may come from the user's callback.
+ */
+function named(error: unknown, name: string, args: readonly unknown[]): unknown {
+  const isInner = error instanceof TraceFnError && /^[a-z]/.test(error.op ?? "");
+  const hasCallback = args.flat().some((arg) => typeof arg === "function");
+  return isInner && !hasCallback ? renamed(error, name) : blame(error, name);
+}
+
+function guarded<F extends CallableFunction>(usage: Usage, fn: F): F {
   function guard(this: unknown, ...args: unknown[]): unknown {
     try {
       return Reflect.apply(fn, this, usage.accept(args));
     } catch (error) {
-      throw blame(error, usage.name);
+      throw named(error, usage.name, args);
     }
   }
   return Object.defineProperties(guard, {
     name: { value: usage.name },
     length: { value: fn.length },
-  }) as AnyFunction as F;
+  }) as CallableFunction as F;
 }
 
 /** `fn`, refusing what `parameters` does not list, and with `name` in errors that name no op. */
-export function api<S extends string, F extends AnyFunction>(
+export function api<S extends string, F extends CallableFunction>(
   name: string,
-  parameters: S & Agreement<S, Parameters<NoInfer<F>>>,
+  parameters: S & FitsFunction<S, NoInfer<F>>,
   fn: F,
 ): F {
   return guarded(new Usage(name, parameters), fn);
@@ -148,16 +159,16 @@ export function api<S extends string, F extends AnyFunction>(
 
 /** `api` as a decorator. */
 export function apiMethod<S extends string>(parameters: S) {
-  return <F extends AnyFunction>(
+  return <F extends CallableFunction>(
     method: F,
-    { name }: { readonly name: string | symbol } & Agreement<S, Parameters<NoInfer<F>>>,
+    { name }: { readonly name: string | symbol } & FitsFunction<S, NoInfer<F>>,
   ): F => guarded(new Usage(String(name), parameters), method);
 }
 
 /** The checks of `api` for a constructor, which cannot be wrapped. */
 export function checkArguments<S extends string, const Args extends readonly unknown[]>(
   name: string,
-  parameters: S & Agreement<S, NoInfer<Args>>,
+  parameters: S & Fits<S, NoInfer<Args>>,
   args: Args,
 ): void {
   try {

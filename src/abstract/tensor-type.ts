@@ -1,5 +1,6 @@
 import { type DType, isDType } from "./dtype.js";
 import { describeValue, invalid } from "./errors.js";
+import { api } from "./public.js";
 import {
   checkShape,
   type Dim,
@@ -76,11 +77,17 @@ export class TensorSpec {
 }
 
 /** Describes an argument. `null` is an unknown size, or in place of the shape an unknown rank. */
-export function spec(shape: PartialShape, dtype: DType = "float32"): TensorSpec {
-  if (shape !== null && !Array.isArray(shape)) {
-    throw invalid(`spec() takes a shape such as [null, 784], not ${describeValue(shape)}.`);
-  }
-  checkShape(shape);
-  checkDType(dtype);
-  return new TensorSpec(shape, dtype);
-}
+export const spec = api(
+  "spec",
+  "shape, dtype",
+  (shape: PartialShape, dtype: DType = "float32"): TensorSpec => {
+    if (shape !== null && !Array.isArray(shape)) {
+      throw invalid(
+        `the shape must be an array such as [null, 784], or null, not ${describeValue(shape)}.`,
+      );
+    }
+    checkShape(shape);
+    checkDType(dtype);
+    return new TensorSpec(shape, dtype);
+  },
+);

@@ -1,6 +1,7 @@
 /** A concrete function as the bytes of a `FunctionDefLibrary`. */
 import type * as Crypto from "node:crypto";
-import { blame, describeValue, invalid } from "../abstract/errors.js";
+import { describeValue, invalid } from "../abstract/errors.js";
+import { api } from "../abstract/public.js";
 import { Variable } from "../ops/state/variable.js";
 import { Closure, type ConcreteFunction } from "../tracing/concrete-function.js";
 import type { Graph } from "../tracing/graph.js";
@@ -56,24 +57,16 @@ function closureOf(fn: AnyConcreteFunction): Closure {
  * The bytes of a `FunctionDefLibrary` whose first function is `fn`. Captured tensors, and variables
  * that it only reads, become constants; `resourcesOf(fn)` become its last arguments.
  */
-export function exportFunction(fn: AnyConcreteFunction): Uint8Array {
-  try {
-    const bytes = encode("Library", { function: writeLibrary(freeze(closureOf(fn))) });
-    if (bytes.length <= MAX_BYTES) return bytes;
-    throw invalid(
-      `the library takes ${bytes.length} bytes, but protobuf allows less than 2 GiB. ` +
-        "Pass the largest tensors as arguments.",
-    );
-  } catch (error) {
-    throw blame(error, "exportFunction");
-  }
-}
+export const exportFunction = api("exportFunction", "fn", (fn: AnyConcreteFunction): Uint8Array => {
+  const bytes = encode("Library", { function: writeLibrary(freeze(closureOf(fn))) });
+  if (bytes.length <= MAX_BYTES) return bytes;
+  throw invalid(
+    `the library takes ${bytes.length} bytes, but protobuf allows less than 2 GiB. ` +
+      "Pass the largest tensors as arguments.",
+  );
+});
 
 /** The variables that the export of `fn` takes as its last arguments, in that order. */
-export function resourcesOf(fn: AnyConcreteFunction): Variable[] {
-  try {
-    return mutableCaptures(closureOf(fn)).map(({ handle }) => Variable.ofHandle(handle));
-  } catch (error) {
-    throw blame(error, "resourcesOf");
-  }
-}
+export const resourcesOf = api("resourcesOf", "fn", (fn: AnyConcreteFunction): Variable[] => {
+  return mutableCaptures(closureOf(fn)).map(({ handle }) => Variable.ofHandle(handle));
+});

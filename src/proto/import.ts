@@ -1,6 +1,6 @@
 /** The bytes of a `FunctionDefLibrary` as a concrete function. */
-import { blame, describeValue, invalid, unimplemented } from "../abstract/errors.js";
-import { isPlainObject } from "../abstract/nest.js";
+import { describeValue, invalid, unimplemented } from "../abstract/errors.js";
+import { api } from "../abstract/public.js";
 import { Closure, type ConcreteFunction, flatFunction } from "../tracing/concrete-function.js";
 import { Graph, type Parameter } from "../tracing/graph.js";
 import { harmless, legalFunctionName, listOf, quote, quoteAll, within } from "./names.js";
@@ -113,11 +113,10 @@ function readEntry(def: FunctionDef, callees: Callees, resources: Resources): Cl
  * A function of a `FunctionDefLibrary` that tracefn or TensorFlow wrote. It takes flat arguments,
  * and gives one tensor, or an array where there are several.
  */
-export function importFunction(bytes: Bytes, options: ImportOptions = {}): ConcreteFunction {
-  try {
-    if (!isPlainObject(options as unknown)) {
-      throw invalid(`the options must be { name, resources }, but are ${describeValue(options)}.`);
-    }
+export const importFunction = api(
+  "importFunction",
+  "bytes, { name, resources }",
+  (bytes: Bytes, options: ImportOptions = {}): ConcreteFunction => {
     const library = byName(readLibrary(toBytes(bytes)), nameOf, "functions");
     const entry = findEntry(library, options.name);
     const callees = new Map<string, { def: FunctionDef; graph: Graph }>();
@@ -128,7 +127,5 @@ export function importFunction(bytes: Bytes, options: ImportOptions = {}): Concr
     return flatFunction(
       inFunction(entry, () => readEntry(entry, callees, options.resources ?? [])),
     );
-  } catch (error) {
-    throw blame(error, "importFunction");
-  }
-}
+  },
+);

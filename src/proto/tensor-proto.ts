@@ -3,7 +3,8 @@ import { MutableTensor } from "../abstract/context.js";
 import { byteWidth, type DenseDType, isDense, type TypedArray } from "../abstract/dtype.js";
 import { EagerTensor, Strings } from "../abstract/eager-tensor.js";
 import { allocateElements } from "../abstract/elements.js";
-import { blame, describeValue, invalid, unimplemented } from "../abstract/errors.js";
+import { describeValue, invalid, unimplemented } from "../abstract/errors.js";
+import { api } from "../abstract/public.js";
 import { formatShape, isKnown, type Shape, sizeOf } from "../abstract/shape.js";
 import { formatType } from "../abstract/tensor-type.js";
 import { Tensor } from "../abstract/tensor.js";
@@ -111,30 +112,22 @@ function readStrings({ string_val, tensor_content }: TensorProto, shape: Shape):
 }
 
 /** The bytes of a `TensorProto` that holds a tensor, or a variable's value now. */
-export function tensorToProto(tensor: Tensor): Uint8Array {
-  try {
-    if (!(tensor instanceof Tensor)) throw invalid(`${describeValue(tensor)} is not a tensor.`);
-    const value = tensor instanceof MutableTensor ? identity(tensor) : tensor;
-    if (value instanceof EagerTensor) return encode("Tensor", writeTensor(value));
-    throw invalid(
-      `a symbolic tensor (${formatType(value.type)}) has no value to write. ` +
-        "Return it from the traced function, and write it outside.",
-    );
-  } catch (error) {
-    throw blame(error, "tensorToProto");
-  }
-}
+export const tensorToProto = api("tensorToProto", "tensor", (tensor: Tensor): Uint8Array => {
+  if (!(tensor instanceof Tensor)) throw invalid(`${describeValue(tensor)} is not a tensor.`);
+  const value = tensor instanceof MutableTensor ? identity(tensor) : tensor;
+  if (value instanceof EagerTensor) return encode("Tensor", writeTensor(value));
+  throw invalid(
+    `a symbolic tensor (${formatType(value.type)}) has no value to write. ` +
+      "Return it from the traced function, and write it outside.",
+  );
+});
 
 /** The tensor that the bytes of a `TensorProto` hold. */
-export function tensorFromProto(bytes: Bytes): Tensor {
-  try {
-    const proto = decode("Tensor", toBytes(bytes));
-    if (proto && proto.dtype !== 0) return readTensor(proto);
-    throw invalid(
-      `these ${bytes.byteLength} bytes are no TensorProto, or one that is cut short. ` +
-        "Pass what tensorToProto() or TensorFlow's tf.io.serialize_tensor() gives.",
-    );
-  } catch (error) {
-    throw blame(error, "tensorFromProto");
-  }
-}
+export const tensorFromProto = api("tensorFromProto", "bytes", (bytes: Bytes): Tensor => {
+  const proto = decode("Tensor", toBytes(bytes));
+  if (proto && proto.dtype !== 0) return readTensor(proto);
+  throw invalid(
+    `these ${bytes.byteLength} bytes are no TensorProto, or one that is cut short. ` +
+      "Pass what tensorToProto() or TensorFlow's tf.io.serialize_tensor() gives.",
+  );
+});

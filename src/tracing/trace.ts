@@ -1,6 +1,7 @@
 /** `trace`, as a function and as a decorator. */
 import { describeValue, invalid } from "../abstract/errors.js";
 import { isPlainObject } from "../abstract/nest.js";
+import { api, checkArguments } from "../abstract/public.js";
 import type { TensorSpec } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
 import type { ConcreteFunction } from "./concrete-function.js";
@@ -112,23 +113,30 @@ function decorateLegacy(
 
 function checkFunction(fn: unknown): AnyFunction {
   if (typeof fn === "function") return fn as AnyFunction;
-  throw invalid(`trace() takes a function, or decorates a method, but got ${describeValue(fn)}.`);
+  throw invalid(`it takes a function, or decorates a method, but got ${describeValue(fn)}.`);
 }
 
-function apply([target, second, third]: unknown[], options: TraceOptions): unknown {
-  if (typeof second === "string" || typeof second === "symbol") {
+/** `args` are those of a decorator of either kind, or else a function and its options. */
+function apply(args: unknown[], options: TraceOptions): unknown {
+  const [target, second, third] = args;
+  const isKey = typeof second === "string" || typeof second === "symbol";
+  if (isKey && (typeof target !== "function" || isPlainObject(third))) {
     return decorateLegacy(target as object, second, third as PropertyDescriptor, options);
   }
-  if (isPlainObject(second) && "kind" in second) {
+  if (isPlainObject(second) && "addInitializer" in second) {
     return decorate(target, second as unknown as DecoratorContext, options);
   }
   const fn = checkFunction(target);
-  if (tracedFunctions.has(fn) && second === undefined) return fn;
-  return expose(new Tracer(fn, (second ?? options) as TraceOptions, false));
+  const given = second as TraceOptions | undefined;
+  checkArguments("trace", "fn, { signature, name }", args as [AnyFunction, TraceOptions?]);
+  if (tracedFunctions.has(fn) && given === undefined) return fn;
+  return expose(new Tracer(fn, given ?? options, false));
 }
 
-export const trace = ((...args: unknown[]) => {
+export const trace = api("trace", "...args", (...args: unknown[]) => {
   const isFactory = args.length === 0 || (args.length === 1 && isPlainObject(args[0]));
   if (!isFactory) return apply(args, {});
-  return (...decorated: unknown[]) => apply(decorated, (args[0] ?? {}) as TraceOptions);
+  const options = (args[0] ?? {}) as TraceOptions;
+  checkArguments("trace", "{ signature, name }", [options]);
+  return api("trace", "...args", (...decorated: unknown[]) => apply(decorated, options));
 }) as TraceFunction;

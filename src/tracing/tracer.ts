@@ -43,6 +43,8 @@ export class Tracer {
 
   constructor(fn: AnyFunction, { name, signature = [] }: TraceOptions, isMethod: boolean) {
     this.name = name ?? (fn.name || "function");
+    if (typeof this.name !== "string")
+      throw invalid(`name must be a string, not ${describeValue(name)}.`);
     if (Object.prototype.toString.call(fn).includes("Async")) throw asyncRefusal(this.name);
     if (!Array.isArray(signature) || !leavesOf(signature).every((x) => x instanceof TensorSpec)) {
       throw invalid("a signature is an array with a spec(shape, dtype) for each tensor argument.");

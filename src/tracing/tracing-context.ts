@@ -2,7 +2,8 @@ import type { Attrs } from "../abstract/attrs.js";
 import { AbstractContext, currentContext, MutableTensor } from "../abstract/context.js";
 import { isFloat } from "../abstract/dtype.js";
 import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
-import { describeValue, invalid, TraceFnError } from "../abstract/errors.js";
+import { blame, describeValue, invalid, TraceFnError } from "../abstract/errors.js";
+import { apiMethod } from "../abstract/public.js";
 import { here, type SourcePosition } from "../abstract/source-position.js";
 import { StandIn } from "../abstract/stand-in.js";
 import type { TensorSpec, TensorType } from "../abstract/tensor-type.js";
@@ -32,6 +33,11 @@ export class TracingContext extends AbstractContext {
 
   constructor(name = "function") {
     super(currentContext());
+    if (typeof name !== "string")
+      throw blame(
+        invalid(`the name must be a string, not ${describeValue(name)}.`),
+        "TracingContext",
+      );
     this.name = name;
   }
 
@@ -54,10 +60,11 @@ export class TracingContext extends AbstractContext {
   addParameter(type: TensorType, name?: string): SymbolicTensor;
   /** Adds the function's next parameter. */
   addParameter(spec: TensorSpec, name?: string): Tensor;
+  @apiMethod("spec, name")
   addParameter(type: TensorType, name = `arg${this.#parameters.length}`): SymbolicTensor {
     this.#checkOpen();
     if (type?.dtype === undefined || type instanceof Tensor) {
-      throw invalid(`addParameter() takes a spec(shape, dtype), not ${describeValue(type)}.`);
+      throw invalid(`it takes a spec(shape, dtype), not ${describeValue(type)}.`);
     }
     const parameter = {
       name,
@@ -93,9 +100,10 @@ export class TracingContext extends AbstractContext {
   }
 
   /** Ends the trace, and gives the function from the parameters to `outputs`. */
+  @apiMethod("outputs")
   finalize(outputs: readonly Tensor[]): ConcreteFunction {
     if (!Array.isArray(outputs) || !outputs.every((output) => output instanceof Tensor)) {
-      throw invalid("finalize() takes an array of tensors.");
+      throw invalid("it takes an array of tensors.");
     }
     return flatFunction(this.close(outputs));
   }

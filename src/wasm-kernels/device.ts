@@ -1,4 +1,5 @@
 import { describeValue, invalid } from "../abstract/errors.js";
+import { api } from "../abstract/public.js";
 import type { Device } from "../kernel-ir/plan.js";
 import { WasmExecutable } from "./executable.js";
 import { MAX_HEAP_BYTES } from "./heap.js";
@@ -32,22 +33,21 @@ const RANGES: Record<keyof Configuration, [number, number]> = {
 };
 
 /** Changes the settings that are given, at any time, and returns all of them. */
-export function configure(settings: Partial<Configuration> = {}): Configuration {
-  for (const [name, value] of Object.entries(settings)) {
-    if (!Object.hasOwn(RANGES, name)) {
-      throw invalid(
-        `configure() has no setting "${name}". It has ${Object.keys(RANGES).join(", ")}.`,
-      );
+export const configure = api(
+  "configure",
+  "{ threads, maxHeapBytes }",
+  (settings: Partial<Configuration> = {}): Configuration => {
+    for (const [name, value] of Object.entries(settings)) {
+      const [low, high] = RANGES[name as keyof Configuration];
+      if (value !== undefined && !(Number.isInteger(value) && value >= low && value <= high)) {
+        throw invalid(
+          `${name} must be an integer from ${low} to ${high}, not ${describeValue(value)}.`,
+        );
+      }
     }
-    const [low, high] = RANGES[name as keyof Configuration];
-    if (value !== undefined && !(Number.isInteger(value) && value >= low && value <= high)) {
-      throw invalid(
-        `${name} must be an integer from ${low} to ${high}, not ${describeValue(value)}.`,
-      );
-    }
-  }
-  const { pool, heap } = machine();
-  pool.threads = settings.threads ?? pool.threads;
-  heap.limit = settings.maxHeapBytes ?? heap.limit;
-  return { threads: pool.threads, maxHeapBytes: heap.limit };
-}
+    const { pool, heap } = machine();
+    pool.threads = settings.threads ?? pool.threads;
+    heap.limit = settings.maxHeapBytes ?? heap.limit;
+    return { threads: pool.threads, maxHeapBytes: heap.limit };
+  },
+);

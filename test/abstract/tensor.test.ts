@@ -47,7 +47,7 @@ test.each([
   [() => tf.tensor([1, true]), "mix float32 and bool"],
   [() => tf.tensor([tf.tensor(1)]), "stack()"],
   [() => tf.tensor([1, 2, 3], { shape: [2, 2] }), "holds 4 values, but 3"],
-  [() => tf.tensor([1, 2], [2, 1]), "{ shape }"],
+  [() => tf.tensor([1, 2], [2, 1]), "{ shape: [2, 1] }"],
   [() => tf.tensor([300], { dtype: "uint8" }), "300 does not fit uint8"],
   [() => tf.tensor([1], { dtype: "float" }), '"float" is no dtype'],
   [() => tf.tensor([1, 2]).item(), "toArray()"],

@@ -232,7 +232,7 @@ describe("refuses", () => {
   test("a name that is not there, and lists those that are", () => {
     const importing = (options) => () => tf.importFunction(library(negate), options);
     expectError(importing({ name: "g" }), "INVALID_ARGUMENT", '"g"', '"negate"');
-    expectError(importing("negate"), "INVALID_ARGUMENT", "{ name, resources }");
+    expectError(importing("negate"), "INVALID_ARGUMENT", "options are: name, resources");
   });
 
   test("to pass on control characters or endless names", () => {

@@ -1,17 +1,13 @@
 /** Conversions of arguments that several of the array functions take. */
 import type { DType } from "../../abstract/dtype.js";
-import { blame, describeValue, invalid } from "../../abstract/errors.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { type TensorLike, toTensor, toTensors } from "../core/call.js";
 
-/** A list of tensors of one dtype, for `op`. */
-export function toList(values: readonly TensorLike[], op: string): Tensor[] {
-  try {
-    if (Array.isArray(values)) return toTensors(values);
-    throw invalid(`the values must be an array of tensors, not ${describeValue(values)}.`);
-  } catch (error) {
-    throw blame(error, op);
-  }
+/** A list of tensors of one dtype. */
+export function toList(values: readonly TensorLike[]): Tensor[] {
+  if (Array.isArray(values)) return toTensors(values);
+  throw invalid(`the values must be an array of tensors, not ${describeValue(values)}.`);
 }
 
 /** Where a `dtype` option is given, tensors are cast to it as well. */

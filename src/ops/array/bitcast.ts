@@ -6,6 +6,7 @@ import {
   UNSIGNED_INTEGERS,
 } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { dimsAgree, formatShape } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map, mapStored, reduce } from "../../kernel-ir/compute.js";
@@ -64,6 +65,6 @@ defineOp({
 });
 
 /** The same bytes as another dtype. A narrower one adds a last axis, and a wider one takes it. */
-export function bitcast(x: TensorLike, dtype: DType): Tensor {
-  return call("Bitcast", [toTensor(x)], { type: dtype });
-}
+export const bitcast = api("bitcast", "x, dtype", (x: TensorLike, dtype: DType): Tensor =>
+  call("Bitcast", [toTensor(x)], { type: dtype }),
+);

@@ -1,6 +1,7 @@
 /** Ops that move blocks of neighbouring pixels into the batch or the channels, and back. */
 import { INDICES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import {
   type Dim,
   formatShape,
@@ -126,9 +127,12 @@ defineOp({
  * Pads the axes after the first, and cuts them into blocks. Each place in a block becomes a batch
  * of its own, whose images are smaller by the block's sizes.
  */
-export function spaceToBatch(x: TensorLike, blockShape: Sizes, paddings: Paddings): Tensor {
-  return call("SpaceToBatchND", [toTensor(x), toSizes(blockShape), toPaddings(paddings)]);
-}
+export const spaceToBatch = api(
+  "spaceToBatch",
+  "x, blockShape, paddings",
+  (x: TensorLike, blockShape: Sizes, paddings: Paddings): Tensor =>
+    call("SpaceToBatchND", [toTensor(x), toSizes(blockShape), toPaddings(paddings)]),
+);
 
 function cropped(size: Dim, crop: Dim): Dim {
   return ifKnown([size, crop], (a, b) => {
@@ -161,9 +165,12 @@ defineOp({
 });
 
 /** Undoes `spaceToBatch`, whose paddings are the `crops`. */
-export function batchToSpace(x: TensorLike, blockShape: Sizes, crops: Paddings): Tensor {
-  return call("BatchToSpaceND", [toTensor(x), toSizes(blockShape), toPaddings(crops)]);
-}
+export const batchToSpace = api(
+  "batchToSpace",
+  "x, blockShape, crops",
+  (x: TensorLike, blockShape: Sizes, crops: Paddings): Tensor =>
+    call("BatchToSpaceND", [toTensor(x), toSizes(blockShape), toPaddings(crops)]),
+);
 
 const DEPTH_ATTRS = { block_size: attr.int(), data_format: attr.oneOf(["NHWC", "NCHW"], "NHWC") };
 
@@ -210,9 +217,12 @@ defineOp({
 });
 
 /** Moves each square block of pixels in `[batch, height, width, channels]` into the channels. */
-export function spaceToDepth(x: TensorLike, blockSize: number): Tensor {
-  return call("SpaceToDepth", [toTensor(x)], { block_size: blockSize });
-}
+export const spaceToDepth = api(
+  "spaceToDepth",
+  "x, blockSize",
+  (x: TensorLike, blockSize: number): Tensor =>
+    call("SpaceToDepth", [toTensor(x)], { block_size: blockSize }),
+);
 
 defineOp({
   name: "DepthToSpace",
@@ -229,6 +239,9 @@ defineOp({
 });
 
 /** Spreads the channels of each pixel over a square block of pixels, undoing `spaceToDepth`. */
-export function depthToSpace(x: TensorLike, blockSize: number): Tensor {
-  return call("DepthToSpace", [toTensor(x)], { block_size: blockSize });
-}
+export const depthToSpace = api(
+  "depthToSpace",
+  "x, blockSize",
+  (x: TensorLike, blockSize: number): Tensor =>
+    call("DepthToSpace", [toTensor(x)], { block_size: blockSize }),
+);

@@ -7,7 +7,8 @@ import {
   isFloat,
   SIGNED_NUMBERS,
 } from "../../abstract/dtype.js";
-import { blame, invalid } from "../../abstract/errors.js";
+import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import {
   type Dim,
   isKnown,
@@ -40,17 +41,12 @@ export interface DTypeOptions {
  * A tensor of `values`, which are nested, or flat with a `shape`. Numbers give float32, booleans
  * bool and bigints int64; a typed array keeps its type. The values are copied.
  */
-export function tensor(
-  values: TensorValues,
-  options: DTypeOptions & { shape?: Shape } = {},
-): Tensor {
-  try {
-    if (Array.isArray(options)) throw invalid("the shape is an option: tensor(values, { shape }).");
-    return fromValues(values, options.dtype, options.shape);
-  } catch (error) {
-    throw blame(error, "tensor");
-  }
-}
+export const tensor = api(
+  "tensor",
+  "values, { shape, dtype }",
+  (values: TensorValues, { shape, dtype }: DTypeOptions & { shape?: Shape } = {}): Tensor =>
+    fromValues(values, dtype, shape),
+);
 
 defineOp({
   name: "Const",
@@ -81,19 +77,26 @@ defineOp({
 });
 
 /** A tensor of `shape` with `value` everywhere. */
-export function fill(shape: Sizes, value: TensorLike, { dtype }: DTypeOptions = {}): Tensor {
-  return call("Fill", [toSizes(shape), ...withDType([value], dtype)]);
-}
+export const fill = api(
+  "fill",
+  "shape, value, { dtype }",
+  (shape: Sizes, value: TensorLike, { dtype }: DTypeOptions = {}): Tensor =>
+    call("Fill", [toSizes(shape), ...withDType([value], dtype)]),
+);
 
 /** A tensor of zeros, float32 unless `dtype` says otherwise. */
-export function zeros(shape: Sizes, options?: DTypeOptions): Tensor {
-  return fill(shape, 0, options);
-}
+export const zeros = api(
+  "zeros",
+  "shape, { dtype }",
+  (shape: Sizes, options?: DTypeOptions): Tensor => fill(shape, 0, options),
+);
 
 /** A tensor of ones, float32 unless `dtype` says otherwise. */
-export function ones(shape: Sizes, options?: DTypeOptions): Tensor {
-  return fill(shape, 1, options);
-}
+export const ones = api(
+  "ones",
+  "shape, { dtype }",
+  (shape: Sizes, options?: DTypeOptions): Tensor => fill(shape, 1, options),
+);
 
 /** `run` serves variants, if the op takes them. */
 function filledLike(
@@ -112,11 +115,11 @@ function filledLike(
     gradient: () => [],
     batch: stacked,
   });
-  return (x) => {
+  return api(name, "x", (x) => {
     const model = toTensor(x);
     const { dtype, shape } = model.type;
     return isKnown(shape) && isDense(dtype) ? fill(shape, value, { dtype }) : call(name, [model]);
-  };
+  });
 }
 
 /** Zeros of the shape and dtype of `x`. */
@@ -163,15 +166,22 @@ defineOp({
  * The numbers from `start` up to, but without, `limit`; with one argument, from 0. They are int32
  * if all arguments are whole numbers, and float32 if not.
  */
-export function range(
-  start: Size,
-  limit?: Size,
-  { delta = 1, dtype }: DTypeOptions & { delta?: Size } = {},
-): Tensor {
-  const bounds = limit === undefined ? [0, start, delta] : [start, limit, delta];
-  const isWhole = bounds.every((bound) => bound instanceof Tensor || Number.isInteger(bound));
-  const given = bounds.find((bound): bound is Tensor => bound instanceof Tensor && !bound.isWeak);
-  const type = dtype ?? given?.dtype ?? (isWhole ? "int32" : "float32");
-  const inputs = bounds.map((bound) => toTensor(bound, type));
-  return call("Range", dtype ? inputs.map((x) => (x.dtype === dtype ? x : x.cast(dtype))) : inputs);
-}
+export const range = api(
+  "range",
+  "start, limit, { delta, dtype }",
+  (
+    start: Size,
+    limit?: Size,
+    { delta = 1, dtype }: DTypeOptions & { delta?: Size } = {},
+  ): Tensor => {
+    const bounds = limit === undefined ? [0, start, delta] : [start, limit, delta];
+    const isWhole = bounds.every((bound) => bound instanceof Tensor || Number.isInteger(bound));
+    const given = bounds.find((bound): bound is Tensor => bound instanceof Tensor && !bound.isWeak);
+    const type = dtype ?? given?.dtype ?? (isWhole ? "int32" : "float32");
+    const inputs = bounds.map((bound) => toTensor(bound, type));
+    return call(
+      "Range",
+      dtype ? inputs.map((x) => (x.dtype === dtype ? x : x.cast(dtype))) : inputs,
+    );
+  },
+);

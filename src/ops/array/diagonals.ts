@@ -1,6 +1,7 @@
 /** Ops on the diagonals of matrices, which are the last two axes of a tensor. */
 import { INDICES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { type Dim, dimsAgree, formatShape, mergeShapes } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { mapStored, uniform } from "../../kernel-ir/compute.js";
@@ -58,9 +59,12 @@ defineOp({
  * Keeps the main diagonal, `numLower` diagonals below it and `numUpper` above, and zeroes the rest.
  * -1 stands for all, so `bandPart(x, -1, 0)` is the lower triangle.
  */
-export function bandPart(x: TensorLike, numLower: Size, numUpper: Size): Tensor {
-  return call("MatrixBandPart", [toTensor(x), toSizes(numLower), toSizes(numUpper)]);
-}
+export const bandPart = api(
+  "bandPart",
+  "x, numLower, numUpper",
+  (x: TensorLike, numLower: Size, numUpper: Size): Tensor =>
+    call("MatrixBandPart", [toTensor(x), toSizes(numLower), toSizes(numUpper)]),
+);
 
 /** The output matrices: `background` with the band `stored` on it. `k` is input number `input`. */
 function writeBand(
@@ -200,36 +204,40 @@ export interface DiagPartOptions extends DiagonalOptions {
 }
 
 export interface DiagOptions extends DiagPartOptions {
-  /** By default the least that holds the diagonals, and square if `numCols` is left out too. */
+  /** By default the least that holds the diagonals, and square if `numColumns` is left out too. */
   numRows?: Size;
-  numCols?: Size;
+  numColumns?: Size;
 }
 
 /** Matrices that have the last axis of `diagonal` on a diagonal. */
-export function diag(
-  diagonal: TensorLike,
-  { k = 0, numRows = -1, numCols = -1, paddingValue = 0, align }: DiagOptions = {},
-): Tensor {
-  const x = toTensor(diagonal);
-  const sizes = [k, numRows, numCols].map(toSizes);
-  return call("MatrixDiagV3", [x, ...sizes, toTensor(paddingValue, x.dtype)], { align });
-}
+export const diag = api(
+  "diag",
+  "diagonal, { k, numRows, numColumns, paddingValue, align }",
+  (
+    diagonal: TensorLike,
+    { k = 0, numRows = -1, numColumns = -1, paddingValue = 0, align }: DiagOptions = {},
+  ): Tensor => {
+    const x = toTensor(diagonal);
+    const sizes = [k, numRows, numColumns].map(toSizes);
+    return call("MatrixDiagV3", [x, ...sizes, toTensor(paddingValue, x.dtype)], { align });
+  },
+);
 
 /** A diagonal of each matrix. */
-export function diagPart(
-  x: TensorLike,
-  { k = 0, paddingValue = 0, align }: DiagPartOptions = {},
-): Tensor {
-  const input = toTensor(x);
-  const padding = toTensor(paddingValue, input.dtype);
-  return call("MatrixDiagPartV3", [input, toSizes(k), padding], { align });
-}
+export const diagPart = api(
+  "diagPart",
+  "x, { k, paddingValue, align }",
+  (x: TensorLike, { k = 0, paddingValue = 0, align }: DiagPartOptions = {}): Tensor => {
+    const input = toTensor(x);
+    const padding = toTensor(paddingValue, input.dtype);
+    return call("MatrixDiagPartV3", [input, toSizes(k), padding], { align });
+  },
+);
 
 /** `x` with a diagonal of each matrix replaced. */
-export function setDiag(
-  x: TensorLike,
-  diagonal: TensorLike,
-  { k = 0, align }: DiagonalOptions = {},
-): Tensor {
-  return call("MatrixSetDiagV3", [...toTensors([x, diagonal]), toSizes(k)], { align });
-}
+export const setDiag = api(
+  "setDiag",
+  "x, diagonal, { k, align }",
+  (x: TensorLike, diagonal: TensorLike, { k = 0, align }: DiagonalOptions = {}): Tensor =>
+    call("MatrixSetDiagV3", [...toTensors([x, diagonal]), toSizes(k)], { align }),
+);

@@ -1,5 +1,6 @@
 import { ALL_DTYPES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { formatShape, mergeShapes, type PartialShape, shapesAgree } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { attr } from "../core/attr.js";
@@ -61,16 +62,16 @@ defineOp({
 defineOp({ name: "NoOp", inputs: {}, outputs: {}, ...passesInputsOn });
 
 /** A tensor equal to `x`. Of a variable, it is the value now. */
-export function identity(x: TensorLike): Tensor {
-  return callAlike("Identity", [x]);
-}
+export const identity = api("identity", "x", (x: TensorLike): Tensor => callAlike("Identity", [x]));
 
 /** A tensor equal to `x`, through which no gradient flows. */
-export function stopGradient(x: TensorLike): Tensor {
-  return callAlike("StopGradient", [x]);
-}
+export const stopGradient = api("stopGradient", "x", (x: TensorLike): Tensor =>
+  callAlike("StopGradient", [x]),
+);
 
 /** `x`, checked on each call to fit `shape`, which a trace then knows. `null` is any size. */
-export function ensureShape(x: TensorLike, shape: PartialShape): Tensor {
-  return callAlike("EnsureShape", [x], { shape });
-}
+export const ensureShape = api(
+  "ensureShape",
+  "x, shape",
+  (x: TensorLike, shape: PartialShape): Tensor => callAlike("EnsureShape", [x], { shape }),
+);

@@ -1,6 +1,7 @@
 /** Ops that make one tensor of several, or of copies of one. */
 import { INDICES } from "../../abstract/dtype.js";
-import { blame, describeValue, invalid } from "../../abstract/errors.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import {
   type Dim,
   formatShape,
@@ -65,9 +66,12 @@ defineOp({
 });
 
 /** Joins tensors of one shape along a new axis, by default the first. */
-export function stack(values: readonly TensorLike[], { axis }: { axis?: number } = {}): Tensor {
-  return call("Pack", toList(values, "Pack"), { axis });
-}
+export const stack = api(
+  "stack",
+  "values, { axis }",
+  (values: readonly TensorLike[], { axis }: { axis?: number } = {}): Tensor =>
+    call("Pack", toList(values), { axis }),
+);
 
 function sumOf(sizes: readonly Dim[]): Dim {
   return isKnown(sizes) ? sizes.reduce((sum, size) => sum + size, 0) : null;
@@ -122,16 +126,19 @@ defineOp({
 });
 
 /** Joins tensors along an axis that they have. Their other sizes must be equal. */
-export function concat(values: readonly TensorLike[], axis: Size): Tensor {
-  const parts = toList(values, "ConcatV2");
-  if (typeof axis !== "number" && !(axis instanceof Tensor)) {
-    const reason = `the axis is ${describeValue(axis)}. Pass it second: concat(values, 0).`;
-    throw blame(invalid(reason), "ConcatV2");
-  }
-  // TensorFlow's op takes no fewer than two.
-  if (parts.length === 1) return call("Identity", parts);
-  return call("ConcatV2", [...parts, toSizes(axis)]);
-}
+export const concat = api(
+  "concat",
+  "values, axis",
+  (values: readonly TensorLike[], axis: Size): Tensor => {
+    const parts = toList(values);
+    if (typeof axis !== "number" && !(axis instanceof Tensor)) {
+      throw invalid(`the axis is ${describeValue(axis)}. Pass it second: concat(values, 0).`);
+    }
+    // TensorFlow's op takes no fewer than two.
+    if (parts.length === 1) return call("Identity", parts);
+    return call("ConcatV2", [...parts, toSizes(axis)]);
+  },
+);
 
 defineOp({
   name: "ConcatOffset",
@@ -192,6 +199,6 @@ defineOp({
 });
 
 /** Repeats the whole of `x` along each axis, `multiples[axis]` times. */
-export function tile(x: TensorLike, multiples: Sizes): Tensor {
-  return call("Tile", [toTensor(x), toSizes(multiples)]);
-}
+export const tile = api("tile", "x, multiples", (x: TensorLike, multiples: Sizes): Tensor =>
+  call("Tile", [toTensor(x), toSizes(multiples)]),
+);

@@ -1,5 +1,6 @@
 import { INDICES, NUMBERS } from "../../abstract/dtype.js";
-import { blame, describeValue, invalid } from "../../abstract/errors.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { type Dim, formatShape, type PartialShape, type Shape } from "../../abstract/shape.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
@@ -159,19 +160,24 @@ export interface PadOptions {
 }
 
 /** Adds elements at both ends of each axis: `pad(x, [[1, 1], [0, 2]])`. */
-export function pad(
-  x: TensorLike,
-  paddings: Paddings,
-  { mode = "constant", constantValues }: PadOptions = {},
-): Tensor {
-  const inputs = [toTensor(x), toPaddings(paddings)];
-  if (mode === "reflect" || mode === "symmetric") {
-    return call("MirrorPad", inputs, { mode: mode.toUpperCase() });
-  }
-  if (mode !== "constant") {
-    const modes = '"constant", "reflect" or "symmetric"';
-    throw blame(invalid(`the mode must be ${modes}, but is ${describeValue(mode)}.`), "Pad");
-  }
-  if (constantValues === undefined) return call("Pad", inputs);
-  return call("PadV2", [...inputs, toTensor(constantValues, inputs[0].dtype)]);
-}
+export const pad = api(
+  "pad",
+  "x, paddings, { mode, constantValues }",
+  (
+    x: TensorLike,
+    paddings: Paddings,
+    { mode = "constant", constantValues }: PadOptions = {},
+  ): Tensor => {
+    const inputs = [toTensor(x), toPaddings(paddings)];
+    if (mode === "reflect" || mode === "symmetric") {
+      if (constantValues !== undefined) throw invalid(`"${mode}" has no use for constantValues.`);
+      return call("MirrorPad", inputs, { mode: mode.toUpperCase() });
+    }
+    if (mode !== "constant") {
+      const modes = '"constant", "reflect" or "symmetric"';
+      throw invalid(`the mode must be ${modes}, but is ${describeValue(mode)}.`);
+    }
+    if (constantValues === undefined) return call("Pad", inputs);
+    return call("PadV2", [...inputs, toTensor(constantValues, inputs[0].dtype)]);
+  },
+);

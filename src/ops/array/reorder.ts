@@ -1,6 +1,7 @@
 /** Ops that change the order of the elements along an axis. */
 import { INDICES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import {
   dimsAgree,
   formatShape,
@@ -50,10 +51,10 @@ defineOp({
 });
 
 /** Turns `x` around along one axis or several. */
-export function reverse(x: TensorLike, axis: Size | Sizes): Tensor {
+export const reverse = api("reverse", "x, axis", (x: TensorLike, axis: Size | Sizes): Tensor => {
   const isLone = axis instanceof Tensor ? axis.rank === 0 : !Array.isArray(axis);
   return call("ReverseV2", [toTensor(x), toSizes(isLone ? [axis as Size] : axis)]);
-}
+});
 
 defineOp({
   name: "ReverseSequence",
@@ -97,14 +98,18 @@ defineOp({
 });
 
 /** Turns around the first `lengths[i]` steps of sequence `i`, and leaves the rest where they are. */
-export function reverseSequence(
-  x: TensorLike,
-  lengths: TensorLike,
-  { seqAxis = 1, batchAxis = 0 }: { seqAxis?: number; batchAxis?: number } = {},
-): Tensor {
-  const attrs = { seq_dim: seqAxis, batch_dim: batchAxis };
-  return call("ReverseSequence", [toTensor(x), toIndices(lengths)], attrs);
-}
+export const reverseSequence = api(
+  "reverseSequence",
+  "x, lengths, { seqAxis, batchAxis }",
+  (
+    x: TensorLike,
+    lengths: TensorLike,
+    { seqAxis = 1, batchAxis = 0 }: { seqAxis?: number; batchAxis?: number } = {},
+  ): Tensor => {
+    const attrs = { seq_dim: seqAxis, batch_dim: batchAxis };
+    return call("ReverseSequence", [toTensor(x), toIndices(lengths)], attrs);
+  },
+);
 
 defineOp({
   name: "Roll",
@@ -139,6 +144,9 @@ defineOp({
 });
 
 /** Moves the elements `shift` places along `axis`; those that leave one end enter at the other. */
-export function roll(x: TensorLike, shift: Size | Sizes, axis: Size | Sizes): Tensor {
-  return call("Roll", [toTensor(x), toSizes(shift), toSizes(axis)]);
-}
+export const roll = api(
+  "roll",
+  "x, shift, axis",
+  (x: TensorLike, shift: Size | Sizes, axis: Size | Sizes): Tensor =>
+    call("Roll", [toTensor(x), toSizes(shift), toSizes(axis)]),
+);

@@ -1,6 +1,7 @@
 /** Ops that rearrange axes without choosing among the elements. */
 import { INDICES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import {
   checkShape,
   dimsAgree,
@@ -71,9 +72,9 @@ defineOp({
 });
 
 /** The same elements in another shape. One size may be -1, which stands for what is left. */
-export function reshape(x: TensorLike, shape: Sizes): Tensor {
-  return call("Reshape", [toTensor(x), toSizes(shape)]);
-}
+export const reshape = api("reshape", "x, shape", (x: TensorLike, shape: Sizes): Tensor =>
+  call("Reshape", [toTensor(x), toSizes(shape)]),
+);
 
 defineOp({
   name: "ExpandDims",
@@ -91,9 +92,9 @@ defineOp({
 });
 
 /** Inserts an axis of size 1. */
-export function expandDims(x: TensorLike, axis: Size): Tensor {
-  return call("ExpandDims", [toTensor(x), toSizes(axis)]);
-}
+export const expandDims = api("expandDims", "x, axis", (x: TensorLike, axis: Size): Tensor =>
+  call("ExpandDims", [toTensor(x), toSizes(axis)]),
+);
 
 defineOp({
   name: "Squeeze",
@@ -119,13 +120,16 @@ defineOp({
 });
 
 /** Drops the given axes, which must have size 1, or else every axis of size 1. */
-export function squeeze(
-  x: TensorLike,
-  { axis }: { axis?: number | readonly number[] } = {},
-): Tensor {
-  if (Array.isArray(axis) && axis.length === 0) return call("Identity", [toTensor(x)]);
-  return call("Squeeze", [toTensor(x)], { squeeze_dims: typeof axis === "number" ? [axis] : axis });
-}
+export const squeeze = api(
+  "squeeze",
+  "x, { axis }",
+  (x: TensorLike, { axis }: { axis?: number | readonly number[] } = {}): Tensor => {
+    if (Array.isArray(axis) && axis.length === 0) return call("Identity", [toTensor(x)]);
+    return call("Squeeze", [toTensor(x)], {
+      squeeze_dims: typeof axis === "number" ? [axis] : axis,
+    });
+  },
+);
 
 function checkPermutation(order: readonly number[], name: string): void {
   if (order.toSorted((a, b) => a - b).some((axis, i) => axis !== i)) {
@@ -166,7 +170,7 @@ defineOp({
 });
 
 /** Axis `i` of the result is axis `perm[i]` of `x`. Without `perm`, the axes are reversed. */
-export function transpose(x: TensorLike, perm?: Sizes): Tensor {
+export const transpose = api("transpose", "x, perm", (x: TensorLike, perm?: Sizes): Tensor => {
   const input = toTensor(x);
   const reversed = (): Sizes =>
     input.rank === null
@@ -175,7 +179,7 @@ export function transpose(x: TensorLike, perm?: Sizes): Tensor {
   // TensorFlow's kernel can crash on a negative axis, so none is exported.
   const order = Array.isArray(perm) ? fromEnd(perm) : (perm ?? reversed());
   return call("Transpose", [input, toSizes(order)]);
-}
+});
 
 function inverseOf(order: readonly number[]): number[] {
   const inverse = new Array<number>(order.length);
@@ -222,6 +226,6 @@ defineOp({
 });
 
 /** Repeats `x` along new leading axes and axes of size 1. */
-export function broadcastTo(x: TensorLike, shape: Sizes): Tensor {
-  return call("BroadcastTo", [toTensor(x), toSizes(shape)]);
-}
+export const broadcastTo = api("broadcastTo", "x, shape", (x: TensorLike, shape: Sizes): Tensor =>
+  call("BroadcastTo", [toTensor(x), toSizes(shape)]),
+);

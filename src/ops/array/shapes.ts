@@ -1,5 +1,6 @@
 /** Ops that read shapes. Once the shapes are known, each is a constant. */
 import { INDICES } from "../../abstract/dtype.js";
+import { api } from "../../abstract/public.js";
 import {
   broadcastShapes,
   type Dim,
@@ -113,30 +114,34 @@ defineOp({
 });
 
 /** The shape of `x` as a vector, which under a trace has each call's sizes. */
-export function shape(x: TensorLike, { dtype }: IndexOptions = {}): Tensor {
-  return call("Shape", [toTensor(x)], { out_type: dtype });
-}
+export const shape = api(
+  "shape",
+  "x, { dtype }",
+  (x: TensorLike, { dtype }: IndexOptions = {}): Tensor =>
+    call("Shape", [toTensor(x)], { out_type: dtype }),
+);
 
 /** The number of elements of `x`, as a scalar. */
-export function size(x: TensorLike, { dtype }: IndexOptions = {}): Tensor {
-  return call("Size", [toTensor(x)], { out_type: dtype });
-}
+export const size = api(
+  "size",
+  "x, { dtype }",
+  (x: TensorLike, { dtype }: IndexOptions = {}): Tensor =>
+    call("Size", [toTensor(x)], { out_type: dtype }),
+);
 
 /** The number of axes of `x`, as a scalar. */
-export function rank(x: TensorLike): Tensor {
-  return call("Rank", [toTensor(x)]);
-}
+export const rank = api("rank", "x", (x: TensorLike): Tensor => call("Rank", [toTensor(x)]));
 
 /**
  * The size of one axis: a number where it is known, else a scalar tensor that, like a number,
  * takes the dtype of the tensor beside it.
  */
-export function dim(x: Tensor, axis: number): Size {
-  const known = x.type.shape;
+export const dim = api("dim", "x, axis", (x: Tensor, axis: number): Size => {
+  const known = toTensor(x).type.shape;
   const index = known ? normalizeAxis(axis, known.length) : axis;
   if (known?.[index] != null) return known[index];
   const bounds = [[index], [index + 1], [1]].map(toSizes);
   const result = call("StridedSlice", [shape(x), ...bounds], { shrink_axis_mask: 1 });
   result.isWeak = true;
   return result;
-}
+});

@@ -1,6 +1,7 @@
 /** Ops that cut one tensor into several. */
 import { INDICES } from "../../abstract/dtype.js";
-import { blame, invalid } from "../../abstract/errors.js";
+import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { type Dim, dimsAgree, formatShape, normalizeAxis, sequence } from "../../abstract/shape.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
@@ -55,20 +56,17 @@ defineOp({
 });
 
 /** The slices of `x` along an axis, without that axis. `num` gives its size where a trace cannot. */
-export function unstack(
-  x: TensorLike,
-  { axis = 0, num }: { axis?: number; num?: number } = {},
-): Tensor[] {
-  try {
+export const unstack = api(
+  "unstack",
+  "x, { axis, num }",
+  (x: TensorLike, { axis = 0, num }: { axis?: number; num?: number } = {}): Tensor[] => {
     const input = toTensor(x);
     const { shape } = input.type;
     const count = num ?? shape?.[normalizeAxis(axis, shape.length)] ?? null;
     if (count !== null) return callMany("Unpack", [input], { num: count, axis });
     throw invalid(`axis ${axis} of ${formatShape(shape)} has no known size. Pass it as num.`);
-  } catch (error) {
-    throw blame(error, "Unpack");
-  }
-}
+  },
+);
 
 /** The types of `count` parts of `x`, whose sizes `sizesFor` finds from that of the axis. */
 function inferParts(
@@ -159,19 +157,19 @@ defineOp({
  * Cuts `x` along an axis, by default the first: into a number of equal parts, or into parts of the
  * listed sizes. One size may be -1, which stands for what is left.
  */
-export function split(
-  x: TensorLike,
-  numOrSizes: number | Sizes,
-  { axis = 0 }: { axis?: Size } = {},
-): Tensor[] {
-  if (typeof numOrSizes === "number") {
-    return callMany("Split", [toSizes(axis), toTensor(x)], { num_split: numOrSizes });
-  }
-  const sizes = toSizes(numOrSizes);
-  const count = sizes.size;
-  if (count === null) {
-    throw blame(invalid("the number of sizes is not known. List them in an array."), "SplitV");
-  }
-  const inputs = [toTensor(x), sizes, toSizes(axis)];
-  return callMany("SplitV", inputs, { num_split: count });
-}
+export const split = api(
+  "split",
+  "x, numOrSizes, { axis }",
+  (x: TensorLike, numOrSizes: number | Sizes, { axis = 0 }: { axis?: Size } = {}): Tensor[] => {
+    if (typeof numOrSizes === "number") {
+      return callMany("Split", [toSizes(axis), toTensor(x)], { num_split: numOrSizes });
+    }
+    const sizes = toSizes(numOrSizes);
+    const count = sizes.size;
+    if (count === null) {
+      throw invalid("the number of sizes is not known. List them in an array.");
+    }
+    const inputs = [toTensor(x), sizes, toSizes(axis)];
+    return callMany("SplitV", inputs, { num_split: count });
+  },
+);

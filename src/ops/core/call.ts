@@ -3,7 +3,6 @@ import type { Attrs } from "../../abstract/attrs.js";
 import { currentContext } from "../../abstract/context.js";
 import type { DType } from "../../abstract/dtype.js";
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
-import { blame } from "../../abstract/errors.js";
 import { Lru } from "../../abstract/lru.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { fromValues, type TensorValues } from "./from-values.js";
@@ -29,11 +28,7 @@ export function call(op: string, inputs: readonly Tensor[], attrs?: Attrs): Tens
 
 /** Runs an op whose inputs share one dtype. */
 export function callAlike(op: string, inputs: readonly TensorLike[], attrs?: Attrs): Tensor {
-  try {
-    return call(op, toTensors(inputs), attrs);
-  } catch (error) {
-    throw blame(error, op);
-  }
+  return call(op, toTensors(inputs), attrs);
 }
 
 function hasOwnDType(value: TensorLike): value is Tensor {

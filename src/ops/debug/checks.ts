@@ -2,6 +2,7 @@
 import { FLOATS } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
 import { labelled } from "../../abstract/format.js";
+import { api } from "../../abstract/public.js";
 import { formatShape, sizeOf } from "../../abstract/shape.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { map } from "../../kernel-ir/compute.js";
@@ -35,14 +36,18 @@ defineOp({
  * Fails with INVALID_ARGUMENT unless every element of `condition` is true. The message is made of
  * text and tensors, as for `print`.
  */
-export function assert(condition: TensorLike, ...message: unknown[]): void {
-  const holds = toTensor(condition);
-  // Each tensor is an input of its own, so that it is formatted only if the assertion fails.
-  const data = (message.length > 0 ? message : ["the condition is false."]).map((part) =>
-    part instanceof Tensor ? part : messageOf([part]),
-  );
-  callMany("Assert", [holds.rank === 0 || holds.dtype !== "bool" ? holds : holds.all(), ...data]);
-}
+export const assert = api(
+  "assert",
+  "condition, ...message",
+  (condition: TensorLike, ...message: unknown[]): void => {
+    const holds = toTensor(condition);
+    // Each tensor is an input of its own, so that it is formatted only if the assertion fails.
+    const data = (message.length > 0 ? message : ["the condition is false."]).map((part) =>
+      part instanceof Tensor ? part : messageOf([part]),
+    );
+    callMany("Assert", [holds.rank === 0 || holds.dtype !== "bool" ? holds : holds.all(), ...data]);
+  },
+);
 
 defineOp({
   name: "CheckNumerics",
@@ -71,6 +76,6 @@ defineOp({
  * Gives `x`, or fails with INVALID_ARGUMENT if it or its gradient holds NaN or an infinity.
  * `name` is what the error calls it.
  */
-export function checkNumerics(x: TensorLike, name = ""): Tensor {
-  return call("CheckNumerics", [toTensor(x)], { message: name });
-}
+export const checkNumerics = api("checkNumerics", "x, name", (x: TensorLike, name = ""): Tensor =>
+  call("CheckNumerics", [toTensor(x)], { message: name }),
+);

@@ -1,4 +1,5 @@
 import process from "node:process";
+import { api } from "../../abstract/public.js";
 import { attr } from "../core/attr.js";
 import { callMany } from "../core/call.js";
 import { defineOp } from "../core/op.js";
@@ -28,6 +29,6 @@ defineOp({
  * Logs a line of text and tensors, which may nest in arrays and plain objects. Unlike
  * `console.log`, under a trace it runs on every call, in program order, and shows the values.
  */
-export function print(...parts: unknown[]): void {
+export const print = api("print", "...parts", (...parts: unknown[]): void => {
   callMany("PrintV2", [messageOf(parts)], { output_stream: "stdout" });
-}
+});

@@ -1,4 +1,5 @@
 import { FLOATS, NUMBERS } from "../../abstract/dtype.js";
+import { api } from "../../abstract/public.js";
 import { mergeShapes } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { arithmeticDType, map, uniform } from "../../kernel-ir/compute.js";
@@ -80,15 +81,18 @@ defineOp({
 });
 
 /** `x` where it is positive, and `alpha * x` elsewhere. `alpha` is a float32, by default 0.2. */
-export function leakyRelu(x: TensorLike, { alpha }: { alpha?: number } = {}): Tensor {
-  return callAlike("LeakyRelu", [x], { alpha });
-}
+export const leakyRelu = api(
+  "leakyRelu",
+  "x, { alpha }",
+  (x: TensorLike, { alpha }: { alpha?: number } = {}): Tensor =>
+    callAlike("LeakyRelu", [x], { alpha }),
+);
 
 /** `leakyRelu` with a tensor of slopes, which broadcasts with `x` and can be trained. */
-export function prelu(x: TensorLike, alpha: TensorLike): Tensor {
+export const prelu = api("prelu", "x, alpha", (x: TensorLike, alpha: TensorLike): Tensor => {
   const [input, slope] = toTensors([x, alpha]);
   return where(input.greater(0), input, input.mul(slope));
-}
+});
 
 /** `scale * x` from 0 up, and `scale * alpha * (exp(x) - 1)` below. */
 function exponentialLinear(name: string, scale: number, alpha: number): UnaryFunction {
@@ -140,9 +144,9 @@ export const softplus = unary({
 });
 
 /** `log(sigmoid(x))`, without underflow. */
-export function logSigmoid(x: TensorLike): Tensor {
-  return softplus(toTensor(x).neg()).neg();
-}
+export const logSigmoid = api("logSigmoid", "x", (x: TensorLike): Tensor =>
+  softplus(toTensor(x).neg()).neg(),
+);
 
 /** `x / (1 + abs(x))`. */
 export const softsign = unary({
@@ -162,16 +166,20 @@ export const softsign = unary({
 });
 
 /** The sigmoid linear unit, or swish: `x * sigmoid(x)`. */
-export function silu(x: TensorLike): Tensor {
+export const silu = api("silu", "x", (x: TensorLike): Tensor => {
   const input = toTensor(x);
   return input.mul(sigmoid(input));
-}
+});
 
 /** The Gaussian error linear unit, `x Φ(x)`, or with `approximate` its form with `tanh`. */
-export function gelu(x: TensorLike, { approximate = false } = {}): Tensor {
-  const input = toTensor(x);
-  const curve = approximate
-    ? tanh(input.add(input.square().mul(input).mul(0.044715)).mul(Math.sqrt(2 / Math.PI)))
-    : input.mul(Math.SQRT1_2).erf();
-  return input.mul(0.5).mul(curve.add(1));
-}
+export const gelu = api(
+  "gelu",
+  "x, { approximate }",
+  (x: TensorLike, { approximate = false } = {}): Tensor => {
+    const input = toTensor(x);
+    const curve = approximate
+      ? tanh(input.add(input.square().mul(input).mul(0.044715)).mul(Math.sqrt(2 / Math.PI)))
+      : input.mul(Math.SQRT1_2).erf();
+    return input.mul(0.5).mul(curve.add(1));
+  },
+);

@@ -1,9 +1,11 @@
 import { FLOATS, NUMBERS, SIGNED_NUMBERS } from "../../abstract/dtype.js";
+import { api } from "../../abstract/public.js";
 import { mergeShapes } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map } from "../../kernel-ir/compute.js";
+import { toList } from "../array/arguments.js";
 import { stacked } from "../core/batching.js";
-import { callAlike, type TensorLike } from "../core/call.js";
+import { call, type TensorLike } from "../core/call.js";
 import { defineOp } from "../core/op.js";
 import { addVariants } from "../list/variant.js";
 import { binary, type BinaryFunction, unary } from "./family.js";
@@ -128,6 +130,6 @@ defineOp({
 });
 
 /** The sum of tensors of one shape. */
-export function addN(inputs: readonly TensorLike[]): Tensor {
-  return callAlike("AddN", inputs);
-}
+export const addN = api("addN", "inputs", (inputs: readonly TensorLike[]): Tensor =>
+  call("AddN", toList(inputs)),
+);

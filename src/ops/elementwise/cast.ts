@@ -1,4 +1,5 @@
 import { DENSE, type DenseDType, type DType, isInteger } from "../../abstract/dtype.js";
+import { api } from "../../abstract/public.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { convert, map } from "../../kernel-ir/compute.js";
 import type { Value } from "../../kernel-ir/value.js";
@@ -38,11 +39,11 @@ defineOp({
 });
 
 /** Converts to `dtype`. Floats truncate towards zero, integers wrap, and any but 0 is true. */
-export function cast(x: TensorLike, dtype: DType): Tensor {
+export const cast = api("cast", "x, dtype", (x: TensorLike, dtype: DType): Tensor => {
   // A JavaScript number is a float64: rounding it to float32 first would lose digits.
   const source = x instanceof Tensor ? x : toTensor(x, holdsNumbers(x) ? "float64" : undefined);
   return call("Cast", [source], { DstT: dtype });
-}
+});
 
 function holdsNumbers(values: unknown): boolean {
   return Array.isArray(values) ? holdsNumbers(values[0]) : typeof values === "number";

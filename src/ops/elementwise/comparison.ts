@@ -1,4 +1,5 @@
 import { DENSE, FLOATS, NUMBERS } from "../../abstract/dtype.js";
+import { api } from "../../abstract/public.js";
 import { broadcastShapes, dimsAgree, isKnown, type PartialShape } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map, uniform } from "../../kernel-ir/compute.js";
@@ -39,7 +40,7 @@ function equality(name: string, comparison: "eq" | "ne"): BinaryFunction {
     batch: (inputs, batching) =>
       batching.attrs.incompatible_shape_error ? broadcasting(inputs, batching) : undefined,
   });
-  return (x, y) => callAlike(name, [x, y]);
+  return api(name, "x, y", (x, y) => callAlike(name, [x, y]));
 }
 
 /** Whether `x` equals `y`. */
@@ -76,9 +77,9 @@ export const logicalOr = binary({ name: "LogicalOr", types: ["bool"], scalar: (x
 export const logicalNot = unary({ name: "LogicalNot", types: ["bool"], scalar: (x) => x.not() });
 
 /** Whether exactly one is true. */
-export function logicalXor(x: TensorLike, y: TensorLike): Tensor {
-  return logicalAnd(logicalOr(x, y), logicalNot(logicalAnd(x, y)));
-}
+export const logicalXor = api("logicalXor", "x, y", (x: TensorLike, y: TensorLike): Tensor =>
+  logicalAnd(logicalOr(x, y), logicalNot(logicalAnd(x, y))),
+);
 
 const floatClass = { types: FLOATS, isPredicate: true };
 

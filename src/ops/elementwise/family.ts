@@ -1,5 +1,6 @@
 /** Helpers that make the record and the public function of an elementwise op. */
 import { type DenseDType, type DType, FLOATS, isInteger } from "../../abstract/dtype.js";
+import { api } from "../../abstract/public.js";
 import { broadcastShapes, mergeShapes, sizeOf } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map } from "../../kernel-ir/compute.js";
@@ -56,7 +57,7 @@ export function unary(record: Unary): UnaryFunction {
     gradient: gradient && ((dy, { inputs: [x], outputs: [y] }) => [() => gradient(dy, x, y)]),
     batch: stacked,
   });
-  return (x) => callAlike(name, [x]);
+  return api(name, "x", (x) => callAlike(name, [x]));
 }
 
 export function binary(record: Binary): BinaryFunction {
@@ -85,7 +86,7 @@ export function binary(record: Binary): BinaryFunction {
         })),
     batch: broadcasting,
   });
-  return (x, y) => callAlike(name, [x, y]);
+  return api(name, "x, y", (x, y) => callAlike(name, [x, y]));
 }
 
 /** The op of a math function of floats, whose name is the function's with a capital. */

@@ -1,4 +1,5 @@
 import { FLOATS, isInteger, NUMBERS } from "../../abstract/dtype.js";
+import { api } from "../../abstract/public.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { call, type TensorLike, toTensor } from "../core/call.js";
 import { unary } from "./family.js";
@@ -19,11 +20,11 @@ const roundOp = unary({
 });
 
 /** The nearest whole number. Halves go to the even one, unlike with `Math.round`. */
-export function round(x: TensorLike): Tensor {
+export const round = api("round", "x", (x: TensorLike): Tensor => {
   const input = toTensor(x);
   // TensorFlow 2.19's kernel turns integers into zeros, so an export must not give it any.
   return isInteger(input.dtype) ? call("Identity", [input]) : roundOp(input);
-}
+});
 
 /** `round`, for floats only. */
 export const rint = unary({ name: "Rint", ...steps, scalar: (x) => x.round() });

@@ -1,5 +1,6 @@
 import { NUMBERS } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import {
   broadcastShapes,
   dimsAgree,
@@ -32,14 +33,21 @@ defineOp({
   batch: broadcasting,
 });
 
-/** `x` where `condition` holds and `y` elsewhere. All three broadcast. */
-export function where(condition: TensorLike, x: TensorLike, y: TensorLike): Tensor;
-/** The int64 indices of the elements that are true or not zero: a row for each, in order. */
-export function where(condition: TensorLike): Tensor;
-export function where(condition: TensorLike, ...choices: TensorLike[]): Tensor {
-  if (choices.length === 0) return call("Where", [toTensor(condition)]);
-  return call("SelectV2", [toTensor(condition, "bool"), ...toTensors(choices)]);
+interface Where {
+  /** `x` where `condition` holds and `y` elsewhere. All three broadcast. */
+  (condition: TensorLike, x: TensorLike, y: TensorLike): Tensor;
+  /** The int64 indices of the elements that are true or not zero: a row for each, in order. */
+  (condition: TensorLike): Tensor;
 }
+
+export const where: Where = api(
+  "where",
+  "condition, ...choices",
+  (condition: TensorLike, ...choices: TensorLike[]): Tensor => {
+    if (choices.length === 0) return call("Where", [toTensor(condition)]);
+    return call("SelectV2", [toTensor(condition, "bool"), ...toTensors(choices)]);
+  },
+);
 
 /** The shape of `Select`, whose condition is a scalar, picks rows, or has the choices' shape. */
 function selectedShape(condition: PartialShape, choices: PartialShape): PartialShape {
@@ -110,12 +118,16 @@ defineOp({
 });
 
 /** `x`, moved into the range from `low` to `high`. All three broadcast, and an `x` of NaN stays. */
-export function clipByValue(x: TensorLike, low: TensorLike, high: TensorLike): Tensor {
-  const inputs = toTensors([x, low, high]);
-  const [input, least, most] = inputs;
-  // The op broadcasts only scalars.
-  if ([least, most].every(({ type }) => type.shape?.length === 0))
-    return call("ClipByValue", inputs);
-  const capped = where(input.greater(most), most, input);
-  return where(capped.less(least), least, capped);
-}
+export const clipByValue = api(
+  "clipByValue",
+  "x, low, high",
+  (x: TensorLike, low: TensorLike, high: TensorLike): Tensor => {
+    const inputs = toTensors([x, low, high]);
+    const [input, least, most] = inputs;
+    // The op broadcasts only scalars.
+    if ([least, most].every(({ type }) => type.shape?.length === 0))
+      return call("ClipByValue", inputs);
+    const capped = where(input.greater(most), most, input);
+    return where(capped.less(least), least, capped);
+  },
+);

@@ -1,6 +1,7 @@
 /** Resizing `[batch, height, width, channels]`, along the width and then along the height. */
 import { FLOATS, NUMBERS } from "../../abstract/dtype.js";
-import { blame, describeValue, invalid } from "../../abstract/errors.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { type Dim, formatShape, mergeShapes, sameShape, type Shape } from "../../abstract/shape.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
@@ -138,19 +139,20 @@ export interface ResizeOptions {
 }
 
 /** Resizes `[batch, height, width, channels]`, or one image without the batch, to `[height, width]`. */
-export function resize(images: TensorLike, size: Sizes, options: ResizeOptions = {}): Tensor {
-  const { method = "bilinear", alignCorners = false } = options;
-  if (method !== "bilinear" && method !== "nearest") {
-    throw blame(
-      invalid(`method is ${describeValue(method)}. Use "bilinear" or "nearest".`),
-      "resize",
-    );
-  }
-  const x = toTensor(images);
-  if (x.rank === 3) return resize(x.expandDims(0), size, options).squeeze({ axis: 0 });
-  const op = method === "nearest" ? "ResizeNearestNeighbor" : "ResizeBilinear";
-  return call(op, [x, toSizes(size)], {
-    align_corners: alignCorners,
-    half_pixel_centers: !alignCorners,
-  });
-}
+export const resize = api(
+  "resize",
+  "images, size, { method, alignCorners }",
+  (images: TensorLike, size: Sizes, options: ResizeOptions = {}): Tensor => {
+    const { method = "bilinear", alignCorners = false } = options;
+    if (method !== "bilinear" && method !== "nearest") {
+      throw invalid(`method is ${describeValue(method)}. Use "bilinear" or "nearest".`);
+    }
+    const x = toTensor(images);
+    if (x.rank === 3) return resize(x.expandDims(0), size, options).squeeze({ axis: 0 });
+    const op = method === "nearest" ? "ResizeNearestNeighbor" : "ResizeBilinear";
+    return call(op, [x, toSizes(size)], {
+      align_corners: alignCorners,
+      half_pixel_centers: !alignCorners,
+    });
+  },
+);

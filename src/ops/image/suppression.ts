@@ -1,6 +1,7 @@
 /** Non-maximum suppression: of boxes that overlap, it keeps those with the best scores. */
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { type Dim, mergeShapes } from "../../abstract/shape.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
@@ -130,26 +131,28 @@ function inputsOf(
  * The indices of at most `limit` boxes, the best first, none of which overlaps a better one by
  * much. Each row of `boxes` holds two opposite corners: `[y1, x1, y2, x2]`.
  */
-export function nonMaxSuppression(
-  boxes: TensorLike,
-  scores: TensorLike,
-  limit: Size,
-  options: SuppressionOptions = {},
-): Tensor {
-  return call("NonMaxSuppressionV3", inputsOf(boxes, scores, limit, options));
-}
+export const nonMaxSuppression = api(
+  "nonMaxSuppression",
+  "boxes, scores, limit, { iouThreshold, scoreThreshold }",
+  (boxes: TensorLike, scores: TensorLike, limit: Size, options: SuppressionOptions = {}): Tensor =>
+    call("NonMaxSuppressionV3", inputsOf(boxes, scores, limit, options)),
+);
 
 /**
  * `nonMaxSuppression` that gives the scores too. With a `softNmsSigma` over 0, an overlap does not
  * remove a box, but multiplies its score by `exp(-iou² / (2 * sigma))`.
  */
-export function nonMaxSuppressionWithScores(
-  boxes: TensorLike,
-  scores: TensorLike,
-  limit: Size,
-  { softNmsSigma = 0, ...options }: SuppressionOptions & { softNmsSigma?: TensorLike } = {},
-): { indices: Tensor; scores: Tensor } {
-  const inputs = inputsOf(boxes, scores, limit, options, softNmsSigma);
-  const [indices, kept] = callMany("NonMaxSuppressionV5", inputs);
-  return { indices, scores: kept };
-}
+export const nonMaxSuppressionWithScores = api(
+  "nonMaxSuppressionWithScores",
+  "boxes, scores, limit, { iouThreshold, scoreThreshold, softNmsSigma }",
+  (
+    boxes: TensorLike,
+    scores: TensorLike,
+    limit: Size,
+    { softNmsSigma = 0, ...options }: SuppressionOptions & { softNmsSigma?: TensorLike } = {},
+  ): { indices: Tensor; scores: Tensor } => {
+    const inputs = inputsOf(boxes, scores, limit, options, softNmsSigma);
+    const [indices, kept] = callMany("NonMaxSuppressionV5", inputs);
+    return { indices, scores: kept };
+  },
+);

@@ -1,7 +1,8 @@
 /** NumPy's indexing. */
 import { isFloat } from "../../abstract/dtype.js";
 import { EagerTensor } from "../../abstract/eager-tensor.js";
-import { blame, describeValue, invalid } from "../../abstract/errors.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { formatShape, sequence } from "../../abstract/shape.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { type Size, type TensorLike, toSizes, toTensor } from "../core/call.js";
@@ -113,22 +114,18 @@ function eagerRow(x: Tensor, [index, ...others]: readonly Index[]): number | nul
  *
  * Negative indices and bounds count from the end.
  */
-export function at(x: TensorLike, ...indices: Index[]): Tensor {
-  try {
-    const input = toTensor(x);
-    checkIndices(input, indices);
-    const row = eagerRow(input, indices);
-    if (row !== null) return gather(input, row);
-    const taken = takeAll(input, indices);
-    // Without a rank, only the slice can tell whether there is an axis for each ":".
-    const isDone = (index: Index): boolean =>
-      index instanceof Tensor || index === "..." || (index === ":" && input.rank !== null);
-    if (taken !== input && indices.every(isDone)) return taken;
-    return sliceAll(
-      taken,
-      indices.flatMap<SliceIndex>((index) => (index instanceof Tensor ? axesOf(index) : [index])),
-    );
-  } catch (error) {
-    throw blame(error, "at");
-  }
-}
+export const at = api("at", "x, ...indices", (x: TensorLike, ...indices: Index[]): Tensor => {
+  const input = toTensor(x);
+  checkIndices(input, indices);
+  const row = eagerRow(input, indices);
+  if (row !== null) return gather(input, row);
+  const taken = takeAll(input, indices);
+  // Without a rank, only the slice can tell whether there is an axis for each ":".
+  const isDone = (index: Index): boolean =>
+    index instanceof Tensor || index === "..." || (index === ":" && input.rank !== null);
+  if (taken !== input && indices.every(isDone)) return taken;
+  return sliceAll(
+    taken,
+    indices.flatMap<SliceIndex>((index) => (index instanceof Tensor ? axesOf(index) : [index])),
+  );
+});

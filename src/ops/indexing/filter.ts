@@ -3,6 +3,7 @@
  * positions to keep, and once their number is read, other kernels make the result.
  */
 import { INDICES } from "../../abstract/dtype.js";
+import { api } from "../../abstract/public.js";
 import { sizeOf, stridesOf } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import {
@@ -141,13 +142,14 @@ defineOp({
  * The distinct elements of a vector in the order that they first occur, and for each element of
  * `x` its index among them. No NaN equals another.
  */
-export function unique(
-  x: TensorLike,
-  { dtype }: IndexOptions = {},
-): { values: Tensor; indices: Tensor } {
-  const [values, indices] = callMany("Unique", [toTensor(x)], { out_idx: dtype });
-  return { values, indices };
-}
+export const unique = api(
+  "unique",
+  "x, { dtype }",
+  (x: TensorLike, { dtype }: IndexOptions = {}): { values: Tensor; indices: Tensor } => {
+    const [values, indices] = callMany("Unique", [toTensor(x)], { out_idx: dtype });
+    return { values, indices };
+  },
+);
 
 defineOp({
   name: "_NotAmong",
@@ -180,11 +182,15 @@ defineOp({
 });
 
 /** The elements of the vector `x` that are not in the vector `y`, in order, and their indices. */
-export function setdiff1d(
-  x: TensorLike,
-  y: TensorLike,
-  { dtype }: IndexOptions = {},
-): { values: Tensor; indices: Tensor } {
-  const [values, indices] = callMany("ListDiff", toTensors([x, y]), { out_idx: dtype });
-  return { values, indices };
-}
+export const setdiff1d = api(
+  "setdiff1d",
+  "x, y, { dtype }",
+  (
+    x: TensorLike,
+    y: TensorLike,
+    { dtype }: IndexOptions = {},
+  ): { values: Tensor; indices: Tensor } => {
+    const [values, indices] = callMany("ListDiff", toTensors([x, y]), { out_idx: dtype });
+    return { values, indices };
+  },
+);

@@ -1,6 +1,7 @@
 /** Ops that read elements at indices which a tensor holds. */
 import { INDICES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import {
   formatShape,
   isKnown,
@@ -140,15 +141,15 @@ export interface GatherOptions {
 }
 
 /** The slices of `x` at `indices`, whose axes take the place of `axis`. None may be negative. */
-export function gather(
-  x: TensorLike,
-  indices: TensorLike,
-  { batchDims = 0, axis }: GatherOptions = {},
-): Tensor {
-  const picks = toIndices(indices);
-  axis ??= batchDims < 0 ? rank(picks).add(batchDims) : batchDims;
-  return call("GatherV2", [toTensor(x), picks, toSizes(axis)], { batch_dims: batchDims });
-}
+export const gather = api(
+  "gather",
+  "x, indices, { axis, batchDims }",
+  (x: TensorLike, indices: TensorLike, { batchDims = 0, axis }: GatherOptions = {}): Tensor => {
+    const picks = toIndices(indices);
+    axis ??= batchDims < 0 ? rank(picks).add(batchDims) : batchDims;
+    return call("GatherV2", [toTensor(x), picks, toSizes(axis)], { batch_dims: batchDims });
+  },
+);
 
 defineOp({
   name: "GatherNd",
@@ -182,6 +183,9 @@ defineOp({
  * Each vector along the last axis of `indices` is an index into the leading axes of `x`, and is
  * replaced by the element or slice that it names: `gatherNd(x, [[0, 1], [2, 0]])` has two.
  */
-export function gatherNd(x: TensorLike, indices: TensorLike): Tensor {
-  return call("GatherNd", [toTensor(x), toIndices(indices)]);
-}
+export const gatherNd = api(
+  "gatherNd",
+  "x, indices",
+  (x: TensorLike, indices: TensorLike): Tensor =>
+    call("GatherNd", [toTensor(x), toIndices(indices)]),
+);

@@ -1,4 +1,5 @@
-import { blame, invalid } from "../../abstract/errors.js";
+import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { formatShape, isKnown, normalizeAxis, shapesAgree } from "../../abstract/shape.js";
 import { formatType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
@@ -37,12 +38,10 @@ function flattened(x: Tensor, mask: Tensor, axis: number): Tensor {
  * The slices of `x` where `mask` is true. The mask covers as many axes as it has, from `axis` on,
  * and they become one.
  */
-export function booleanMask(
-  x: TensorLike,
-  mask: TensorLike,
-  { axis = 0 }: { axis?: number } = {},
-): Tensor {
-  try {
+export const booleanMask = api(
+  "booleanMask",
+  "x, mask, { axis }",
+  (x: TensorLike, mask: TensorLike, { axis = 0 }: { axis?: number } = {}): Tensor => {
     const [input, flags] = [toTensor(x), toTensor(mask, "bool")];
     if (flags.dtype !== "bool" || !flags.rank) {
       const type = formatType(flags.type);
@@ -51,7 +50,5 @@ export function booleanMask(
     const kept = call("Where", [checkedMask(input, flags, axis).reshape([-1])]).reshape([-1]);
     const merged = axis < 0 ? axis + flags.rank - 1 : axis;
     return gather(flattened(input, flags, axis), kept, { axis: merged });
-  } catch (error) {
-    throw blame(error, "booleanMask");
-  }
-}
+  },
+);

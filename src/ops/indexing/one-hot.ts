@@ -1,5 +1,6 @@
 import { type DType, INDICES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { normalizeAxis } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { mapStored } from "../../kernel-ir/compute.js";
@@ -64,11 +65,15 @@ export interface OneHotOptions {
 }
 
 /** A new axis of size `depth` that marks each index. One that is out of range marks nothing. */
-export function oneHot(
-  indices: TensorLike,
-  depth: Size,
-  { onValue = 1, offValue = 0, axis, dtype }: OneHotOptions = {},
-): Tensor {
-  const values = withDType([onValue, offValue], dtype);
-  return call("OneHot", [toIndices(indices), toSizes(depth), ...values], { axis });
-}
+export const oneHot = api(
+  "oneHot",
+  "indices, depth, { onValue, offValue, axis, dtype }",
+  (
+    indices: TensorLike,
+    depth: Size,
+    { onValue = 1, offValue = 0, axis, dtype }: OneHotOptions = {},
+  ): Tensor => {
+    const values = withDType([onValue, offValue], dtype);
+    return call("OneHot", [toIndices(indices), toSizes(depth), ...values], { axis });
+  },
+);

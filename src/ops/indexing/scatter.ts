@@ -1,6 +1,7 @@
 /** Ops that write elements at indices which a tensor holds. */
 import { DENSE, type DType, INDICES, NUMBERS } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { formatShape, type PartialShape, shapesAgree, sizeOf } from "../../abstract/shape.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
@@ -94,11 +95,15 @@ defineOp({
 });
 
 /** Zeros of `shape`, with `updates` added where `gatherNd` would read them from. */
-export function scatterNd(indices: TensorLike, updates: TensorLike, shape: Sizes): Tensor {
-  const [points, sizes] = [toIndices(indices), toSizes(shape)];
-  const alike = points.dtype === sizes.dtype ? sizes : sizes.cast(points.dtype);
-  return call("ScatterNd", [points, toTensor(updates), alike]);
-}
+export const scatterNd = api(
+  "scatterNd",
+  "indices, updates, shape",
+  (indices: TensorLike, updates: TensorLike, shape: Sizes): Tensor => {
+    const [points, sizes] = [toIndices(indices), toSizes(shape)];
+    const alike = points.dtype === sizes.dtype ? sizes : sizes.cast(points.dtype);
+    return call("ScatterNd", [points, toTensor(updates), alike]);
+  },
+);
 
 export type TensorScatterFunction = (
   x: TensorLike,
@@ -155,10 +160,10 @@ function tensorScatter(record: TensorScatter): TensorScatterFunction {
       run([x.stacked(size), batchedPoints(points, size), updates.stacked(size)]),
     ),
   });
-  return (x, indices, updates) => {
+  return api(name, "x, indices, updates", (x, indices, updates) => {
     const [base, values] = toTensors([x, updates]);
     return call(name, [base, toIndices(indices), values]);
-  };
+  });
 }
 
 function onlyWhere(condition: Tensor, dy: Tensor): Tensor {

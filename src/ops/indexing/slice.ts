@@ -1,5 +1,6 @@
 import { INDICES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { formatShape, unknownShape } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import * as views from "../../kernel-ir/views.js";
@@ -51,6 +52,9 @@ defineOp({
 });
 
 /** The box of `x` that starts at `begin`. A `size` of -1 takes all that is left of its axis. */
-export function slice(x: TensorLike, begin: Sizes, size: Sizes): Tensor {
-  return call("Slice", [toTensor(x), toSizes(begin), toSizes(size)]);
-}
+export const slice = api(
+  "slice",
+  "x, begin, size",
+  (x: TensorLike, begin: Sizes, size: Sizes): Tensor =>
+    call("Slice", [toTensor(x), toSizes(begin), toSizes(size)]),
+);

@@ -1,4 +1,5 @@
-import { blame, invalid } from "../../abstract/errors.js";
+import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import {
   type Dim,
   formatShape,
@@ -110,11 +111,16 @@ function lastWriters(indices: readonly Tensor[]): { numbers: Tensor[]; winners: 
  * Interleaves rows: row `indices[i][j]` of the result is `data[i][j]`. Of two for one row the last
  * wins, and a row that no index names is zero.
  */
-export function dynamicStitch(indices: readonly TensorLike[], data: readonly TensorLike[]): Tensor {
-  if (indices.length !== data.length) {
-    const reason = `there are ${indices.length} tensors of indices for ${data.length} of data.`;
-    throw blame(invalid(reason), "DynamicStitch");
-  }
-  const lists = indices.map((list) => toTensor(list, "int32"));
-  return call("DynamicStitch", [...lists, ...toTensors(data)]);
-}
+export const dynamicStitch = api(
+  "dynamicStitch",
+  "indices, data",
+  (indices: readonly TensorLike[], data: readonly TensorLike[]): Tensor => {
+    if (![indices, data].every(Array.isArray))
+      throw invalid("indices and data must be arrays of tensors.");
+    if (indices.length !== data.length) {
+      throw invalid(`there are ${indices.length} tensors of indices for ${data.length} of data.`);
+    }
+    const lists = indices.map((list) => toTensor(list, "int32"));
+    return call("DynamicStitch", [...lists, ...toTensors(data)]);
+  },
+);

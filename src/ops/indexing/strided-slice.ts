@@ -1,4 +1,5 @@
 import { INDICES } from "../../abstract/dtype.js";
+import { api } from "../../abstract/public.js";
 import { mergeShapes, type PartialShape, type Shape } from "../../abstract/shape.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
@@ -113,19 +114,19 @@ export interface StridedSliceOptions {
 }
 
 /** TensorFlow's general slice. `at` says the same more readably. */
-export function stridedSlice(
-  x: TensorLike,
-  begin: Sizes,
-  end: Sizes,
-  options: StridedSliceOptions = {},
-): Tensor {
-  const start = toSizes(begin);
-  const strides = options.strides ?? (Array.isArray(begin) ? begin.map(() => 1) : onesLike(start));
-  return call("StridedSlice", [toTensor(x), start, toSizes(end), toSizes(strides)], {
-    begin_mask: options.beginMask,
-    end_mask: options.endMask,
-    ellipsis_mask: options.ellipsisMask,
-    new_axis_mask: options.newAxisMask,
-    shrink_axis_mask: options.shrinkAxisMask,
-  });
-}
+export const stridedSlice = api(
+  "stridedSlice",
+  "x, begin, end, { strides, beginMask, endMask, ellipsisMask, newAxisMask, shrinkAxisMask }",
+  (x: TensorLike, begin: Sizes, end: Sizes, options: StridedSliceOptions = {}): Tensor => {
+    const start = toSizes(begin);
+    const strides =
+      options.strides ?? (Array.isArray(begin) ? begin.map(() => 1) : onesLike(start));
+    return call("StridedSlice", [toTensor(x), start, toSizes(end), toSizes(strides)], {
+      begin_mask: options.beginMask,
+      end_mask: options.endMask,
+      ellipsis_mask: options.ellipsisMask,
+      new_axis_mask: options.newAxisMask,
+      shrink_axis_mask: options.shrinkAxisMask,
+    });
+  },
+);

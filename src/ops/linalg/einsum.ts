@@ -1,5 +1,6 @@
 import { NUMBERS } from "../../abstract/dtype.js";
-import { blame, describeValue, invalid } from "../../abstract/errors.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { onesLike } from "../array/creation.js";
 import { attr } from "../core/attr.js";
@@ -108,8 +109,10 @@ function combineInPairs(operands: readonly Operand[], output: Subscripts): Tenso
  * a matrix product. A repeated letter takes a diagonal, and `...` stands for axes that broadcast.
  * Without `->`, the output has the letters that occur once, sorted.
  */
-export function einsum(equation: string, ...operands: TensorLike[]): Tensor {
-  try {
+export const einsum = api(
+  "einsum",
+  "equation, ...operands",
+  (equation: string, ...operands: TensorLike[]): Tensor => {
     if (typeof equation !== "string" || !/^([a-z.,\s]|->)*$/i.test(equation)) {
       throw invalid(`${describeValue(equation)} is no equation such as "ij,jk->ik".`);
     }
@@ -122,7 +125,5 @@ export function einsum(equation: string, ...operands: TensorLike[]): Tensor {
         tensors.map(({ type }) => type.shape),
       );
     return combineInPairs(label(tensors, parsed.inputs), parsed.output);
-  } catch (error) {
-    throw blame(error, "Einsum");
-  }
-}
+  },
+);

@@ -1,5 +1,6 @@
 import { NUMBERS } from "../../abstract/dtype.js";
-import { blame, invalid } from "../../abstract/errors.js";
+import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import {
   broadcastShapes,
   type Dim,
@@ -100,14 +101,14 @@ defineOp({
 });
 
 /** The matrix product over the last two axes. The axes before them broadcast. */
-export function matmul(a: TensorLike, b: TensorLike, options: MatmulOptions = {}): Tensor {
-  const { transposeA, transposeB } = options;
-  try {
+export const matmul = api(
+  "matmul",
+  "a, b, { transposeA, transposeB }",
+  (a: TensorLike, b: TensorLike, options: MatmulOptions = {}): Tensor => {
+    const { transposeA, transposeB } = options;
     const inputs = toTensors([a, b]);
     return inputs.every(({ rank }) => rank !== null && rank <= 2)
       ? call("MatMul", inputs, { transpose_a: transposeA, transpose_b: transposeB })
       : call("BatchMatMulV2", inputs, { adj_x: transposeA, adj_y: transposeB });
-  } catch (error) {
-    throw blame(error, "MatMul");
-  }
-}
+  },
+);

@@ -3,6 +3,7 @@ import { EagerTensor } from "../../abstract/eager-tensor.js";
 import { describeValue, invalid } from "../../abstract/errors.js";
 import { INSPECT } from "../../abstract/format.js";
 import { Wrapper } from "../../abstract/nest.js";
+import { apiMethod } from "../../abstract/public.js";
 import { formatType, TensorSpec, type TensorType } from "../../abstract/tensor-type.js";
 import { Tensor } from "../../abstract/tensor.js";
 import {
@@ -36,16 +37,19 @@ export class TensorList extends Wrapper<Tensor> {
   }
 
   /** A list for items that fit a spec, or that have the dtype and shape of a tensor. */
+  @apiMethod("item")
   static empty(item: TensorSpec | Tensor): TensorList {
     return TensorList.#make("EmptyTensorList", item, -1);
   }
 
   /** A list of `length` such items, each of which reads as zeros until it is set. */
+  @apiMethod("item, length")
   static reserve(item: TensorSpec | Tensor, length: Size): TensorList {
     return TensorList.#make("TensorListReserve", item, length);
   }
 
   /** The list of the slices of `x` along its first axis. */
+  @apiMethod("x")
   static from(x: TensorLike): TensorList {
     const rows = toTensor(x);
     return new TensorList(call("TensorListFromTensor", [rows, rowShapeOf(rows)]), PRIVATE);
@@ -80,32 +84,38 @@ export class TensorList extends Wrapper<Tensor> {
     return length;
   }
 
+  @apiMethod("index")
   get(index: Size): Tensor {
     return this.#read("TensorListGetItem", [toSizes(index)])[0];
   }
 
   /** A list with `item` in place of the one at `index`. */
+  @apiMethod("index, item")
   set(index: Size, item: TensorLike): TensorList {
     return this.#write("TensorListSetItem", toSizes(index), toTensor(item, this.dtype));
   }
 
   /** A list with `item` after the others. */
+  @apiMethod("item")
   push(item: TensorLike): TensorList {
     return this.#write("TensorListPushBack", toTensor(item, this.dtype));
   }
 
   /** A list without the last item, and that item. */
+  @apiMethod("")
   pop(): [rest: TensorList, last: Tensor] {
     const [rest, last] = this.#read("TensorListPopBack", []);
     return [this.rewrap(rest), last];
   }
 
   /** The items at `indices`, along a new first axis. */
+  @apiMethod("indices")
   gather(indices: Sizes): Tensor {
     return this.#read("TensorListGather", [toSizes(indices)])[0];
   }
 
   /** A list with each row of `items` at its index. It grows to hold them all. */
+  @apiMethod("indices, items")
   scatter(indices: Sizes, items: TensorLike): TensorList {
     const [rows, places] = [toTensor(items, this.dtype), toSizes(indices)];
     // The op would grow the list by itself, but TensorFlow then leaves garbage in the gaps.
@@ -114,11 +124,13 @@ export class TensorList extends Wrapper<Tensor> {
   }
 
   /** All items along a new first axis. A trace knows its size only if `length` states it. */
+  @apiMethod("{ length }")
   stack({ length }: { length?: number } = {}): Tensor {
     return this.#read("TensorListStack", [], { num_elements: length })[0];
   }
 
   /** All items joined along their first axis, whose sizes may differ. */
+  @apiMethod("")
   concat(): Tensor {
     const inputs = [this.wrapped, this.#hint(), toTensor([], "int64")];
     return call("TensorListConcatV2", inputs, { element_dtype: this.dtype });

@@ -1,3 +1,4 @@
+import { api } from "../../abstract/public.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { range } from "../array/creation.js";
 import { type TensorLike, toTensor, toTensors } from "../core/call.js";
@@ -26,24 +27,28 @@ function applyMask(scores: Tensor, given: TensorLike): Tensor {
  * Scaled dot-product attention of `[..., queries, depth]` over `[..., keys, depth]`, which weighs
  * `[..., keys, width]`. The leading axes broadcast. A query that sees no key gives zeros.
  */
-export function attention(
-  query: TensorLike,
-  key: TensorLike,
-  value: TensorLike,
-  { mask, causal = false, scale }: AttentionOptions = {},
-): Tensor {
-  const [q, k, v] = toTensors([query, key, value]);
-  let scores = q.mul(scale ?? defaultScale(q)).matmul(k, { transposeB: true });
-  if (causal) {
-    scores = applyMask(
-      scores,
-      range(q.dim(-2))
-        .expandDims(1)
-        .greaterEqual(range(k.dim(-2))),
-    );
-  }
-  if (mask === undefined) return scores.softmax().matmul(v);
-  scores = applyMask(scores, mask);
-  const isBlind = scores.equal(-Infinity).all({ axis: -1, keepDims: true });
-  return where(isBlind, 0, where(isBlind, 0, scores).softmax().matmul(v));
-}
+export const attention = api(
+  "attention",
+  "query, key, value, { mask, causal, scale }",
+  (
+    query: TensorLike,
+    key: TensorLike,
+    value: TensorLike,
+    { mask, causal = false, scale }: AttentionOptions = {},
+  ): Tensor => {
+    const [q, k, v] = toTensors([query, key, value]);
+    let scores = q.mul(scale ?? defaultScale(q)).matmul(k, { transposeB: true });
+    if (causal) {
+      scores = applyMask(
+        scores,
+        range(q.dim(-2))
+          .expandDims(1)
+          .greaterEqual(range(k.dim(-2))),
+      );
+    }
+    if (mask === undefined) return scores.softmax().matmul(v);
+    scores = applyMask(scores, mask);
+    const isBlind = scores.equal(-Infinity).all({ axis: -1, keepDims: true });
+    return where(isBlind, 0, where(isBlind, 0, scores).softmax().matmul(v));
+  },
+);

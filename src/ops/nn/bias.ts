@@ -1,5 +1,6 @@
 import { NUMBERS } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { dimsAgree, formatShape, sequence } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map, reduce } from "../../kernel-ir/compute.js";
@@ -70,6 +71,8 @@ defineOp({
 });
 
 /** Adds a vector along the last axis. */
-export function biasAdd(value: TensorLike, bias: TensorLike): Tensor {
-  return callAlike("BiasAdd", [value, bias]);
-}
+export const biasAdd = api(
+  "biasAdd",
+  "value, bias",
+  (value: TensorLike, bias: TensorLike): Tensor => callAlike("BiasAdd", [value, bias]),
+);

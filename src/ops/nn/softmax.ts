@@ -1,5 +1,6 @@
 import { FLOATS, INDICES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { broadcastShapes, formatShape, mergeShapes } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { lookup, map, reduce } from "../../kernel-ir/compute.js";
@@ -57,18 +58,26 @@ defineOp({
 });
 
 /** Probabilities that sum to 1 along `axis`, by default the last. */
-export function softmax(logits: TensorLike, { axis = -1 } = {}): Tensor {
-  const x = toTensor(logits);
-  return isLast(axis, x) ? call("Softmax", [x]) : logSoftmax(x, { axis }).exp();
-}
+export const softmax = api(
+  "softmax",
+  "logits, { axis }",
+  (logits: TensorLike, { axis = -1 } = {}): Tensor => {
+    const x = toTensor(logits);
+    return isLast(axis, x) ? call("Softmax", [x]) : logSoftmax(x, { axis }).exp();
+  },
+);
 
 /** The logarithm of `softmax`, without its overflow and underflow. */
-export function logSoftmax(logits: TensorLike, { axis = -1 } = {}): Tensor {
-  const x = toTensor(logits);
-  if (isLast(axis, x)) return call("LogSoftmax", [x]);
-  const shifted = x.sub(call("StopGradient", [x.max({ axis, keepDims: true })]));
-  return shifted.sub(shifted.exp().sum({ axis, keepDims: true }).log());
-}
+export const logSoftmax = api(
+  "logSoftmax",
+  "logits, { axis }",
+  (logits: TensorLike, { axis = -1 } = {}): Tensor => {
+    const x = toTensor(logits);
+    if (isLast(axis, x)) return call("LogSoftmax", [x]);
+    const shifted = x.sub(call("StopGradient", [x.max({ axis, keepDims: true })]));
+    return shifted.sub(shifted.exp().sum({ axis, keepDims: true }).log());
+  },
+);
 
 function isLast(axis: number, { rank }: Tensor): boolean {
   return axis === -1 || axis + 1 === rank;
@@ -153,22 +162,27 @@ defineOp({
 });
 
 /** The cross entropy of `softmax(logits)` with the probabilities `labels`, along the last axis. */
-export function softmaxCrossEntropyWithLogits(labels: TensorLike, logits: TensorLike): Tensor {
-  const [x, y] = toTensors([logits, labels]);
-  if (x.rank === 2 && y.rank === 2) return call("SoftmaxCrossEntropyWithLogits", [x, y]);
-  return y.mul(logSoftmax(x).neg()).sum({ axis: -1 });
-}
+export const softmaxCrossEntropyWithLogits = api(
+  "softmaxCrossEntropyWithLogits",
+  "labels, logits",
+  (labels: TensorLike, logits: TensorLike): Tensor => {
+    const [x, y] = toTensors([logits, labels]);
+    if (x.rank === 2 && y.rank === 2) return call("SoftmaxCrossEntropyWithLogits", [x, y]);
+    return y.mul(logSoftmax(x).neg()).sum({ axis: -1 });
+  },
+);
 
 /** The cross entropy of `softmax(logits)` with one class index for each row of the last axis. */
-export function sparseSoftmaxCrossEntropyWithLogits(
-  labels: TensorLike,
-  logits: TensorLike,
-): Tensor {
-  const op = "SparseSoftmaxCrossEntropyWithLogits";
-  const [x, y] = [toTensor(logits), toIndices(labels)];
-  if (x.rank !== null && x.rank > 2) {
-    mergeShapes(x.shape.slice(0, -1), y.type.shape, "the shapes of the rows and of the labels");
-  }
-  if (x.rank === 2) return call(op, [x, y]);
-  return call(op, [x.reshape([-1, x.dim(-1)]), y.reshape([-1])]).reshape(shapeOf(y));
-}
+export const sparseSoftmaxCrossEntropyWithLogits = api(
+  "sparseSoftmaxCrossEntropyWithLogits",
+  "labels, logits",
+  (labels: TensorLike, logits: TensorLike): Tensor => {
+    const op = "SparseSoftmaxCrossEntropyWithLogits";
+    const [x, y] = [toTensor(logits), toIndices(labels)];
+    if (x.rank !== null && x.rank > 2) {
+      mergeShapes(x.shape.slice(0, -1), y.type.shape, "the shapes of the rows and of the labels");
+    }
+    if (x.rank === 2) return call(op, [x, y]);
+    return call(op, [x.reshape([-1, x.dim(-1)]), y.reshape([-1])]).reshape(shapeOf(y));
+  },
+);

@@ -1,6 +1,6 @@
 /** What the stateful and the stateless functions share: all but where the stream starts. */
 import { type DType, isInteger } from "../../abstract/dtype.js";
-import { blame, invalid } from "../../abstract/errors.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { call, type Sizes, type TensorLike, toSizes, toTensor } from "../core/call.js";
 import { shapeOf } from "../core/gradients.js";
@@ -39,17 +39,13 @@ function draw(
   dtype: DType,
   bounds: TensorLike[] = [],
 ): Tensor {
-  try {
-    const sizes = toSizes(shape);
-    const limits = bounds.map((bound) => toTensor(bound, dtype));
-    if (limits.some((limit) => limit.dtype !== dtype)) {
-      throw invalid(`the bounds must be ${dtype}, like the result. Use cast().`);
-    }
-    const inputs = [sizes, ...source(sizes), toSizes(PHILOX), ...limits];
-    return call(op, inputs, limits.length > 0 ? {} : { dtype });
-  } catch (error) {
-    throw blame(error, op);
+  const sizes = toSizes(shape);
+  const limits = bounds.map((bound) => toTensor(bound, dtype));
+  if (limits.some((limit) => limit.dtype !== dtype)) {
+    throw invalid(`the bounds must be ${dtype}, like the result. Use cast().`);
   }
+  const inputs = [sizes, ...source(sizes), toSizes(PHILOX), ...limits];
+  return call(op, inputs, limits.length > 0 ? {} : { dtype });
 }
 
 function dtypeOf(...parameters: (TensorLike | undefined)[]): DType {
@@ -70,7 +66,7 @@ export function drawUniform(source: Source, shape: Sizes, options: UniformOption
   const op = "StatelessRandomUniformIntV2";
   if (maxval !== undefined) return draw(op, source, shape, dtype, [minval ?? 0, maxval]);
   if (minval === undefined) return draw("StatelessRandomUniformFullIntV2", source, shape, dtype);
-  throw blame(invalid(`${dtype} numbers with a minval need a maxval too.`), op);
+  throw invalid(`${dtype} numbers with a minval need a maxval too.`);
 }
 
 export function drawNormal(
@@ -88,8 +84,8 @@ export function drop(
   rate: number | Tensor,
   { noiseShape }: DropoutOptions = {},
 ): Tensor {
-  if (!(rate instanceof Tensor) && !(rate >= 0 && rate < 1)) {
-    throw blame(invalid(`the rate must be at least 0 and below 1, but is ${rate}.`), "dropout");
+  if (!(rate instanceof Tensor) && !(typeof rate === "number" && rate >= 0 && rate < 1)) {
+    throw invalid(`the rate must be at least 0 and below 1, but is ${describeValue(rate)}.`);
   }
   const input = toTensor(x);
   const { dtype } = input;

@@ -1,5 +1,6 @@
 /** Random functions that draw anew on every call, eager or traced. */
-import { blame, describeValue, invalid } from "../../abstract/errors.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { checkShape, sizeOf } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { call, type Sizes, type TensorLike, toSizes, toTensor } from "../core/call.js";
@@ -28,29 +29,40 @@ const nextStream: Source = (shape) => {
 };
 
 /** Makes the draws that follow repeatable, those of functions that are traced already too. */
-export function setSeed(seed: number | bigint): void {
+export const setSeed = api("setSeed", "seed", (seed: number | bigint): void => {
   if (typeof seed !== "bigint" && !Number.isInteger(seed)) {
-    throw blame(invalid(`the seed must be an integer, but is ${describeValue(seed)}.`), "setSeed");
+    throw invalid(`the seed must be an integer, but is ${describeValue(seed)}.`);
   }
   randomState().assign(BigInt64Array.of(0n, 0n, BigInt(seed)));
-}
+});
 
 /** Numbers spread evenly from `minval` up to, but without, `maxval`. */
-export function randomUniform(shape: Sizes, options?: UniformOptions): Tensor {
-  return drawUniform(nextStream, shape, options);
-}
+export const randomUniform = api(
+  "randomUniform",
+  "shape, { minval, maxval, dtype }",
+  (shape: Sizes, options?: UniformOptions): Tensor => drawUniform(nextStream, shape, options),
+);
 
 /** Numbers from a normal distribution. */
-export function randomNormal(shape: Sizes, options?: NormalOptions): Tensor {
-  return drawNormal("StatelessRandomNormalV2", nextStream, shape, options);
-}
+export const randomNormal = api(
+  "randomNormal",
+  "shape, { mean, stddev, dtype }",
+  (shape: Sizes, options?: NormalOptions): Tensor =>
+    drawNormal("StatelessRandomNormalV2", nextStream, shape, options),
+);
 
 /** Numbers from a normal distribution, each less than twice `stddev` from the mean. */
-export function truncatedNormal(shape: Sizes, options?: NormalOptions): Tensor {
-  return drawNormal("StatelessTruncatedNormalV2", nextStream, shape, options);
-}
+export const truncatedNormal = api(
+  "truncatedNormal",
+  "shape, { mean, stddev, dtype }",
+  (shape: Sizes, options?: NormalOptions): Tensor =>
+    drawNormal("StatelessTruncatedNormalV2", nextStream, shape, options),
+);
 
 /** Sets each element to 0 with probability `rate`, and scales the others to keep the mean. */
-export function dropout(x: TensorLike, rate: number | Tensor, options?: DropoutOptions): Tensor {
-  return drop(nextStream, x, rate, options);
-}
+export const dropout = api(
+  "dropout",
+  "x, rate, { noiseShape }",
+  (x: TensorLike, rate: number | Tensor, options?: DropoutOptions): Tensor =>
+    drop(nextStream, x, rate, options),
+);

@@ -1,5 +1,6 @@
 import { INDICES, isFloat } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { formatShape, normalizeAxis, unknownShape } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map, reduce, uniform } from "../../kernel-ir/compute.js";
@@ -49,8 +50,9 @@ function argExtreme(
     },
     batch: stacking({ dimension: nextAxes }),
   });
-  return (x, { axis = 0, dtype } = {}) =>
-    call(name, [toTensor(x), toSizes(axis)], { output_type: dtype });
+  return api(name.toLowerCase(), "x, { axis, dtype }", (x, { axis = 0, dtype } = {}) =>
+    call(name, [toTensor(x), toSizes(axis)], { output_type: dtype }),
+  );
 }
 
 /** The first index of the greatest element along an axis. NaN is passed over. */

@@ -1,6 +1,7 @@
 /** The helper that makes the record and the public function of a reduction. */
 import { type DType, INDICES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import {
   formatShape,
   isKnown,
@@ -99,9 +100,9 @@ export function reduction({ name, types, lower, gradient }: Reduction): Reductio
       ]),
     batch: stacking({ reduction_indices: nextAxes }),
   });
-  return (x, { axis, keepDims } = {}) => {
+  return api(name.toLowerCase(), "x, { axis, keepDims }", (x, { axis, keepDims } = {}) => {
     const input = toTensor(x);
     const axes = axis === undefined ? allAxes(input) : toSizes(axis);
     return call(name, [input, axes], { keep_dims: keepDims });
-  };
+  });
 }

@@ -1,6 +1,7 @@
 /** Reductions that are made of others. */
 import { FLOATS } from "../../abstract/dtype.js";
-import { blame, describeValue, invalid } from "../../abstract/errors.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { sequence } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map, reduce } from "../../kernel-ir/compute.js";
@@ -33,9 +34,7 @@ defineOp({
 });
 
 /** Half the sum of the squares. */
-export function l2Loss(x: TensorLike): Tensor {
-  return call("L2Loss", [toTensor(x)]);
-}
+export const l2Loss = api("l2Loss", "x", (x: TensorLike): Tensor => call("L2Loss", [toTensor(x)]));
 
 export interface NormOptions extends ReductionOptions {
   /** The power: a positive number or Infinity. The default is 2. */
@@ -43,17 +42,21 @@ export interface NormOptions extends ReductionOptions {
 }
 
 /** The norm of the elements along `axis`, taken as one vector. At zero its gradient is zero. */
-export function norm(x: TensorLike, { ord = 2, ...options }: NormOptions = {}): Tensor {
-  if (typeof ord !== "number" || !(ord > 0)) {
-    throw blame(invalid(`ord must be a positive number, but is ${describeValue(ord)}.`), "norm");
-  }
-  const input = toTensor(x);
-  if (ord === 1) return input.abs().sum(options);
-  if (ord === Infinity) return input.abs().max(options).maximum(0);
-  if (ord === 2) return flatAtZero(input.square().sum(options), (total) => total.sqrt());
-  const powers = flatAtZero(input.abs(), (magnitude) => magnitude.pow(ord));
-  return flatAtZero(powers.sum(options), (total) => total.pow(1 / ord));
-}
+export const norm = api(
+  "norm",
+  "x, { ord, axis, keepDims }",
+  (x: TensorLike, { ord = 2, ...options }: NormOptions = {}): Tensor => {
+    if (typeof ord !== "number" || !(ord > 0)) {
+      throw invalid(`ord must be a positive number, but is ${describeValue(ord)}.`);
+    }
+    const input = toTensor(x);
+    if (ord === 1) return input.abs().sum(options);
+    if (ord === Infinity) return input.abs().max(options).maximum(0);
+    if (ord === 2) return flatAtZero(input.square().sum(options), (total) => total.sqrt());
+    const powers = flatAtZero(input.abs(), (magnitude) => magnitude.pow(ord));
+    return flatAtZero(powers.sum(options), (total) => total.pow(1 / ord));
+  },
+);
 
 /** A root's slope at 0 is infinite, and 0 times that is NaN, so the root never sees a 0. */
 function flatAtZero(x: Tensor, power: (x: Tensor) => Tensor): Tensor {
@@ -62,20 +65,24 @@ function flatAtZero(x: Tensor, power: (x: Tensor) => Tensor): Tensor {
 }
 
 /** Scales `x` down where its Euclidean norm along `axis` is over `limit`. */
-export function clipByNorm(
-  x: TensorLike,
-  limit: TensorLike,
-  { axis }: Pick<ReductionOptions, "axis"> = {},
-): Tensor {
-  const input = toTensor(x);
-  return input.div(norm(input, { axis, keepDims: true }).div(limit).maximum(1));
-}
+export const clipByNorm = api(
+  "clipByNorm",
+  "x, limit, { axis }",
+  (x: TensorLike, limit: TensorLike, { axis }: Pick<ReductionOptions, "axis"> = {}): Tensor => {
+    const input = toTensor(x);
+    return input.div(norm(input, { axis, keepDims: true }).div(limit).maximum(1));
+  },
+);
 
 /** `log(sum(exp(x)))`, without overflow. */
-export function logSumExp(x: TensorLike, options: ReductionOptions = {}): Tensor {
-  const input = toTensor(x);
-  const top = stopGradient(input.max({ axis: options.axis, keepDims: true }));
-  const shift = where(isFinite(top), top, 0);
-  const shifted = input.sub(shift).exp().sum(options).log();
-  return shifted.add(reshapeLike(shift, shifted));
-}
+export const logSumExp = api(
+  "logSumExp",
+  "x, { axis, keepDims }",
+  (x: TensorLike, options: ReductionOptions = {}): Tensor => {
+    const input = toTensor(x);
+    const top = stopGradient(input.max({ axis: options.axis, keepDims: true }));
+    const shift = where(isFinite(top), top, 0);
+    const shifted = input.sub(shift).exp().sum(options).log();
+    return shifted.add(reshapeLike(shift, shifted));
+  },
+);

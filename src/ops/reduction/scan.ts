@@ -1,5 +1,6 @@
 /** Running sums and products. */
 import { INDICES, NUMBERS } from "../../abstract/dtype.js";
+import { api } from "../../abstract/public.js";
 import { normalizeAxis, sizeOf } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { callRoutine, convert, wrappingDType } from "../../kernel-ir/compute.js";
@@ -53,8 +54,12 @@ function cumulative(
     ],
     batch: stacking({ axis: nextAxes }),
   });
-  return (x, { axis = 0, exclusive, reverse } = {}) =>
-    call(name, [toTensor(x), toSizes(axis)], { exclusive, reverse });
+  return api(
+    name.toLowerCase(),
+    "x, { axis, exclusive, reverse }",
+    (x, { axis = 0, exclusive, reverse } = {}) =>
+      call(name, [toTensor(x), toSizes(axis)], { exclusive, reverse }),
+  );
 }
 
 /** For each element, the sum of `terms` over the totals that the element is part of. */

@@ -1,6 +1,7 @@
 /** Reductions of the rows that share an id. */
 import { type DenseDType, INDICES, NUMBERS } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { mergeShapes, type Shape, sizeOf } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { identityOf, map, scatter, uniform } from "../../kernel-ir/compute.js";
@@ -94,7 +95,9 @@ function unsortedSegments(
       return [unfold(run([data.stacked(size), all, count.mul(size)])[0], size, count)];
     }),
   });
-  return (data, ids, count) => call(name, [toTensor(data), toIndices(ids), toSizes(count)]);
+  return api(name, "data, ids, count", (data, ids, count) =>
+    call(name, [toTensor(data), toIndices(ids), toSizes(count)]),
+  );
 }
 
 /**
@@ -170,7 +173,7 @@ function sortedSegments(kind: SegmentKind): (data: TensorLike, ids: TensorLike) 
     },
     gradient: (dy, backward) => [() => segmentGradient("Segment", kind, dy, backward)],
   });
-  return (data, ids) => call(name, [toTensor(data), toIndices(ids)]);
+  return api(name, "data, ids", (data, ids) => call(name, [toTensor(data), toIndices(ids)]));
 }
 
 /**

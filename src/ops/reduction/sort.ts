@@ -1,6 +1,7 @@
 /** Sorting. Equal elements keep their order, and NaN is greater than any number. */
 import { byteWidth, type DenseDType, INDICES, limitsOf, NUMBERS } from "../../abstract/dtype.js";
-import { blame, describeValue, invalid } from "../../abstract/errors.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
+import { api } from "../../abstract/public.js";
 import { formatShape, normalizeAxis, sequence, sizeOf } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { callRoutine, convert, map, wrappingDType } from "../../kernel-ir/compute.js";
@@ -76,10 +77,14 @@ defineOp({
 });
 
 /** The `k` greatest elements along the last axis, the greatest first, and their int32 indices. */
-export function topK(x: TensorLike, k: Size = 1): { values: Tensor; indices: Tensor } {
-  const [values, indices] = callMany("TopKV2", [toTensor(x), toSizes(k)]);
-  return { values, indices };
-}
+export const topK = api(
+  "topK",
+  "x, k",
+  (x: TensorLike, k: Size = 1): { values: Tensor; indices: Tensor } => {
+    const [values, indices] = callMany("TopKV2", [toTensor(x), toSizes(k)]);
+    return { values, indices };
+  },
+);
 
 export interface SortOptions {
   /** The default is the last. */
@@ -122,13 +127,9 @@ function sorter(
   name: string,
   part: "values" | "indices",
 ): (x: TensorLike, options?: SortOptions) => Tensor {
-  return (x, options = {}) => {
-    try {
-      return sorted(toTensor(x), part, options);
-    } catch (error) {
-      throw blame(error, name);
-    }
-  };
+  return api(name, "x, { axis, direction }", (x, options = {}) =>
+    sorted(toTensor(x), part, options),
+  );
 }
 
 /** The elements in order along an axis. NaN is greater than any number. */

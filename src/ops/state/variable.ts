@@ -9,6 +9,7 @@ import {
 } from "../../abstract/dtype.js";
 import { Cell, EagerTensor } from "../../abstract/eager-tensor.js";
 import { blame, invalid } from "../../abstract/errors.js";
+import { apiMethod, checkArguments } from "../../abstract/public.js";
 import { formatType, type TensorType, typesAgree } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { map } from "../../kernel-ir/compute.js";
@@ -92,10 +93,9 @@ export class Variable extends MutableTensor {
   readonly name: string;
   readonly trainable: boolean;
 
-  constructor(
-    initial: TensorLike,
-    { name = "variable", dtype, trainable = true }: VariableOptions = {},
-  ) {
+  constructor(initial: TensorLike, options: VariableOptions = {}) {
+    checkArguments("Variable", "initial, { trainable, name, dtype }", [initial, options]);
+    const { name = "variable", dtype, trainable = true } = options;
     const value = initialValue(initial, dtype);
     const contents: TensorType[] = [value.type];
     super(value.type);
@@ -112,18 +112,22 @@ export class Variable extends MutableTensor {
   }
 
   /** The value now, as a tensor that later assignments leave as it is. */
+  @apiMethod("")
   read(): Tensor {
     return call("ReadVariableOp", [this.handle], { dtype: this.dtype });
   }
 
+  @apiMethod("value")
   assign(value: TensorLike): this {
     return this.#update("AssignVariableOp", value);
   }
 
+  @apiMethod("delta")
   assignAdd(delta: TensorLike): this {
     return this.#update("AssignAddVariableOp", delta);
   }
 
+  @apiMethod("delta")
   assignSub(delta: TensorLike): this {
     return this.#update("AssignSubVariableOp", delta);
   }

@@ -2,6 +2,7 @@
 import { currentContext } from "../../abstract/context.js";
 import { describeValue, invalid } from "../../abstract/errors.js";
 import { leavesOf } from "../../abstract/nest.js";
+import { api } from "../../abstract/public.js";
 import { formatType, spec, type TensorSpec } from "../../abstract/tensor-type.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { type Size, toSizes } from "../../ops/core/call.js";
@@ -108,37 +109,45 @@ export function forRange<T extends object>(
  * Like `Array.reduce` over the rows of `elems`, but gives every step's accumulator, stacked. With
  * `reverse` it starts at the last row, and each result still stands at its row's index.
  */
-export function scan<const T, const X>(
-  fn: (accumulator: Tensors<T>, row: Tensors<X>) => NoInfer<TensorsLike<T>>,
-  elems: X,
-  initial: T,
-  { reverse = false }: { reverse?: boolean } = {},
-): Tensors<T> {
-  checkCallback(fn, "the first argument of scan()");
-  const rows = new Rows(elems);
-  const { count } = rows;
-  const mirrored = (i: Size): Size =>
-    typeof i === "number" ? (count as number) - 1 - i : toSizes(count).sub(1).sub(i);
-  const model = withTensors(initial);
-  const start = { accumulator: withTensors(model), lists: rows.reserve(tensorsOf(model)) };
-  const { lists } = forRange(0, count, start, (i, carried) => {
-    const index = reverse ? mirrored(i) : i;
-    const result = fn(carried.accumulator as Tensors<T>, rows.at(index) as Tensors<X>);
-    const accumulator = agreeWith(model, result, SCANNING);
-    return { accumulator, lists: setAll(carried.lists, index, accumulator) };
-  });
-  return packAs(model, rows.stack(lists)) as Tensors<T>;
-}
+export const scan = api(
+  "scan",
+  "fn, elems, initial, { reverse }",
+  <const T, const X>(
+    fn: (accumulator: Tensors<T>, row: Tensors<X>) => NoInfer<TensorsLike<T>>,
+    elems: X,
+    initial: T,
+    { reverse = false }: { reverse?: boolean } = {},
+  ): Tensors<T> => {
+    checkCallback(fn, "the first argument");
+    const rows = new Rows(elems);
+    const { count } = rows;
+    const mirrored = (i: Size): Size =>
+      typeof i === "number" ? (count as number) - 1 - i : toSizes(count).sub(1).sub(i);
+    const model = withTensors(initial);
+    const start = { accumulator: withTensors(model), lists: rows.reserve(tensorsOf(model)) };
+    const { lists } = forRange(0, count, start, (i, carried) => {
+      const index = reverse ? mirrored(i) : i;
+      const result = fn(carried.accumulator as Tensors<T>, rows.at(index) as Tensors<X>);
+      const accumulator = agreeWith(model, result, SCANNING);
+      return { accumulator, lists: setAll(carried.lists, index, accumulator) };
+    });
+    return packAs(model, rows.stack(lists)) as Tensors<T>;
+  },
+);
 
 /** The results of `fn` for each row of `elems` in turn, stacked. Both may nest. */
-export function mapFn<const X, Y>(fn: (row: Tensors<X>) => Y, elems: X): Tensors<Y> {
-  checkCallback(fn, "the first argument of mapFn()");
-  const rows = new Rows(elems);
-  const apply = (row: unknown): unknown => withTensors(fn(row as Tensors<X>));
-  // The lists need the types of the results. Without a first row to run on, a trace finds them.
-  const map = currentContext().isTracing || rows.count === 0 ? mapTraced : mapEagerly;
-  return map(apply, rows) as Tensors<Y>;
-}
+export const mapFn = api(
+  "mapFn",
+  "fn, elems",
+  <const X, Y>(fn: (row: Tensors<X>) => Y, elems: X): Tensors<Y> => {
+    checkCallback(fn, "the first argument");
+    const rows = new Rows(elems);
+    const apply = (row: unknown): unknown => withTensors(fn(row as Tensors<X>));
+    // The lists need the types of the results. Without a first row to run on, a trace finds them.
+    const map = currentContext().isTracing || rows.count === 0 ? mapTraced : mapEagerly;
+    return map(apply, rows) as Tensors<Y>;
+  },
+);
 
 function mapEagerly(apply: (row: unknown) => unknown, rows: Rows): unknown {
   const first = apply(rows.at(0));

@@ -1,6 +1,7 @@
 import { currentContext } from "../../abstract/context.js";
 import { describeValue, invalid } from "../../abstract/errors.js";
 import { isPlainObject } from "../../abstract/nest.js";
+import { api } from "../../abstract/public.js";
 import { StandIn } from "../../abstract/stand-in.js";
 import { formatType, TensorSpec, typesAgree } from "../../abstract/tensor-type.js";
 import { Tensor } from "../../abstract/tensor.js";
@@ -36,39 +37,43 @@ const CARRYING: Agreement = {
  * Replaces the carried structure by `body` of it for as long as `test` of it holds, and gives the
  * last. Numbers in `initial` become tensors. A trace records both functions once.
  */
-export function whileLoop<const T>(
-  test: (carried: Tensors<T>) => Condition,
-  body: (carried: Tensors<T>) => NoInfer<TensorsLike<T>>,
-  initial: T,
-  { shapeInvariants }: NoInfer<LoopOptions<T>> = {},
-): Tensors<T> {
-  checkCallback(test, "the test of whileLoop()");
-  checkCallback(body, "the body of whileLoop()");
-  let carried = withTensors(initial);
-  const model = relax(carried, shapeInvariants, "shapeInvariants");
-  const holds = (values: unknown): Tensor =>
-    toCondition(test(values as Tensors<T>), "the test of whileLoop()");
-  const turn = (values: unknown): unknown => agreeWith(model, body(values as Tensors<T>), CARRYING);
-  if (currentContext().isTracing) return traceLoop(holds, turn, model, carried) as Tensors<T>;
-  // The functions get copies, as they do under a trace, so they may change them in place.
-  let condition = holds(withTensors(carried));
-  const advance = ([, values]: Tested): Tested => {
-    const next = turn(withTensors(values));
-    return [holds(withTensors(next)), next];
-  };
-  while (!(condition instanceof StandIn)) {
-    if (!condition.item<boolean>()) return carried as Tensors<T>;
-    [condition, carried] = advance([condition, carried]);
-  }
-  // Under `vmap`, the examples now disagree on whether to go on.
-  const rest = traceLoop<Tested>(
-    ([goesOn]) => goesOn,
-    advance,
-    [condition, model],
-    [condition, carried],
-  );
-  return rest[1] as Tensors<T>;
-}
+export const whileLoop = api(
+  "whileLoop",
+  "test, body, initial, { shapeInvariants }",
+  <const T>(
+    test: (carried: Tensors<T>) => Condition,
+    body: (carried: Tensors<T>) => NoInfer<TensorsLike<T>>,
+    initial: T,
+    { shapeInvariants }: NoInfer<LoopOptions<T>> = {},
+  ): Tensors<T> => {
+    checkCallback(test, "the test");
+    checkCallback(body, "the body");
+    let carried = withTensors(initial);
+    const model = relax(carried, shapeInvariants, "shapeInvariants");
+    const holds = (values: unknown): Tensor => toCondition(test(values as Tensors<T>), "the test");
+    const turn = (values: unknown): unknown =>
+      agreeWith(model, body(values as Tensors<T>), CARRYING);
+    if (currentContext().isTracing) return traceLoop(holds, turn, model, carried) as Tensors<T>;
+    // The functions get copies, as they do under a trace, so they may change them in place.
+    let condition = holds(withTensors(carried));
+    const advance = ([, values]: Tested): Tested => {
+      const next = turn(withTensors(values));
+      return [holds(withTensors(next)), next];
+    };
+    while (!(condition instanceof StandIn)) {
+      if (!condition.item<boolean>()) return carried as Tensors<T>;
+      [condition, carried] = advance([condition, carried]);
+    }
+    // Under `vmap`, the examples now disagree on whether to go on.
+    const rest = traceLoop<Tested>(
+      ([goesOn]) => goesOn,
+      advance,
+      [condition, model],
+      [condition, carried],
+    );
+    return rest[1] as Tensors<T>;
+  },
+);
 
 /** The carried structure, with what the test made of it. */
 type Tested = readonly [condition: Tensor, carried: unknown];
