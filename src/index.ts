@@ -24,11 +24,16 @@ export { trace, type Traced } from "./tracing/trace.js";
 export type { TraceOptions } from "./tracing/tracer.js";
 export { TracingContext } from "./tracing/tracing-context.js";
 export * from "./training/index.js";
-export { grad, valueAndGrad } from "./transforms/grad.js";
+export { checkGradients, type GradientReport } from "./transforms/check-gradients.js";
+export { type CustomOp, customGradient, registerOp } from "./transforms/custom-gradient.js";
+export { ForwardAccumulator } from "./transforms/forward-accumulator.js";
+export { grad, hessian, valueAndGrad } from "./transforms/grad.js";
 export {
   type GradientOptions,
   GradientTape,
   type TapeOptions,
 } from "./transforms/gradient-tape.js";
+export { hvp, jvp, vjp } from "./transforms/products.js";
+export { recompute } from "./transforms/recomputation.js";
 export { type Axes, vmap, type VmapOptions } from "./transforms/vmap.js";
 export { type Configuration, configure } from "./wasm-kernels/device.js";

@@ -8,12 +8,19 @@ import { formatType, type TensorType } from "./tensor-type.js";
 
 export type Nested<T> = T | readonly Nested<T>[];
 
+/** @internal What a tape or an accumulator knows a tensor by. It keeps no values alive. */
+export interface Token {
+  readonly type: TensorType;
+}
+
 /** An immutable array of one dtype. Under a trace it is symbolic: it has a type, but no values. */
 export abstract class Tensor {
   /** @internal */
   readonly type: TensorType;
   /** @internal Set on a size from `dim()`, which like a number takes its neighbour's dtype. */
   isWeak = false;
+  /** @internal */
+  token: Token | undefined;
 
   /** @internal */
   constructor(type: TensorType) {

@@ -3,7 +3,7 @@ import { leavesOf, mapLeaves } from "../abstract/nest.js";
 import { Tensor } from "../abstract/tensor.js";
 import { stack } from "../ops/array/join.js";
 import { toTensor } from "../ops/core/call.js";
-import { floatsOf, type TensorStructure } from "../transforms/gradient-tape.js";
+import { floatsOf, type TensorStructure } from "../transforms/structures.js";
 import { checkRange } from "./settings.js";
 
 /** The structure of `T`, where a variable has become a plain tensor. */

@@ -16,8 +16,10 @@ import { branchingOf } from "../tracing/control/branch-ops.js";
 import { loopOf } from "../tracing/control/while-op.js";
 import { batchBranches, batchLoop } from "./batch-control.js";
 import { assigns, RESERVE_RANDOM, writersIn } from "./batch-effects.js";
+import { batchRule } from "./batch-rule.js";
 import { callBatched } from "./batched-graph.js";
 import { BatchedTensor } from "./batched-tensor.js";
+import { RuledGraph } from "./custom-rule.js";
 import { loopOverExamples } from "./example-loop.js";
 
 /** The ops that cut a key and a counter out of a random state. */
@@ -90,6 +92,7 @@ export class BatchContext extends AbstractContext {
 function applyRule(inputs: readonly Operand[], batching: Batching): BatchResults {
   const { op, attrs, size } = batching;
   const callee = calleeOf(op.name, attrs);
+  if (callee instanceof RuledGraph) return batchRule(callee, inputs, size);
   if (callee) return callBatched(callee, inputs, size);
   const branching = branchingOf(op.name, attrs);
   if (branching) return batchBranches(branching, inputs, batching);

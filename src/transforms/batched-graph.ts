@@ -10,6 +10,7 @@ import type { Graph } from "../tracing/graph.js";
 import { replay } from "../tracing/replay.js";
 import { TracingContext } from "../tracing/tracing-context.js";
 import { BatchContext } from "./batch-context.js";
+import { recomputedLike } from "./recomputation.js";
 
 /** What is known of an operand before anything runs. */
 export type OperandType = Pick<Operand, "type" | "isBatched">;
@@ -44,7 +45,7 @@ function traceBatched(graph: Graph, inputs: readonly OperandType[], size: Dim): 
     return replay(graph, batch, args).map((result) => batch.operandOf(result));
   });
   return {
-    closure: context.close(results.map(({ tensor }) => tensor)),
+    closure: recomputedLike(graph, context.close(results.map(({ tensor }) => tensor))),
     results: results.map(({ type, isBatched }) => ({ type, isBatched })),
   };
 }

@@ -12,6 +12,8 @@ import type { Graph } from "../tracing/graph.js";
 import { replay } from "../tracing/replay.js";
 import { SymbolicTensor } from "../tracing/symbolic-tensor.js";
 import { TracingContext } from "../tracing/tracing-context.js";
+import { Keeper } from "./keeping.js";
+import { isSurveying, withSurveying } from "./refusal.js";
 import { TapeContext } from "./tape-context.js";
 import { type Gradients, gradientType, type Step, Tape } from "./tape.js";
 
@@ -67,9 +69,9 @@ export class Split {
   }
 
   backward(arriving: readonly boolean[], needed: readonly boolean[]): BackwardGraph {
-    const key = `${maskKey(arriving)} ${maskKey(needed)}`;
+    const key = `${maskKey(arriving)} ${maskKey(needed)} ${isSurveying()}`;
     if (!this.#backwardGraphs.has(key)) {
-      this.#backwardGraphs.set(key, this.#traceBackward(arriving, needed, false));
+      this.#backwardGraphs.set(key, this.#traceBackward(arriving, needed, isSurveying()));
     }
     return this.#backwardGraphs.get(key)!;
   }
@@ -107,13 +109,30 @@ export class Split {
       arriving[i] ? context.addParameter(gradientType(type)) : null,
     );
     const sources = this.#parameters.filter((_, i) => needed[i]);
-    const found = context.run(() => this.#tape.gradients(this.#results, seeds, sources, isSurvey));
+    const found = withSurveying(isSurvey, () =>
+      context.run(() => this.#tape.gradients(this.#results, seeds, sources)),
+    );
     let next = 0;
     return {
       closure: context.close(found.filter((gradient) => gradient !== null)),
       reaches: needed.map((isNeeded) => isNeeded && found[next++] !== null),
     };
   }
+}
+
+/** The types of a graph's parameters for a call, and a key for them and the `tracked` ones. */
+export function specialize(
+  graph: Graph,
+  inputs: readonly Tensor[],
+  tracked: readonly boolean[],
+): { types: TensorType[]; key: string } {
+  // An imported graph does not say what its handles hold, and their gradients have that type.
+  const types = graph.parameterTypes.map((type, i) =>
+    type.dtype === "resource" && !type.contents ? inputs[i].type : type,
+  );
+  let key = maskKey(tracked);
+  types.forEach((type, i) => (key += type === graph.parameterTypes[i] ? "" : typeKey(type)));
+  return { types, key };
 }
 
 const splits = new WeakMap<Graph, Map<string, Split>>();
@@ -125,12 +144,7 @@ export function splitOf(
 ): Split {
   if (!splits.has(graph)) splits.set(graph, new Map());
   const known = splits.get(graph)!;
-  // An imported graph does not say what its handles hold, and their gradients have that type.
-  const types = graph.parameterTypes.map((type, i) =>
-    type.dtype === "resource" && !type.contents ? inputs[i].type : type,
-  );
-  let key = maskKey(tracked);
-  types.forEach((type, i) => (key += type === graph.parameterTypes[i] ? "" : typeKey(type)));
+  const { types, key } = specialize(graph, inputs, tracked);
   if (!known.has(key)) known.set(key, new Split(graph, types, tracked, currentContext().root));
   return known.get(key)!;
 }
@@ -145,10 +159,18 @@ export function recordCall(
   const split = splitOf(graph, inputs, tracked);
   const results = split.forward.invoke(context, inputs);
   const values = [...inputs, ...results];
+  const keeper = new Keeper();
+  const kept = new Map<number, Tensor>();
+  const outputs = results.slice(0, graph.results.length);
+  for (const place of split.places.values()) {
+    const isResidual = place >= inputs.length + outputs.length;
+    kept.set(place, (isResidual ? keeper.adopt : keeper.keep)(values[place]));
+  }
   return {
     inputs,
-    outputs: results.slice(0, graph.results.length),
-    mayRead: Array.from(split.places.values(), (place) => values[place]),
-    backward: (upstream, needed) => split.gradients((place) => values[place], upstream, needed),
+    outputs,
+    keeper,
+    mayRead: [...kept.values()],
+    backward: (upstream, needed) => split.gradients((place) => kept.get(place)!, upstream, needed),
   };
 }

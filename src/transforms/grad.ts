@@ -1,10 +1,17 @@
 import { MutableTensor } from "../abstract/context.js";
 import { blame, describeValue, invalid } from "../abstract/errors.js";
-import { mapLeaves } from "../abstract/nest.js";
 import { formatShape } from "../abstract/shape.js";
 import { Tensor } from "../abstract/tensor.js";
 import { identity } from "../ops/array/identity.js";
-import { floatsOf, GradientTape, type Like, type TensorStructure } from "./gradient-tape.js";
+import { GradientTape } from "./gradient-tape.js";
+import {
+  asOwnSources,
+  checkedBy,
+  checkFunction,
+  floatsOf,
+  type Like,
+  type TensorStructure,
+} from "./structures.js";
 
 /**
  * A function that gives the scalar `f(x, ...rest)` and its gradient by `x`. That is a tensor or a
@@ -13,18 +20,9 @@ import { floatsOf, GradientTape, type Like, type TensorStructure } from "./gradi
 export function valueAndGrad<X extends TensorStructure, Rest extends unknown[]>(
   f: (x: X, ...rest: Rest) => Tensor,
 ): (x: X, ...rest: Rest) => [value: Tensor, gradient: Like<X, Tensor>] {
-  if (typeof f !== "function") throw invalid(`grad() takes a function, not ${describeValue(f)}.`);
+  checkFunction(f, "grad");
   return (x, ...rest) => {
-    try {
-      floatsOf(x, "the first argument");
-    } catch (error) {
-      throw blame(error, "grad");
-    }
-    // A new handle is a source of its own, even if `f` also reaches the same tensor another way.
-    const sources = mapLeaves(x, (leaf) =>
-      leaf instanceof MutableTensor ? leaf : identity(leaf as Tensor),
-    ) as X;
-    const tape = new GradientTape({ watchAccessedVariables: false }).watch(sources);
+    const [tape, sources] = tapeOver(x, "grad");
     const value = tape.record(() => scalarResult(f(sources, ...rest)));
     return [value, tape.gradient(value, sources, { unconnected: "zeros" })];
   };
@@ -36,6 +34,27 @@ export function grad<X extends TensorStructure, Rest extends unknown[]>(
 ): (x: X, ...rest: Rest) => Like<X, Tensor> {
   const both = valueAndGrad(f);
   return (x, ...rest) => both(x, ...rest)[1];
+}
+
+/**
+ * A function that gives the second derivatives of the scalar `f(x, ...rest)` by `x`, with the axes
+ * of `x` twice. Where `x` nests, each of its tensors has a block for each of them.
+ */
+export function hessian<X extends TensorStructure, Rest extends unknown[]>(
+  f: (x: X, ...rest: Rest) => Tensor,
+): (x: X, ...rest: Rest) => Like<X, Like<X, Tensor>> {
+  checkFunction(f, "hessian");
+  return (x, ...rest) => {
+    const [tape, sources] = tapeOver(x, "hessian");
+    const gradient = tape.record(() => grad(f)(sources, ...rest)) as unknown as X;
+    return tape.jacobian(gradient, sources, { unconnected: "zeros" });
+  };
+}
+
+function tapeOver<X extends TensorStructure>(x: X, caller: string): [GradientTape, sources: X] {
+  checkedBy(caller, () => floatsOf(x, "the first argument"));
+  const sources = asOwnSources(x);
+  return [new GradientTape({ watchAccessedVariables: false }).watch(sources), sources];
 }
 
 function scalarResult(result: unknown): Tensor {

@@ -1,21 +1,27 @@
-import { currentContext, MutableTensor } from "../abstract/context.js";
-import { isFloat } from "../abstract/dtype.js";
-import { blame, describeValue, invalid, TraceFnError } from "../abstract/errors.js";
-import { formatPath, leavesOf, mapLeaves, zipLeaves } from "../abstract/nest.js";
-import { formatType, typesAgree } from "../abstract/tensor-type.js";
-import { Tensor } from "../abstract/tensor.js";
-import { onesLike, zerosLike } from "../ops/array/creation.js";
-import { type TensorLike, toTensor } from "../ops/core/call.js";
+import { currentContext } from "../abstract/context.js";
+import { TraceFnError } from "../abstract/errors.js";
+import { here, type SourcePosition } from "../abstract/source-position.js";
+import type { Tensor } from "../abstract/tensor.js";
+import { onesLike, range, zerosLike } from "../ops/array/creation.js";
+import { concat } from "../ops/array/join.js";
+import { size } from "../ops/array/shapes.js";
+import type { TensorLike } from "../ops/core/call.js";
+import { shapeOf } from "../ops/core/gradients.js";
+import { prepend } from "../ops/core/operand.js";
+import { Recorder } from "./recorder.js";
+import {
+  checkedBy,
+  derivativesFor,
+  floatsOf,
+  keyOf,
+  type Like,
+  type TensorStructure,
+  wantsZeros,
+  withLeaves,
+} from "./structures.js";
 import { TapeContext } from "./tape-context.js";
-import { Tape } from "./tape.js";
-
-/** Tensors or variables, alone or nested in arrays and plain objects. */
-export type TensorStructure = Tensor | object;
-
-/** The structure of `T`, with `Leaf` for each tensor. */
-export type Like<T, Leaf> = T extends Tensor
-  ? Leaf
-  : { -readonly [Key in keyof T]: Like<T[Key], Leaf> };
+import { type Gradients, Tape } from "./tape.js";
+import { vmap } from "./vmap.js";
 
 export interface TapeOptions {
   /** Lets `gradient` be called more than once. */
@@ -31,31 +37,12 @@ export interface GradientOptions {
   unconnected?: "null" | "zeros";
 }
 
-/** The tensors of a structure that is to be differentiated, or differentiated by. */
-export function floatsOf(structure: unknown, name: string): Tensor[] {
-  const tensors: Tensor[] = [];
-  mapLeaves(structure, (leaf, path) => {
-    if (leaf instanceof Tensor && isFloat(leaf.dtype)) return tensors.push(leaf);
-    const place = name + formatPath(path);
-    throw invalid(
-      leaf instanceof Tensor
-        ? `${place} is ${formatType(leaf.type)}, and only floats have gradients. Use cast().`
-        : `${place} is ${describeValue(leaf)}, not a tensor or a variable. Use tf.tensor().`,
-    );
-  });
-  return tensors;
-}
-
-/** What the tape knows a source by. */
-function keyOf(source: Tensor): Tensor {
-  return source instanceof MutableTensor ? source.handle : source;
-}
-
 /** Records ops, eagerly or under a trace, and then differentiates them in reverse mode. */
 export class GradientTape {
   #tape: Tape | null = new Tape();
   readonly #options: Required<TapeOptions>;
-  readonly #recording = new Set<TapeContext>();
+  readonly #recorder = new Recorder("a tape");
+  #recordedAt: SourcePosition | undefined;
 
   constructor({ persistent = false, watchAccessedVariables = true }: TapeOptions = {}) {
     this.#options = { persistent, watchAccessedVariables };
@@ -63,39 +50,23 @@ export class GradientTape {
 
   /** Marks tensors as sources, before they are used. */
   watch(sources: TensorStructure): this {
-    for (const source of floatsOf(sources, "the source")) this.#unspent().watch(keyOf(source));
+    checkedBy("watch", () => {
+      for (const source of floatsOf(sources, "the source")) this.#unspent().watch(keyOf(source));
+    });
     return this;
   }
 
   /** Runs `action`, records what it computes from watched tensors, and returns its result. */
   record<T>(action: () => T): T {
-    const context = new TapeContext(
-      currentContext(),
-      this.#unspent(),
-      this.#options.watchAccessedVariables,
-    );
-    // Within another `record`, the outer context would note each op a second time.
-    return this.pause(() => {
-      this.#recording.add(context);
-      try {
-        const result = context.run(action);
-        if (typeof (result as PromiseLike<unknown> | undefined)?.then !== "function") return result;
-        throw invalid("a tape cannot record past an await. Await outside, and record the rest.");
-      } finally {
-        this.#recording.delete(context);
-      }
-    });
+    const tape = checkedBy("record", () => this.#unspent());
+    this.#recordedAt = here();
+    const context = new TapeContext(currentContext(), tape, this.#options.watchAccessedVariables);
+    return this.#recorder.record(context, action);
   }
 
   /** Runs `action` without recording it on this tape. */
   pause<T>(action: () => T): T {
-    const active = [...this.#recording].filter((context) => !context.isPaused);
-    for (const context of active) context.isPaused = true;
-    try {
-      return action();
-    } finally {
-      for (const context of active) context.isPaused = false;
-    }
+    return this.#recorder.pause(action);
   }
 
   /** The gradient of the sum of `target` by each of `sources`, in their structure. */
@@ -114,39 +85,98 @@ export class GradientTape {
     sources: unknown,
     { seed, unconnected }: GradientOptions = {},
   ): unknown {
-    try {
-      const tape = this.#unspent();
-      const [targets, flatSources] = [
-        floatsOf(target, "the target"),
-        floatsOf(sources, "the source"),
-      ];
-      const gradients = this.pause(() => {
-        const seeds = seed === undefined ? targets.map(onesLike) : seedsFor(target, seed);
-        return tape.gradients(targets.map(keyOf), seeds, flatSources.map(keyOf));
-      });
-      if (!this.#options.persistent) this.#tape = null;
-      let next = 0;
-      const otherwise = (source: unknown): Tensor | null =>
-        unconnected === "zeros" ? zerosLike(source as Tensor) : null;
-      return mapLeaves(sources, (source) => gradients[next++] ?? otherwise(source));
-    } catch (error) {
-      throw blame(error, "gradient");
-    }
+    return checkedBy("gradient", () =>
+      this.#recorder.suspend(() => {
+        const [targets, flatSources] = this.#flatten(target, sources);
+        const fillsIn = wantsZeros(unconnected);
+        const seeds =
+          seed === undefined ? targets.map(onesLike) : derivativesFor(target, seed, "the seed");
+        const isLast = !this.#options.persistent;
+        return withLeaves(
+          sources,
+          walk(this.#spend(), targets, seeds, flatSources, fillsIn, isLast),
+        );
+      }),
+    );
+  }
+
+  /**
+   * The derivative of each element of `target` by each element of `sources`. For each tensor of
+   * `target` it has the structure of `sources`, with the target's axes before the source's.
+   */
+  jacobian<Y extends TensorStructure, X extends TensorStructure>(
+    target: Y,
+    sources: X,
+    options: { unconnected: "zeros" },
+  ): Like<Y, Like<X, Tensor>>;
+  jacobian<Y extends TensorStructure, X extends TensorStructure>(
+    target: Y,
+    sources: X,
+    options?: Pick<GradientOptions, "unconnected">,
+  ): Like<Y, Like<X, Tensor | null>>;
+  jacobian(target: unknown, sources: unknown, { unconnected }: GradientOptions = {}): unknown {
+    return checkedBy("jacobian", () =>
+      this.#recorder.suspend(() => {
+        const [targets, flatSources] = this.#flatten(target, sources);
+        const fillsIn = wantsZeros(unconnected);
+        const tape = this.#spend();
+        const blocks = targets.map((y, i) => {
+          const isLast = !this.#options.persistent && i === targets.length - 1;
+          const rows = vmap((seed: Tensor) =>
+            walk(tape, [y], [seed], flatSources, fillsIn, isLast),
+          );
+          return rows(basisFor(y)).map((row, j) => row && outerShaped(row, y, flatSources[j]));
+        });
+        return withLeaves(
+          target,
+          blocks.map((block) => withLeaves(sources, block)),
+        );
+      }),
+    );
+  }
+
+  #flatten(target: unknown, sources: unknown): Tensor[][] {
+    const tape = this.#unspent();
+    const targets = floatsOf(target, "the target");
+    for (const x of targets) if (!tape.tracks(keyOf(x))) this.#recorder.checkUnconnected(x);
+    return [targets, floatsOf(sources, "the source")];
+  }
+
+  #spend(): Tape {
+    const tape = this.#unspent();
+    if (!this.#options.persistent) this.#tape = null;
+    return tape;
   }
 
   #unspent(): Tape {
     if (this.#tape) return this.#tape;
-    const reason = "this tape has given its gradient already. Make it with { persistent: true }.";
+    const which = this.#recordedAt ? `the tape that recorded at ${this.#recordedAt}` : "this tape";
+    const reason = `${which} has given its gradient already. Make it with { persistent: true }.`;
     throw new TraceFnError("FAILED_PRECONDITION", reason);
   }
 }
 
-function seedsFor(target: unknown, seed: unknown): Tensor[] {
-  const seeds = zipLeaves(target, seed, "the seed", (leaf, given, place) => {
-    const { type } = leaf as Tensor;
-    const tensor = toTensor(given as TensorLike, type.dtype);
-    if (typesAgree(type, tensor.type)) return tensor;
-    throw invalid(`${place} is ${formatType(tensor.type)}, but its target is ${formatType(type)}.`);
-  });
-  return leavesOf(seeds) as Tensor[];
+function walk(
+  tape: Tape,
+  targets: readonly Tensor[],
+  seeds: readonly Tensor[],
+  sources: readonly Tensor[],
+  fillsIn: boolean,
+  isLast: boolean,
+): Gradients {
+  return tape
+    .gradients(targets.map(keyOf), seeds, sources.map(keyOf), { isLast })
+    .map((gradient, i) => gradient ?? (fillsIn ? zerosLike(sources[i]) : null));
+}
+
+/** For each element of `y`, a tensor like `y` that is 1 there and 0 elsewhere. */
+function basisFor(y: Tensor): Tensor {
+  const count = y.size ?? size(y);
+  const positions = range(count, undefined, { dtype: "int32" });
+  const identity = positions.expandDims(1).equal(positions).cast(y.dtype);
+  return identity.reshape(prepend(count, shapeOf(y)));
+}
+
+function outerShaped(rows: Tensor, y: Tensor, x: Tensor): Tensor {
+  return rows.reshape(concat([shapeOf(y), shapeOf(x)], 0));
 }

@@ -1,24 +1,25 @@
 import type { Attrs } from "../abstract/attrs.js";
-import { AbstractContext } from "../abstract/context.js";
+import type { AbstractContext } from "../abstract/context.js";
 import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
-import { TraceFnError } from "../abstract/errors.js";
-import { here, type SourcePosition } from "../abstract/source-position.js";
+import { here } from "../abstract/source-position.js";
 import type { Tensor } from "../abstract/tensor.js";
-import { zerosLike } from "../ops/array/creation.js";
-import { completeAttrs } from "../ops/core/attr.js";
 import { findOp, type Op } from "../ops/core/op.js";
 import { calleeOf } from "../tracing/call.js";
 import { branchingOf } from "../tracing/control/branch-ops.js";
 import { loopOf } from "../tracing/control/while-op.js";
 import { recordBranches } from "./branch-gradient.js";
 import { recordCall } from "./call-gradient.js";
+import { RuledGraph } from "./custom-rule.js";
+import { endsFlow, type Flow, flowOf, inputsWhere, isOverwrite, pick } from "./flow.js";
 import { recordLoop } from "./loop-gradient.js";
-import { isDifferentiable, modelsForZeros, type Step, type Tape } from "./tape.js";
+import { ObservingContext } from "./observing-context.js";
+import { recordOp } from "./op-gradient.js";
+import { RecomputedGraph, recordRecomputation } from "./recomputation.js";
+import { Refusal } from "./refusal.js";
+import { isDifferentiable, type Step, type Tape } from "./tape.js";
 
 /** Passes each op on to its parent, and notes on a tape those that a gradient may flow through. */
-export class TapeContext extends AbstractContext {
-  declare readonly parent: AbstractContext;
-
+export class TapeContext extends ObservingContext {
   constructor(
     parent: AbstractContext,
     private readonly tape: Tape,
@@ -28,26 +29,51 @@ export class TapeContext extends AbstractContext {
     super(parent);
   }
 
-  /** While this is set, ops are only passed on. */
-  isPaused = false;
-
-  dispatch(name: string, inputs: readonly Tensor[], attrs: Attrs): Tensor[] {
+  protected observe(name: string, inputs: readonly Tensor[], attrs: Attrs): Tensor[] {
     const { parent, tape } = this;
-    if (this.isPaused) return parent.dispatch(name, inputs, attrs);
     if (this.watchesVariables)
       for (const input of inputs) if (isTrainable(input)) tape.watch(input);
-    const tracked = inputs.map((input) => tape.tracks(input));
-    if (!tracked.includes(true)) return parent.dispatch(name, inputs, attrs);
+    if (isOverwrite(name)) tape.forgetAssignments(inputs[0]);
+    if (!inputs.some((input) => tape.tracks(input))) return parent.dispatch(name, inputs, attrs);
 
-    const step =
-      graphStep(parent, name, inputs, attrs, tracked) ??
-      opStep(findOp(name), inputs, parent.dispatch(name, inputs, attrs), attrs);
-    tape.add(step);
-    return [...step.outputs];
+    const op = findOp(name);
+    const flow = flowOf(op, attrs, inputs.length);
+    if (flow) return this.#follow(op, inputs, attrs, flow);
+    const outputs = parent.dispatch(name, inputs, attrs);
+    if (!endsFlow(op) && outputs.some(({ type }) => isDifferentiable(type))) {
+      tape.add(recordOp(op, inputs, outputs, attrs, this.#tracked(inputs)));
+    }
+    return outputs;
   }
 
-  lift(tensor: Tensor): EagerTensor {
-    return this.parent.lift(tensor);
+  #tracked(inputs: readonly Tensor[]): boolean[] {
+    return inputs.map((input) => this.tape.tracks(input));
+  }
+
+  /** Runs an op that calls graphs or assigns. */
+  #follow(op: Op, inputs: readonly Tensor[], attrs: Attrs, flow: Flow): Tensor[] {
+    const { parent, tape } = this;
+    const noteAssignments = (): void =>
+      flow.stored.forEach((from, i) => {
+        const values = pick(inputs, from).filter((value) => tape.tracks(value));
+        if (values.length === 0) return;
+        tape.noteAssignment(
+          inputs[i],
+          values,
+          Refusal.assignment({ op: op.name, position: here() }),
+        );
+      });
+    // One turn of a loop reads what the turn before it assigned.
+    const isLoop = loopOf(op.name, attrs) !== undefined;
+    if (isLoop) noteAssignments();
+    const tracked = this.#tracked(inputs);
+    const sources = inputsWhere(tracked);
+    const flows = flow.results.map((from) => (from & sources) !== 0n);
+    const step = flows.includes(true) && graphStep(parent, op.name, inputs, attrs, tracked);
+    const outputs = step ? [...step.outputs] : parent.dispatch(op.name, inputs, attrs);
+    if (step) tape.add(step, flows);
+    if (!isLoop) noteAssignments();
+    return outputs;
   }
 }
 
@@ -65,35 +91,15 @@ function graphStep(
   tracked: readonly boolean[],
 ): Step | undefined {
   const callee = calleeOf(name, attrs);
+  if (callee instanceof RuledGraph) {
+    return callee.stepFor(inputs, context.dispatch(name, inputs, attrs));
+  }
+  if (callee instanceof RecomputedGraph) {
+    return recordRecomputation(context, callee, inputs, tracked);
+  }
   if (callee) return recordCall(context, callee, inputs, tracked);
   const branching = branchingOf(name, attrs);
   if (branching) return context.run(() => recordBranches(branching, inputs, tracked));
   const loop = loopOf(name, attrs);
   return loop && context.run(() => recordLoop(loop, inputs, tracked));
-}
-
-function opStep(op: Op, inputs: readonly Tensor[], outputs: readonly Tensor[], given: Attrs): Step {
-  const { gradient } = op;
-  if (gradient === undefined) {
-    // A comparison has no gradient either, but nothing will ask for it: so this costs a stack rarely.
-    const position = outputs.some(({ type }) => isDifferentiable(type)) ? here() : undefined;
-    return { inputs, outputs, lacksGradient: true, backward: () => refuse(op, position) };
-  }
-  const attrs = completeAttrs(op.attrs, given);
-  return {
-    inputs,
-    outputs,
-    isIdentity: op.name === "ReadVariableOp" || op.name === "Identity",
-    mayRead: outputs.length > 1 ? modelsForZeros(outputs) : undefined,
-    backward(upstream, needed) {
-      const dy = upstream[0] ?? zerosLike(outputs[0]);
-      const partials = gradient(dy, { inputs, outputs, attrs, upstream });
-      return needed.map((isNeeded, i) => (isNeeded ? (partials[i]?.() ?? null) : null));
-    },
-  };
-}
-
-function refuse(op: Op, position: SourcePosition | undefined): never {
-  const reason = "this op has no gradient. If none is meant to flow here, use stopGradient().";
-  throw new TraceFnError("UNIMPLEMENTED", reason, { op: op.name, location: position });
 }

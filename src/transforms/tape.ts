@@ -1,18 +1,21 @@
 /** The tape: a list of steps and a walk back over it. It knows neither ops nor contexts. */
 import { isDense, isFloat } from "../abstract/dtype.js";
+import { EagerTensor } from "../abstract/eager-tensor.js";
 import { isKnown } from "../abstract/shape.js";
 import type { TensorType } from "../abstract/tensor-type.js";
-import type { Tensor } from "../abstract/tensor.js";
+import type { Tensor, Token } from "../abstract/tensor.js";
 import type { RowGradient } from "../ops/core/op.js";
 import { GradientSum } from "./gradient-sum.js";
+import { type Keeper, tokenOf } from "./keeping.js";
+import { type Refusal, refuse } from "./refusal.js";
 
 export type Gradients = readonly (Tensor | null)[];
 
 export interface Step {
   readonly inputs: readonly Tensor[];
   readonly outputs: readonly Tensor[];
-  /** Set when `backward` can only throw. */
-  readonly lacksGradient?: boolean;
+  /** Holds the eager values that `backward` reads. The tape keeps neither inputs nor outputs. */
+  readonly keeper?: Keeper;
   /** Set when the one input's gradient is the one output's, which can then go on unfinished. */
   readonly isIdentity?: boolean;
   /** What `backward` may read when only some of `upstream` is there, if only to make zeros like it. */
@@ -45,60 +48,91 @@ export function modelsForZeros(tensors: readonly Tensor[]): Tensor[] {
   return tensors.filter(({ type }) => isDifferentiable(type) && !hasFixedZeros(type));
 }
 
+interface Entry extends Omit<Step, "inputs" | "outputs"> {
+  readonly inputs: readonly Token[];
+  readonly outputs: readonly Token[];
+}
+
 export class Tape {
-  readonly #steps: Step[] = [];
-  readonly #tracked = new WeakSet<Tensor>();
+  #entries: Entry[] = [];
+  readonly #tracked = new WeakSet<Token>();
+  /** What stands for a variable's handle while it holds something that is tracked. */
+  readonly #assigned = new WeakMap<Token, Token>();
 
   /** Whether `tensor` is watched, or was computed from something that is. */
   tracks(tensor: Tensor): boolean {
-    return this.#tracked.has(tensor);
+    return tensor.token !== undefined && this.#tracked.has(this.#tokenNow(tensor));
   }
 
   watch(tensor: Tensor): void {
-    if (isDifferentiable(tensor.type)) this.#tracked.add(tensor);
+    if (!isDifferentiable(tensor.type)) return;
+    this.#tracked.add(tokenOf(tensor));
+    if (tensor instanceof EagerTensor) tensor.isLiteral = false;
   }
 
-  add(step: Step): void {
-    for (const output of step.outputs) this.watch(output);
-    if (step.outputs.some((output) => this.tracks(output))) this.#steps.push(step);
+  /** `flows` tells which outputs depend on a tracked input, where not all do. */
+  add(step: Step, flows?: readonly boolean[]): void {
+    const { inputs, outputs, keeper, isIdentity, mayRead, backward } = step;
+    outputs.forEach((output, i) => (flows?.[i] ?? true) && this.watch(output));
+    this.#entries.push({
+      inputs: inputs.map((input) => this.#tokenNow(input)),
+      outputs: outputs.map(tokenOf),
+      keeper,
+      isIdentity,
+      mayRead,
+      backward,
+    });
+  }
+
+  /** From now on, a gradient that reaches `handle` is refused if `values` should get it too. */
+  noteAssignment(handle: Tensor, values: readonly Tensor[], refusal: Refusal): void {
+    const after = { type: handle.type };
+    this.#entries.push({
+      inputs: [handle, ...values].map((input) => this.#tokenNow(input)),
+      outputs: [after],
+      backward: ([dy], [, ...needed]) => [dy, needed.includes(true) ? refuse(refusal) : null],
+    });
+    this.#tracked.add(after);
+    this.#assigned.set(tokenOf(handle), after);
+  }
+
+  forgetAssignments(handle: Tensor): void {
+    this.#assigned.delete(tokenOf(handle));
   }
 
   /** See `Step.mayRead`. */
   get mayRead(): Tensor[] {
-    return this.#steps.flatMap((step) => step.mayRead ?? []);
+    return this.#entries.flatMap((entry) => entry.mayRead ?? []);
   }
 
   /**
    * Sends `seeds` back from `targets`, in the current context. Null where nothing arrives.
-   * With `isSurvey`, a step that lacks a gradient ends its path instead of throwing.
+   * With `isLast`, the tape lets go of each step as soon as it is past it.
    */
   gradients(
     targets: readonly Tensor[],
     seeds: Gradients,
     sources: readonly Tensor[],
-    isSurvey = false,
+    { isLast = false } = {},
   ): Gradients {
-    const wanted = new Set(sources);
-    const dependent = new Set(sources.filter((source) => this.tracks(source)));
-    const steps = this.#steps.filter(({ inputs, outputs }) => {
+    const wanted = new Set(sources.map(tokenOf));
+    const dependent = new Set([...wanted].filter((source) => this.#tracked.has(source)));
+    const pending = this.#entries.filter(({ inputs, outputs, keeper }) => {
       const depends = inputs.some((input) => dependent.has(input));
-      if (depends) for (const output of outputs) if (this.tracks(output)) dependent.add(output);
+      if (depends) for (const x of outputs) if (this.#tracked.has(x)) dependent.add(x);
+      if (!depends && isLast) keeper?.release();
       return depends;
     });
+    if (isLast) this.#entries = [];
 
-    const sums = new Map<Tensor, GradientSum>();
-    const accumulate = (
-      tensor: Tensor,
-      gradient?: Tensor | RowGradient | GradientSum | null,
-    ): void => {
-      if (!gradient || !dependent.has(tensor)) return;
-      sums.set(tensor, (sums.get(tensor) ?? new GradientSum()).add(gradient));
+    const sums = new Map<Token, GradientSum>();
+    const accumulate = (to: Token, gradient?: Tensor | RowGradient | GradientSum | null): void => {
+      if (!gradient || !dependent.has(to)) return;
+      sums.set(to, (sums.get(to) ?? new GradientSum()).add(gradient));
     };
-    targets.forEach((target, i) => accumulate(target, seeds[i]));
-    for (const { inputs, outputs, lacksGradient, isIdentity, backward } of steps.reverse()) {
-      if (isSurvey && lacksGradient) continue;
+    const stepBack = ({ inputs, outputs, isIdentity, backward }: Entry): void => {
       const upstream = outputs.map((output) => sums.get(output));
-      if (upstream.every((sum) => sum === undefined)) continue;
+      if (upstream.every((sum) => sum === undefined)) return;
       for (const output of outputs) if (!wanted.has(output)) sums.delete(output);
       const gradients = isIdentity
         ? upstream
@@ -107,7 +141,17 @@ export class Tape {
             inputs.map((input) => dependent.has(input)),
           );
       inputs.forEach((input, i) => accumulate(input, gradients[i]));
+    };
+    targets.forEach((target, i) => accumulate(this.#tokenNow(target), seeds[i]));
+    for (let entry; (entry = pending.pop());) {
+      stepBack(entry);
+      if (isLast) entry.keeper?.release();
     }
-    return sources.map((source) => sums.get(source)?.total() ?? null);
+    return sources.map((source) => sums.get(tokenOf(source))?.total() ?? null);
+  }
+
+  #tokenNow(tensor: Tensor): Token {
+    const token = tokenOf(tensor);
+    return (tensor.dtype === "resource" && this.#assigned.get(token)) || token;
   }
 }

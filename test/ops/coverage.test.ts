@@ -1,10 +1,8 @@
 /** A row in test/cases/ runs an op in every mode and in TensorFlow, so every op needs one. */
 import { expect, test } from "@jest/globals";
 import { readdirSync } from "node:fs";
-import * as tf from "../../src/index.js";
 import { allOps } from "../../src/ops/core/op.js";
-import { type Graph, graphsOf } from "../../src/tracing/graph.js";
-import { type Case, hasGradient, signaturesOf, weightedGradient } from "../support/case.js";
+import { opsOf } from "../support/case.js";
 
 /** The ops that are tested elsewhere, and why. */
 const EXCEPTIONS: Record<string, string[]> = {
@@ -18,18 +16,6 @@ const EXCEPTIONS: Record<string, string[]> = {
   ],
   "Only imported functions have them.": ["NoOp", "OptionalHasValue"],
 };
-
-function opsIn(graph: Graph): string[] {
-  return graph.nodes.flatMap((node) => [node.op.name, ...graphsOf(node).flatMap(opsIn)]);
-}
-
-/** The ops that a row is traced into, with those of its gradient if the table checks that. */
-function opsOf(row: Case): string[] {
-  const signatures = signaturesOf(row);
-  const traces = signatures.map((signature) => tf.trace(row.fn, { signature }));
-  if (hasGradient(row)) traces.push(tf.trace(weightedGradient(row), { signature: signatures[0] }));
-  return traces.flatMap((traced) => opsIn(traced.concrete().closure.graph));
-}
 
 test("every op occurs in a row of the case table", async () => {
   const covered = new Set<string>();

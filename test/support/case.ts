@@ -1,5 +1,6 @@
 import { describe, expect, test } from "@jest/globals";
 import * as tf from "../../src/index.js";
+import { type Graph, graphsOf } from "../../src/tracing/graph.js";
 import { sample } from "./data.js";
 import { expectClose } from "./expect.js";
 
@@ -59,6 +60,18 @@ export function weightedGradient({ fn, inputs }: Case) {
     tf.addN(floatResults(xs).map((y, i) => y.mul(weights[i]).sum().cast("float64")));
   return (...xs: tf.Tensor[]) =>
     xs.flatMap((x, i) => (isFloat(x) ? tf.grad((moved) => loss(xs.with(i, moved)))(x) : []));
+}
+
+function opsIn(graph: Graph): string[] {
+  return graph.nodes.flatMap((node) => [node.op.name, ...graphsOf(node).flatMap(opsIn)]);
+}
+
+/** The ops that a row is traced into, with those of its gradient if the table checks that. */
+export function opsOf(row: Case): string[] {
+  const signatures = signaturesOf(row);
+  const traces = signatures.map((signature) => tf.trace(row.fn, { signature }));
+  if (hasGradient(row)) traces.push(tf.trace(weightedGradient(row), { signature: signatures[0] }));
+  return traces.flatMap((traced) => opsIn(traced.concrete().closure.graph));
 }
 
 /** In float64, compares the gradient along a random direction with central differences. */

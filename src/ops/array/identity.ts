@@ -35,6 +35,15 @@ defineOp({
   gradient: (_, { upstream }) => upstream.map((dy) => () => dy),
 });
 
+// Unlike Identity, it is never removed, so what follows it is not merged with its equal before it.
+defineOp({
+  name: "Snapshot",
+  inputs: { input: "T" },
+  outputs: { output: "T" },
+  ...passesInputsOn,
+  gradient: (dy) => [() => dy],
+});
+
 defineOp({
   name: "StopGradient",
   inputs: { input: "T" },

@@ -15,6 +15,12 @@ export function reshapeLike(gradient: Tensor, x: Tensor): Tensor {
   return call("Reshape", [gradient, shapeOf(x)]);
 }
 
+export function broadcastLike(tangent: Tensor, x: Tensor): Tensor {
+  const { shape } = x.type;
+  if (isKnown(shape) && sameShape(shape, tangent.type.shape)) return tangent;
+  return call("BroadcastTo", [tangent, shapeOf(x)]);
+}
+
 /** Sums `gradient` over the axes along which `x` was broadcast. */
 export function unbroadcast(gradient: Tensor, x: Tensor): Tensor {
   const [from, to] = [gradient.type.shape, x.type.shape];

@@ -85,6 +85,11 @@ interface Rules<A> {
    * passed `infer`, and none of the static ones is batched.
    */
   batch?(inputs: readonly Operand[], batching: Batching<A>): BatchResults;
+  /**
+   * A shortcut to the tangent of the one output, from those of the inputs, which are null where
+   * they are zero. Without it, forward mode transposes `gradient`.
+   */
+  tangent?(tangents: readonly (Tensor | null)[], run: Omit<Backward<A>, "upstream">): Tensor | null;
 }
 
 interface Traits {
@@ -96,6 +101,8 @@ interface Traits {
   readonly staticInputs?: readonly string[];
   /** Set when only the shapes of the inputs matter, never their elements. */
   readonly readsShapesOnly?: boolean;
+  /** Set when the op is linear in its floats and lists together, so that it is its own tangent. */
+  readonly isLinear?: boolean;
   /** An op that "writes" is never pruned; one that "reads" keeps its place among the writes. */
   readonly effect?: Effect;
   /**

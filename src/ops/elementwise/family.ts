@@ -7,7 +7,7 @@ import { map } from "../../kernel-ir/compute.js";
 import { apply, type MathFunction, type Scalar } from "../../kernel-ir/scalar.js";
 import { broadcasting, stacked } from "../core/batching.js";
 import { call, callAlike, type TensorLike } from "../core/call.js";
-import { unbroadcast } from "../core/gradients.js";
+import { broadcastLike, unbroadcast } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
 import { likeFirst } from "../core/shape-rules.js";
 
@@ -56,6 +56,8 @@ export function unary(record: Unary): UnaryFunction {
     lower: (inputs) => [map(inputs, record.scalar)],
     gradient: gradient && ((dy, { inputs: [x], outputs: [y] }) => [() => gradient(dy, x, y)]),
     batch: stacked,
+    // A diagonal Jacobian is its own transpose.
+    tangent: gradient && (([dx], { inputs: [x], outputs: [y] }) => gradient(dx!, x, y)),
   });
   return api(name, "x", (x) => callAlike(name, [x]));
 }
@@ -85,6 +87,12 @@ export function binary(record: Binary): BinaryFunction {
           return full && unbroadcast(full, inputs[i]);
         })),
     batch: broadcasting,
+    tangent:
+      gradient &&
+      ((tangents, { inputs: [x, y], outputs: [z] }) => {
+        const [byX, byY] = tangents.map((t, i) => t && gradient[i](broadcastLike(t, z), x, y, z));
+        return byX && byY ? byX.add(byY) : (byX ?? byY);
+      }),
   });
   return api(name, "x, y", (x, y) => callAlike(name, [x, y]));
 }

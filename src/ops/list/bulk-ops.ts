@@ -80,6 +80,7 @@ defineOp({
   types: { shape_type: INDICES },
   infer: ([x, shape]) => newList(rowType(x), shape),
   run: ([x, shape]) => [writeRows(emptyList(x, shape), x, sequence(0, x.type.shape[0]))],
+  isLinear: true,
   gradient: (dy, { inputs: [x] }) => [
     () =>
       call("TensorListStack", [dy, rowShapeOf(x)], {
@@ -104,6 +105,7 @@ defineOp({
     }
     return [stackItems(list, list.items(), hint)];
   },
+  isLinear: true,
   gradient: (dy, { inputs: [list] }) => [
     () => call("TensorListFromTensor", [dy, itemShapeOf(list)]),
   ],
@@ -122,6 +124,7 @@ defineOp({
     const items = numbersIn(indices).map((index) => list.at(index));
     return [stackItems(list, items, hint)];
   },
+  isLinear: true,
   gradient: (dy, { inputs: [list, indices] }) => [
     () => {
       // An item that was read several times gets the sum.
@@ -150,6 +153,7 @@ defineOp({
     throw invalid(`there are ${count} indices for ${formatShape(x.shape)}. Give one for each row.`);
   },
   run: ([list, x, indices]) => [writeRows(List.in(list, x.dtype), x, numbersIn(indices))],
+  isLinear: true,
   gradient(dy, { inputs: [list, x, indices] }) {
     const zeros = zerosLike(x);
     return [
@@ -190,6 +194,7 @@ defineOp({
     const whole = joinParts(items, (i) => lengths[i] * sizeOf(row), element_dtype, shape);
     return [whole, fromValues(lengths, "int64")];
   },
+  isLinear: true,
   gradient: (dy, { inputs: [list], outputs: [, lengths] }) => [
     () => call("TensorListSplit", [dy, itemShapeOf(list), lengths]),
   ],
@@ -224,6 +229,7 @@ defineOp({
     const shapes = lengths.map((length) => [length, ...row]);
     return [withParts(x, shapes, (parts) => list.with(indices, parts).toTensor())];
   },
+  isLinear: true,
   gradient: (dy, { inputs: [x, , lengths] }) => [
     () => {
       const hint = call("ConcatV2", [toSizes([-1]), rowShapeOf(x), toSizes(0)]);

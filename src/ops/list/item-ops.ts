@@ -83,6 +83,7 @@ defineOp({
     return [{ shape: [], contents }];
   },
   run: ([list, size]) => [List.in(list).resized(size.item()).toTensor()],
+  isLinear: true,
   gradient: (dy, { inputs: [list] }) => [() => resizeLike(dy, list)],
 });
 
@@ -120,6 +121,7 @@ defineOp({
   run: ([list, index, hint], { element_dtype }) => [
     List.in(list, element_dtype).read(index.item(), readShape(hint)),
   ],
+  isLinear: true,
   gradient: (dy, { inputs: [list, index] }) => [
     () => call("TensorListSetItem", [blankLike(list, dy), index, dy]),
   ],
@@ -140,6 +142,7 @@ defineOp({
     if (!mayGrow) list.checkIndex(index);
     return [list.with([index], [item]).toTensor()];
   },
+  isLinear: true,
   gradient: (dy, { inputs: [list, index, item], attrs }) => [
     () => {
       const others = call("TensorListSetItem", [dy, index, zerosLike(item)]);
@@ -161,6 +164,7 @@ defineOp({
     if (list.length >= list.capacity) throw invalid(`${list} is full. Raise max_num_elements.`);
     return [list.with([list.length], [item]).toTensor()];
   },
+  isLinear: true,
   gradient(dy, { inputs: [, item] }) {
     const both = callMany("TensorListPopBack", [dy, hintFor(item)], { element_dtype: item.dtype });
     return both.map((gradient) => () => gradient);
@@ -182,6 +186,7 @@ defineOp({
     const item = list.read(list.length - 1, readShape(hint));
     return [list.resized(list.length - 1).toTensor(), item];
   },
+  isLinear: true,
   gradient: (dRest, { outputs: [, item], upstream: [, dItem] }) => [
     () => call("TensorListPushBack", [dRest, dItem ?? zerosLike(item)]),
   ],

@@ -60,6 +60,7 @@ defineOp({
     return [[]];
   },
   run: (components) => [new Optional(components).toTensor()],
+  isLinear: true,
   gradient(dy, { inputs }) {
     const gradients = callMany("OptionalGetValue", [dy], {
       output_types: inputs.map(({ dtype }) => dtype),
@@ -95,6 +96,7 @@ defineOp({
     if (fits) return components.map((component) => component.alias());
     throw invalid(`expected (${expected.map(formatType).join(", ")}), but got ${payload}.`);
   },
+  isLinear: true,
   gradient: (_, { outputs, upstream }) => [
     () =>
       call(

@@ -1,0 +1,86 @@
+/** What a tape and an accumulator share: when they are recording, and what they cannot have seen. */
+import { type AbstractContext, currentContext } from "../abstract/context.js";
+import { describeValue, invalid, TraceFnError } from "../abstract/errors.js";
+import type { Tensor } from "../abstract/tensor.js";
+import { SymbolicTensor } from "../tracing/symbolic-tensor.js";
+import { TracingContext } from "../tracing/tracing-context.js";
+import type { ObservingContext } from "./observing-context.js";
+
+function chainFrom(context: AbstractContext | null): AbstractContext[] {
+  return context ? [context, ...chainFrom(context.parent)] : [];
+}
+
+function traceAround(context: AbstractContext): TracingContext | undefined {
+  return chainFrom(context).find((outer) => outer instanceof TracingContext);
+}
+
+export class Recorder {
+  readonly #running = new Set<ObservingContext>();
+  /** The traces that it recorded under. Undefined stands for eager code. */
+  readonly #traces = new Set<TracingContext | undefined>();
+
+  /** `noun` is what messages call the owner. */
+  constructor(private readonly noun: string) {}
+
+  record<T>(context: ObservingContext, action: () => T): T {
+    if (typeof action !== "function") {
+      throw invalid(`record() takes a function, not ${describeValue(action)}.`);
+    }
+    this.#traces.add(traceAround(context));
+    // Within another `record`, the outer context would note each op a second time.
+    return this.suspend(() => {
+      this.#running.add(context);
+      try {
+        const result = context.run(action);
+        if (typeof (result as PromiseLike<unknown> | undefined)?.then !== "function") return result;
+        throw invalid(
+          `${this.noun} cannot record past an await. Await outside, and record the rest.`,
+        );
+      } finally {
+        this.#running.delete(context);
+      }
+    });
+  }
+
+  /** Runs `action` with every running `record` paused. */
+  suspend<T>(action: () => T): T {
+    const active = this.#active();
+    for (const context of active) context.isPaused = true;
+    try {
+      return action();
+    } finally {
+      for (const context of active) context.isPaused = false;
+    }
+  }
+
+  /** `suspend` for users, who must not be led to think that it reaches into a graph. */
+  pause<T>(action: () => T): T {
+    const trace = traceAround(currentContext());
+    if (this.#active().every((context) => traceAround(context) === trace)) {
+      return this.suspend(action);
+    }
+    const reason =
+      `${this.noun} cannot pause inside ${trace?.name}, which is traced and which it records ` +
+      "as a whole. Use stopGradient().";
+    throw new TraceFnError("FAILED_PRECONDITION", reason);
+  }
+
+  /** Refuses a result that has no derivative only because the recording was in another trace. */
+  checkUnconnected(result: Tensor): void {
+    const home = result instanceof SymbolicTensor ? result.context : undefined;
+    if (this.#traces.size === 0 || this.#traces.has(home)) return;
+    const around = chainFrom(home ?? null);
+    const isInside = [...this.#running].some((context) => around.includes(context));
+    const ended = [...this.#traces].find((trace) => trace && !trace.isOpen);
+    if (!isInside && !ended) return;
+    const reason = isInside
+      ? `this result was computed inside ${home!.name}, which is traced, but record() was called`
+      : `record() was called inside ${ended!.name}, which is traced, but this result is from`;
+    const remedy = "outside it. Record and differentiate on the same side.";
+    throw new TraceFnError("FAILED_PRECONDITION", `${reason} ${remedy}`);
+  }
+
+  #active(): ObservingContext[] {
+    return [...this.#running].filter((context) => !context.isPaused);
+  }
+}
