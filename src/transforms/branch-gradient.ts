@@ -3,13 +3,14 @@
  * that ran hands over what those need in optionals, so nothing runs twice, effects least of all.
  */
 import { currentContext } from "../abstract/context.js";
+import { typesAgree } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { call } from "../ops/core/call.js";
 import type { Branching } from "../tracing/control/branch-ops.js";
 import { emitBranches } from "../tracing/control/emit.js";
 import { splitOf } from "./call-gradient.js";
 import { type Residual, residualsOf, subgraph, zeroGradient } from "./subgraph.js";
-import { modelsForZeros, type Step } from "./tape.js";
+import { gradientType, modelsForZeros, type Step } from "./tape.js";
 
 /** Runs the op in the current context, and gives the step that differentiates it. */
 export function recordBranches(
@@ -55,7 +56,13 @@ export function recordBranches(
     const backwards = splits.map((split, i) =>
       subgraph(`${branches[i].name}_gradient`, [], () => {
         const values = new Map(residuals[i].map((residual) => [residual.place, valueOf(residual)]));
-        const gradients = split.gradients((place) => values.get(place)!, upstream, needed);
+        // Gradients of another shape than this branch's results show that it did not run.
+        const fits = upstream.every(
+          (dy, j) => !dy || typesAgree(dy.type, gradientType(branches[i].resultTypes[j])),
+        );
+        const gradients = fits
+          ? split.gradients((place) => values.get(place)!, upstream, needed)
+          : [];
         return args.flatMap((x, j) => (isReached[j] ? (gradients[j] ?? zeroGradient(x)) : []));
       }),
     );

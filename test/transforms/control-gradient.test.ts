@@ -128,3 +128,15 @@ test.each([
   const f = tf.trace((x) => inner(x).map((half) => half.neg()), { signature: [tf.spec([null])] });
   expectClose(tf.grad((x: tf.Tensor) => f(x)[1].sum())(tf.zeros([2])), [0, -1]);
 });
+
+test("the gradient of branches whose shapes differ may have the shape of just one", () => {
+  const either = (p, x) =>
+    tf.cond(
+      p,
+      () => tf.concat([x, x], 0),
+      () => x,
+      { shapesMayDiffer: true },
+    );
+  const f = tf.trace((p, x) => tf.grad((y) => tf.ensureShape(either(p, y), [4]).sum())(x));
+  expectClose(f(tf.tensor(true), tf.zeros([2])), [2, 2]);
+});
