@@ -9,8 +9,8 @@ import { ensureShape } from "../ops/array/identity.js";
 import { completeAttrs } from "../ops/core/attr.js";
 import { callMany, type Size } from "../ops/core/call.js";
 import { inferOutputs, staticMask } from "../ops/core/inference.js";
-import { type Batching, type BatchResults, findOp, type Op } from "../ops/core/op.js";
-import { knownSize, Operand } from "../ops/core/operand.js";
+import { type Batching, type BatchResults, findOp } from "../ops/core/op.js";
+import { isStackable, knownSize, Operand } from "../ops/core/operand.js";
 import { calleeOf } from "../tracing/call.js";
 import { branchingOf } from "../tracing/control/branch-ops.js";
 import { loopOf } from "../tracing/control/while-op.js";
@@ -24,12 +24,14 @@ import { loopOverExamples } from "./example-loop.js";
 
 /** The ops that cut a key and a counter out of a random state. */
 const KEEP_FRESH = ["Cast", "Slice"];
+const MAKE_LISTS = ["EmptyTensorList", "TensorListReserve"];
 
 /** Runs each op for `size` examples at once, by its batching rule, in the parent context. */
 export class BatchContext extends AbstractContext {
   declare readonly parent: AbstractContext;
   /** False once the mapped function has returned. */
   isOpen = true;
+  readonly #freshLists = new WeakSet<Tensor>();
 
   constructor(
     parent: AbstractContext,
@@ -41,7 +43,11 @@ export class BatchContext extends AbstractContext {
   dispatch(name: string, tensors: readonly Tensor[], given: Attrs): Tensor[] {
     const { parent, size } = this;
     const draws = name === RESERVE_RANDOM || writersIn(given).has(findOp(RESERVE_RANDOM));
-    if (!draws && !tensors.some((x) => this.#owns(x))) return parent.dispatch(name, tensors, given);
+    if (!draws && !tensors.some((x) => this.#owns(x))) {
+      const results = parent.dispatch(name, tensors, given);
+      if (MAKE_LISTS.includes(name)) this.#freshLists.add(results[0]);
+      return results;
+    }
 
     const op = findOp(name);
     if (assigns(op)) throw unassignable();
@@ -56,8 +62,9 @@ export class BatchContext extends AbstractContext {
     return parent.run(() => {
       const results = applyRule(inputs, batching) ?? loopOverExamples(inputs, batching);
       return results.map((result, i) => {
-        if (result instanceof Operand && !result.isBatched) return result.tensor;
-        return this.wrap(result instanceof Operand ? result.tensor : result, outputs[i], isFresh);
+        if (!(result instanceof Operand)) return this.wrap(result, outputs[i], isFresh);
+        const isDense = result.isBatched && result.type.dtype !== "variant";
+        return isDense ? this.wrap(result.tensor, outputs[i]) : this.tensorFor(result);
       });
     });
   }
@@ -68,20 +75,26 @@ export class BatchContext extends AbstractContext {
   }
 
   operandOf(tensor: Tensor): Operand {
-    return this.#owns(tensor) ? tensor.operand : Operand.shared(tensor);
+    return this.#owns(tensor)
+      ? tensor.operand
+      : Operand.shared(tensor, this.#freshLists.has(tensor));
+  }
+
+  tensorFor(operand: Operand): Tensor {
+    return operand.isBatched ? new BatchedTensor(this, operand) : operand.tensor;
   }
 
   /**
    * What stands for each example of `batch`, which has this type. Whatever is known of the shape on
    * one side becomes known on the other. The parent must be the current context.
    */
-  wrap(batch: Tensor, type: TensorType, isFresh = false): BatchedTensor {
-    if (type.dtype === "variant") return new BatchedTensor(this, new Operand(batch, type, true));
+  wrap(batch: Tensor, type: TensorType, isFresh = false): Tensor {
+    if (type.dtype === "variant") return this.tensorFor(new Operand(batch, type, "stacked"));
     const own = batch.type.shape;
     const whole = mergeShapes(own, type.shape && [knownSize(this.size), ...type.shape]);
     const refined = sameShape(whole, own) ? batch : ensureShape(batch, whole);
     const example = { ...withoutValues(type), shape: whole && whole.slice(1) };
-    return new BatchedTensor(this, new Operand(refined, example, true, isFresh));
+    return this.tensorFor(new Operand(refined, example, "stacked", isFresh));
   }
 
   #owns(tensor: Tensor): tensor is BatchedTensor {
@@ -98,11 +111,14 @@ function applyRule(inputs: readonly Operand[], batching: Batching): BatchResults
   if (branching) return batchBranches(branching, inputs, batching);
   const loop = loopOf(op.name, attrs);
   if (loop) return batchLoop(loop, inputs, batching);
-  return hasBatchedStaticInput(op, inputs) ? undefined : op.batch?.(inputs, batching);
+  return suitsRule(inputs, batching) ? op.batch?.(inputs, batching) : undefined;
 }
 
-function hasBatchedStaticInput(op: Op, inputs: readonly Operand[]): boolean {
-  return staticMask(op, inputs.length).some((isStatic, i) => isStatic && inputs[i].isBatched);
+function suitsRule(inputs: readonly Operand[], { op, outputs }: Batching): boolean {
+  const isStatic = staticMask(op, inputs.length);
+  const suits = ({ type, layout }: Operand, i: number): boolean =>
+    isStackable(type) && (layout === "shared" || (layout === "stacked" && !isStatic[i]));
+  return inputs.every(suits) && outputs.every(isStackable);
 }
 
 function unassignable(): TraceFnError {

@@ -12,17 +12,29 @@ import { zeros } from "../ops/array/creation.js";
 import { identity } from "../ops/array/identity.js";
 import type { Size } from "../ops/core/call.js";
 import type { Batching, BatchResults } from "../ops/core/op.js";
-import { exampleNumbers, Operand, withUnitAxes } from "../ops/core/operand.js";
+import {
+  exampleNumbers,
+  isStackable,
+  type Layout,
+  type Operand,
+  withUnitAxes,
+} from "../ops/core/operand.js";
 import { where } from "../ops/elementwise/select.js";
 import type { Branching } from "../tracing/control/branch-ops.js";
 import { cond } from "../tracing/control/cond.js";
 import { emitBranches, emitLoop } from "../tracing/control/emit.js";
 import { whileLoop } from "../tracing/control/while-loop.js";
 import { invariantsOf, type Loop } from "../tracing/control/while-op.js";
+import type { Graph } from "../tracing/graph.js";
 import { writersIn } from "./batch-effects.js";
-import { batchedGraph, callBatched, type OperandType, storedType } from "./batched-graph.js";
-import { loopOverExamples, stackAny } from "./example-loop.js";
-import { closureOf } from "./loop-gradient.js";
+import {
+  batchedGraph,
+  callBatched,
+  operandsLike,
+  type OperandType,
+  storedType,
+} from "./batched-graph.js";
+import { laidOut, loopOverExamples } from "./example-loop.js";
 import { subgraph } from "./subgraph.js";
 
 /** A graph that does not fit these shapes is an error only for an example that reaches it. */
@@ -55,15 +67,17 @@ function canMask(
 function borrowed(inputs: readonly Operand[], chosen: Tensor, size: Size): Operand[] {
   const own = exampleNumbers(size);
   const sources = where(chosen, own, where(chosen, own, 0).max());
-  return inputs.map((x) => (x.isBatched ? new Operand(x.tensor.gather(sources), x.type, true) : x));
+  return inputs.map((x) => (x.isBatched ? x.with(x.tensor.gather(sources)) : x));
 }
 
 function choose(chosen: Tensor, updated: readonly Tensor[], others: readonly Tensor[]): Tensor[] {
   return others.map((x, i) => where(withUnitAxes(chosen, 1, x.rank! - 1), updated[i], x));
 }
 
-function tensorFor(x: Operand, { isBatched }: OperandType, size: Size): Tensor {
-  return isBatched ? stackAny(x, size) : x.tensor;
+/** The first layout that tensors in each of `layouts` can be given. */
+function joined(type: TensorType, layouts: readonly Layout[]): OperandType {
+  if (layouts.every((layout) => layout === "shared")) return { type, layout: "shared" };
+  return { type, layout: isStackable(type) && !layouts.includes("listed") ? "stacked" : "listed" };
 }
 
 export function batchBranches(
@@ -77,17 +91,18 @@ export function batchBranches(
   if (graphs === undefined) return undefined;
   if (selector.isBatched) return maskBranches({ op, branches }, selector.tensor, args, batching);
 
-  const types = outputs.map((type, i) => {
-    return { type, isBatched: graphs.some(({ results }) => results[i].isBatched) };
-  });
-  const closures = branches.map((branch) =>
-    subgraph(branch.name, [], () =>
-      callBatched(branch, args, size).map((result, i) => tensorFor(result, types[i], size)),
+  const types = outputs.map((type, i) =>
+    joined(
+      type,
+      graphs.map(({ results }) => results[i].layout),
     ),
   );
-  return emitBranches(op, selector.tensor, closures).map((result, i) =>
-    types[i].isBatched ? result : Operand.shared(result),
+  const closures = branches.map((branch) =>
+    subgraph(branch.name, [], () =>
+      callBatched(branch, args, size).map((result, i) => laidOut(result, types[i], size)),
+    ),
   );
+  return operandsLike(emitBranches(op, selector.tensor, closures), types);
 }
 
 function maskBranches(
@@ -126,48 +141,50 @@ class Carried {
     return this.#numbers.map((i) => all[i]);
   }
 
-  /** `all`, with these tensors of these types for the carried values. */
-  into(
-    all: readonly Operand[],
-    tensors: readonly Tensor[],
-    types: readonly OperandType[],
-  ): Operand[] {
-    const operands = [...all];
-    this.#numbers.forEach((number, i) => {
-      operands[number] = new Operand(tensors[i], types[i].type, types[i].isBatched);
-    });
-    return operands;
+  /** `all`, with these carried values. */
+  into(all: readonly Operand[], values: readonly Operand[]): Operand[] {
+    return all.map((x, i) => values[this.#numbers.indexOf(i)] ?? x);
   }
+}
+
+/** The layouts that hold on every turn. Each pass only moves some to a later one, so it ends. */
+function settle(loop: Loop, types: readonly OperandType[], size: Size): readonly OperandType[] {
+  const { results } = batchedGraph(loop.body, types, size);
+  const next = types.map(({ type, layout }, i) => joined(type, [layout, results[i].layout]));
+  return next.every(({ layout }, i) => layout === types[i].layout)
+    ? types
+    : settle(loop, next, size);
 }
 
 export function batchLoop(loop: Loop, inputs: readonly Operand[], batching: Batching): Operand[] {
   const { size, outputs } = batching;
   const carried = new Carried(loop);
-  const typesFor = (mask: readonly boolean[]): OperandType[] =>
-    outputs.map((type, i) => ({ type, isBatched: mask[i] }));
   const found = ifItFits(() => {
-    const mask = closureOf(
-      inputs.map(({ isBatched }) => isBatched),
-      (known) => batchedGraph(loop.body, typesFor(known), size).results.map((y) => y.isBatched),
+    const types = settle(
+      loop,
+      outputs.map((type, i) => joined(type, [inputs[i].layout])),
+      size,
     );
-    return { mask, condition: batchedGraph(loop.cond, typesFor(mask), size).results[0] };
+    return { types, condition: batchedGraph(loop.cond, types, size).results[0] };
   });
-
-  const isInStep = found?.condition.isBatched === false;
-  const types = carried.of(typesFor(isInStep ? found.mask : inputs.map(() => true)));
   const examples = carried.of(outputs);
-  let last: Tensor[];
-  if (isInStep) {
-    last = loopInStep(loop, inputs, types, size);
+  let last: Operand[];
+  if (found?.condition.layout === "shared") {
+    last = loopInStep(loop, inputs, carried.of(found.types), size);
   } else if (found && canMask(batching, found.condition.type, inputs, examples)) {
-    last = maskLoop(loop, inputs, types, size);
+    last = maskLoop(
+      loop,
+      inputs,
+      examples.map((type) => ({ type, layout: "stacked" })),
+      size,
+    );
   } else {
     const run: Batching["run"] = (tensors) => carried.of(batching.run(tensors));
     last = loopOverExamples(inputs, { ...batching, outputs: examples, run });
   }
   return carried
-    .into(inputs, last, types)
-    .map((x, i) => (x === inputs[i] ? new Operand(identity(x.tensor), x.type, x.isBatched) : x));
+    .into(inputs, last)
+    .map((x, i) => (x === inputs[i] ? x.with(identity(x.tensor)) : x));
 }
 
 function loopInStep(
@@ -175,18 +192,16 @@ function loopInStep(
   inputs: readonly Operand[],
   types: readonly OperandType[],
   size: Size,
-): Tensor[] {
+): Operand[] {
   const carried = new Carried(loop);
   const stored = types.map((type) => storedType(type, size));
   const tensorsOf = (all: readonly Operand[]): Tensor[] =>
-    carried.of(all).map((x, i) => tensorFor(x, types[i], size));
-  const test = subgraph(loop.cond.name, stored, (values) => [
-    callBatched(loop.cond, carried.into(inputs, values, types), size)[0].tensor,
-  ]);
-  const turn = subgraph(loop.body.name, stored, (values) =>
-    tensorsOf(callBatched(loop.body, carried.into(inputs, values, types), size)),
-  );
-  return emitLoop(test, turn, tensorsOf(inputs));
+    carried.of(all).map((x, i) => laidOut(x, types[i], size));
+  const callOn = (graph: Graph, values: readonly Tensor[]): Operand[] =>
+    callBatched(graph, carried.into(inputs, operandsLike(values, types)), size);
+  const test = subgraph(loop.cond.name, stored, (values) => [callOn(loop.cond, values)[0].tensor]);
+  const turn = subgraph(loop.body.name, stored, (values) => tensorsOf(callOn(loop.body, values)));
+  return operandsLike(emitLoop(test, turn, tensorsOf(inputs)), types);
 }
 
 /** Turns until every example is done. One that is done repeats its last turn, to no effect. */
@@ -195,7 +210,7 @@ function maskLoop(
   inputs: readonly Operand[],
   types: readonly OperandType[],
   size: Size,
-): Tensor[] {
+): Operand[] {
   const carried = new Carried(loop);
   const tensorsOf = (all: readonly Operand[]): Tensor[] =>
     carried.of(all).map((x) => x.stacked(size));
@@ -203,11 +218,13 @@ function maskLoop(
     callBatched(loop.cond, all, size)[0].stacked(size).cast("bool");
   const starts = holds(inputs);
   const safe = borrowed(inputs, starts, size);
-  return whileLoop(
+  const at = (values: readonly Tensor[]): Operand[] =>
+    carried.into(safe, operandsLike(values, types));
+  const { results } = whileLoop(
     ({ active }) => active.any(),
     ({ active, from, results }) => {
-      const next = tensorsOf(callBatched(loop.body, carried.into(safe, from, types), size));
-      const goesOn = active.logicalAnd(holds(carried.into(safe, next, types)));
+      const next = tensorsOf(callBatched(loop.body, at(from), size));
+      const goesOn = active.logicalAnd(holds(at(next)));
       return {
         active: goesOn,
         from: choose(goesOn, next, from),
@@ -215,5 +232,6 @@ function maskLoop(
       };
     },
     { active: starts, from: tensorsOf(safe), results: tensorsOf(inputs) },
-  ).results;
+  );
+  return operandsLike(results, types);
 }

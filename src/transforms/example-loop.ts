@@ -4,28 +4,39 @@ import type { TensorType } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { call, type Size, toSizes } from "../ops/core/call.js";
 import type { Batching } from "../ops/core/op.js";
-import { knownSize, type Operand } from "../ops/core/operand.js";
+import { knownSize, moveAxis, Operand } from "../ops/core/operand.js";
 import { encodeShape } from "../ops/list/item-shape.js";
 import { forRange } from "../tracing/control/scan.js";
 import { assigns, writersIn } from "./batch-effects.js";
+import type { OperandType } from "./batched-graph.js";
 
 function itemShape({ shape }: TensorType): Tensor {
   return toSizes(encodeShape(shape));
 }
 
 /** Gives the function from an example's number to its tensor. */
-function readerOf({ tensor, type, isBatched }: Operand): (example: Tensor) => Tensor {
-  if (!isBatched) return () => tensor;
-  const [shape, element_dtype] = [itemShape(type), type.dtype];
-  const list = element_dtype === "variant" ? tensor : call("TensorListFromTensor", [tensor, shape]);
-  return (example) => call("TensorListGetItem", [list, example, shape], { element_dtype });
+function readerOf(x: Operand, size: Size): (example: Tensor) => Tensor {
+  const { tensor, type, layout } = x;
+  if (layout === "shared") return () => tensor;
+  if (layout === "stacked" && type.contents) {
+    const [item] = type.contents;
+    const attrs = { element_dtype: item.dtype };
+    const items = call("TensorListStack", [tensor, x.stackedItemShape(size)], attrs);
+    const rows = new Operand(moveAxis(items, 1, 0), { dtype: item.dtype, shape: null }, layout);
+    const read = readerOf(rows, size);
+    return (example) => call("TensorListFromTensor", [read(example), itemShape(item)]);
+  }
+  const shape = itemShape(type);
+  const list = layout === "listed" ? tensor : call("TensorListFromTensor", [tensor, shape]);
+  return (example) =>
+    call("TensorListGetItem", [list, example, shape], { element_dtype: type.dtype });
 }
 
-function stack(list: Tensor, type: TensorType, size: Size): Tensor {
-  if (type.dtype === "variant") return list;
+function collect(list: Tensor, type: TensorType, size: Size): Operand {
+  if (type.dtype === "variant") return new Operand(list, type, "listed");
   const attrs = { element_dtype: type.dtype, num_elements: knownSize(size) ?? -1 };
   try {
-    return call("TensorListStack", [list, itemShape(type)], attrs);
+    return new Operand(call("TensorListStack", [list, itemShape(type)], attrs), type, "stacked");
   } catch (error) {
     if (!(error instanceof TraceFnError) || error.code !== "INVALID_ARGUMENT") throw error;
     throw invalid(
@@ -40,8 +51,8 @@ function mapExamples(
   inputs: readonly Operand[],
   { size, outputs }: Pick<Batching, "size" | "outputs">,
   apply: (tensors: Tensor[]) => readonly Tensor[],
-): Tensor[] {
-  const readers = inputs.map(readerOf);
+): Operand[] {
+  const readers = inputs.map((x) => readerOf(x, size));
   const blank = outputs.map((type) =>
     call("TensorListReserve", [itemShape(type), toSizes(size)], { element_dtype: type.dtype }),
   );
@@ -50,10 +61,10 @@ function mapExamples(
     const results = apply(readers.map((read) => read(example)));
     return lists.map((list, j) => call("TensorListSetItem", [list, example, results[j]]));
   });
-  return filled.map((list, i) => stack(list, outputs[i], size));
+  return filled.map((list, i) => collect(list, outputs[i], size));
 }
 
-export function loopOverExamples(inputs: readonly Operand[], batching: Batching): Tensor[] {
+export function loopOverExamples(inputs: readonly Operand[], batching: Batching): Operand[] {
   if ([...writersIn(batching.attrs)].some(assigns)) {
     const reason =
       "a variable is assigned in a branch or a loop that under vmap() differs between the " +
@@ -63,8 +74,11 @@ export function loopOverExamples(inputs: readonly Operand[], batching: Batching)
   return mapExamples(inputs, batching, batching.run);
 }
 
-/** Like `Operand.stacked`, for variants too. */
-export function stackAny(x: Operand, size: Size): Tensor {
-  if (x.isBatched || x.type.dtype !== "variant") return x.stacked(size);
-  return mapExamples([x], { size, outputs: [x.type] }, (same) => same)[0];
+/** The tensor of `x` in a layout that is its own, or a later one. */
+export function laidOut(x: Operand, { type, layout }: OperandType, size: Size): Tensor {
+  if (layout === x.layout) return x.tensor;
+  if (layout === "listed")
+    return mapExamples([x], { size, outputs: [type] }, (same) => same)[0].tensor;
+  // Of a list's items, `type` knows enough.
+  return (type.contents ? new Operand(x.tensor, type, x.layout, x.isFresh) : x).stacked(size);
 }

@@ -26,7 +26,7 @@ import {
 type Mask = readonly boolean[];
 
 /** The least mask that holds `start`, and all that `next` adds to it. */
-export function closureOf(start: Mask, next: (mask: Mask) => Mask): Mask {
+function closureOf(start: Mask, next: (mask: Mask) => Mask): Mask {
   const grown = next(start).map((isSet, i) => isSet || start[i]);
   return grown.every((isSet, i) => isSet === start[i]) ? start : closureOf(grown, next);
 }

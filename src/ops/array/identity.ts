@@ -6,7 +6,6 @@ import type { Tensor } from "../../abstract/tensor.js";
 import { attr } from "../core/attr.js";
 import { callAlike, type TensorLike } from "../core/call.js";
 import { defineOp, type OpDefinition } from "../core/op.js";
-import { Operand } from "../core/operand.js";
 
 const passesInputsOn = {
   types: { T: ALL_DTYPES },
@@ -14,9 +13,7 @@ const passesInputsOn = {
   lower: (inputs) => inputs,
   run: (inputs) => inputs.map((input) => input.alias()),
   batch: (inputs, { run }) =>
-    run(inputs.map(({ tensor }) => tensor)).map((y, i) =>
-      inputs[i].isBatched ? y : Operand.shared(y),
-    ),
+    run(inputs.map(({ tensor }) => tensor)).map((y, i) => inputs[i].with(y)),
 } satisfies Partial<OpDefinition<Record<never, never>>>;
 
 defineOp({

@@ -59,7 +59,7 @@ export interface Batching<A = Attrs> {
   run(inputs: readonly Tensor[], changed?: Attrs): Tensor[];
 }
 
-/** A plain tensor has the examples along its first axis. Undefined asks for a loop over them. */
+/** A plain tensor is in the stacked layout. Undefined asks for a loop over them. */
 export type BatchResults = readonly (Tensor | Operand)[] | undefined;
 
 interface Rules<A> {
@@ -82,7 +82,7 @@ interface Rules<A> {
   gradient?(dy: Tensor, backward: Backward<A>): Partials;
   /**
    * For `vmap`: computes the outputs of all the examples at once, in ops. It sees only inputs that
-   * passed `infer`, and none of the static ones is batched.
+   * passed `infer`. None of the static ones is batched, and each list can be stacked.
    */
   batch?(inputs: readonly Operand[], batching: Batching<A>): BatchResults;
   /**

@@ -1,25 +1,48 @@
 /** What a batching rule gets for each input, and the arithmetic on shapes that it needs. */
-import { type Dim, isKnown } from "../../abstract/shape.js";
+import { isDense } from "../../abstract/dtype.js";
+import { type Dim, isKnown, type Shape } from "../../abstract/shape.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { call, type Size, toSizes } from "./call.js";
 import { shapeOf } from "./gradients.js";
 import { staticType } from "./inference.js";
 
-/** A tensor under `vmap`: one that all examples share, or one for each. */
+/**
+ * How one tensor serves all the examples.
+ * - shared: it is the same for each.
+ * - stacked: they lie along its first axis, or if it is a list, along that of each item.
+ * - listed: it is a list with a variant for each, which only a loop over the examples can use.
+ */
+export type Layout = "shared" | "stacked" | "listed";
+
+/** Whether tensors of this type, which differ between the examples, can be stacked. */
+export function isStackable({ dtype, contents }: TensorType): boolean {
+  if (dtype !== "variant") return true;
+  return contents !== undefined && isDense(contents[0].dtype) && isKnown(contents[0].shape);
+}
+
+/** A tensor under `vmap`. */
 export class Operand {
   constructor(
-    /** If it is batched, the examples lie along the first axis. Variants lie in a list. */
     readonly tensor: Tensor,
     /** The type that one example sees. */
     readonly type: TensorType,
-    readonly isBatched: boolean,
-    /** Set on the parts of the random state that was just reserved for the whole batch. */
+    readonly layout: Layout,
+    /** Set on the parts of a random state that was just reserved, and on a list just made. */
     readonly isFresh = false,
   ) {}
 
-  static shared(tensor: Tensor): Operand {
-    return new Operand(tensor, staticType(tensor), false);
+  static shared(tensor: Tensor, isFresh = false): Operand {
+    return new Operand(tensor, staticType(tensor), "shared", isFresh);
+  }
+
+  get isBatched(): boolean {
+    return this.layout !== "shared";
+  }
+
+  /** An operand like this one, for another tensor. */
+  with(tensor: Tensor): Operand {
+    return new Operand(tensor, this.type, this.layout);
   }
 
   /** The rank of one example. Only for rules that are `ranked`. */
@@ -34,9 +57,30 @@ export class Operand {
     return this.isBatched ? shapeOf(tensor).slice([1], [-1]) : shapeOf(tensor);
   }
 
-  /** With a first axis of `size` examples, along which a shared tensor is repeated. */
+  /** In the stacked layout, for which a shared tensor is repeated `size` times. */
   stacked(size: Size): Tensor {
-    return this.isBatched ? this.tensor : this.tensor.broadcastTo(prepend(size, this.sizes()));
+    if (this.isBatched) return this.tensor;
+    if (this.type.dtype === "variant") return this.#stackedList(size);
+    return this.tensor.broadcastTo(prepend(size, this.sizes()));
+  }
+
+  /** The `element_shape` of this list in the stacked layout. */
+  stackedItemShape(size: Size): Tensor {
+    return toSizes([size, ...(this.type.contents![0].shape as Shape)]);
+  }
+
+  #stackedList(size: Size): Tensor {
+    const [{ dtype: element_dtype, shape }] = this.type.contents!;
+    const [length, itemShape] = [
+      call("TensorListLength", [this.tensor]),
+      this.stackedItemShape(size),
+    ];
+    if (this.isFresh) return call("TensorListReserve", [itemShape, length], { element_dtype });
+    const items = call("TensorListStack", [this.tensor, toSizes(shape as Shape)], {
+      element_dtype,
+    });
+    const repeated = items.expandDims(1).broadcastTo(prepend(length, itemShape));
+    return call("TensorListFromTensor", [repeated, itemShape]);
   }
 
   /** In the form that broadcasts with a batch of examples of this rank. */

@@ -32,7 +32,8 @@ defineOp({
     return [stringTensor(text)];
   },
   // One message shows all the examples.
-  batch: (inputs, { run }) => run(inputs.map(({ tensor }) => tensor)).map(Operand.shared),
+  batch: (inputs, { run }) =>
+    run(inputs.map(({ tensor }) => tensor)).map((text) => Operand.shared(text)),
 });
 
 type Piece = string | Tensor;

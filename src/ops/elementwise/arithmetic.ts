@@ -123,10 +123,7 @@ defineOp({
   lower: (inputs) => [inputs.reduce((sum, next) => map([sum, next], (x, y) => x.add(y)))],
   run: addVariants,
   gradient: (dy, { inputs }) => inputs.map(() => () => dy),
-  batch: (inputs, batching) =>
-    inputs.every(({ type, isBatched }) => isBatched || type.dtype !== "variant")
-      ? stacked(inputs, batching)
-      : undefined,
+  batch: stacked,
 });
 
 /** The sum of tensors of one shape. */

@@ -16,9 +16,11 @@ import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { zerosLike } from "../array/creation.js";
 import { attr } from "../core/attr.js";
+import { ranked } from "../core/batching.js";
 import { call, callMany, toSizes } from "../core/call.js";
 import { fromValues } from "../core/from-values.js";
 import { defineOp, type Inferred } from "../core/op.js";
+import { moveAxis } from "../core/operand.js";
 import { withRank, withRankAtLeast } from "../core/shape-rules.js";
 import { afterWriting, blankLike, resizeLike } from "./item-ops.js";
 import {
@@ -88,6 +90,12 @@ defineOp({
         num_elements: x.type.shape?.[0] ?? -1,
       }),
   ],
+  batch: ranked(([x], { outputs, size, run }) =>
+    run([
+      moveAxis(x.stacked(size), 0, 1),
+      toSizes([size, ...(outputs[0].contents![0].shape as Shape)]),
+    ]),
+  ),
 });
 
 defineOp({
@@ -108,6 +116,9 @@ defineOp({
   isLinear: true,
   gradient: (dy, { inputs: [list] }) => [
     () => call("TensorListFromTensor", [dy, itemShapeOf(list)]),
+  ],
+  batch: ([list], { size, run }) => [
+    moveAxis(run([list.stacked(size), list.stackedItemShape(size)])[0], 1, 0),
   ],
 });
 

@@ -5,9 +5,11 @@ import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { zerosLike } from "../array/creation.js";
 import { attr } from "../core/attr.js";
+import { stacked, stacking, unchanged } from "../core/batching.js";
 import { call, callMany } from "../core/call.js";
 import { fromValues } from "../core/from-values.js";
 import { defineOp, type Inferred } from "../core/op.js";
+import { Operand } from "../core/operand.js";
 import { scalarValue } from "../core/shape-rules.js";
 import {
   decodeShape,
@@ -85,6 +87,7 @@ defineOp({
   run: ([list, size]) => [List.in(list).resized(size.item()).toTensor()],
   isLinear: true,
   gradient: (dy, { inputs: [list] }) => [() => resizeLike(dy, list)],
+  batch: stacking({ size: unchanged }),
 });
 
 defineOp({
@@ -93,6 +96,7 @@ defineOp({
   outputs: { length: "int32" },
   infer: () => [[]],
   run: ([list]) => [fromValues(List.in(list).length, "int32")],
+  batch: ([list], { run }) => [Operand.shared(run([list.tensor])[0])],
 });
 
 defineOp({
@@ -106,6 +110,9 @@ defineOp({
   },
   run: ([list], { shape_type }) => [
     fromValues(encodeShape(List.in(list).itemType.shape), shape_type),
+  ],
+  batch: ([{ type }], { attrs }) => [
+    Operand.shared(fromValues(type.contents![0].shape, attrs.shape_type)),
   ],
 });
 
@@ -125,6 +132,10 @@ defineOp({
   gradient: (dy, { inputs: [list, index] }) => [
     () => call("TensorListSetItem", [blankLike(list, dy), index, dy]),
   ],
+  batch: ([list, index], { size, run }) =>
+    index.isBatched
+      ? undefined
+      : run([list.stacked(size), index.tensor, list.stackedItemShape(size)]),
 });
 
 defineOp({
@@ -151,6 +162,7 @@ defineOp({
     null,
     () => call("TensorListGetItem", [dy, index, hintFor(item)], { element_dtype: item.dtype }),
   ],
+  batch: stacking({ index: unchanged }),
 });
 
 defineOp({
@@ -169,6 +181,7 @@ defineOp({
     const both = callMany("TensorListPopBack", [dy, hintFor(item)], { element_dtype: item.dtype });
     return both.map((gradient) => () => gradient);
   },
+  batch: stacked,
 });
 
 defineOp({
@@ -190,4 +203,5 @@ defineOp({
   gradient: (dRest, { outputs: [, item], upstream: [, dItem] }) => [
     () => call("TensorListPushBack", [dRest, dItem ?? zerosLike(item)]),
   ],
+  batch: ([list], { size, run }) => run([list.stacked(size), list.stackedItemShape(size)]),
 });
