@@ -5,7 +5,10 @@ import { map, reduce, uniform } from "../../kernel-ir/compute.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { reshape } from "../../kernel-ir/views.js";
 import { attr } from "../core/attr.js";
+import { fold, ranked, unfold } from "../core/batching.js";
+import { toTensor } from "../core/call.js";
 import { defineOp } from "../core/op.js";
+import { Operand } from "../core/operand.js";
 import { withRank } from "../core/shape-rules.js";
 import { backwardGradient, forwardGradient, otherAxes } from "./fused-batch-norm-gradients.js";
 
@@ -73,6 +76,21 @@ function difference(a: Value, b: Value): Value {
   return map([a, b], (x, y) => x.sub(y));
 }
 
+/** Channels never mix, so the examples become more of them. The spare spaces hold nothing. */
+const asChannels = ranked<{ data_format: string }>((inputs, { attrs, outputs, size, run }) => {
+  const channelAxis = attrs.data_format.indexOf("C");
+  const channels = inputs[0].sizes().at(channelAxis);
+  const axisIn = (rank: number): number => (rank > 1 ? channelAxis : 0);
+  const folded = inputs.map((x) =>
+    x.rank > 0 ? fold(x.stacked(size), axisIn(x.rank)) : toTensor(0),
+  );
+  return run(folded).map((y, i) => {
+    const { length, 0: first } = outputs[i].shape!;
+    const isSpare = length === 0 || (length === 1 && first === 0);
+    return isSpare ? Operand.shared(y) : unfold(y, size, channels, axisIn(length));
+  });
+});
+
 defineOp({
   name: "FusedBatchNormV3",
   inputs: { x: "T", scale: "U", offset: "U", mean: "U", variance: "U" },
@@ -118,6 +136,7 @@ defineOp({
     return [y, ...updated, flat(mean), flat(variance), uniform(0, "float32")];
   },
   gradient: forwardGradient,
+  batch: asChannels,
 });
 
 defineOp({
@@ -162,4 +181,5 @@ defineOp({
     return [product(rest, product(scale, inverse)), flat(byScale), flat(byOffset), none, none];
   },
   gradient: backwardGradient,
+  batch: asChannels,
 });

@@ -11,7 +11,7 @@ import { ranked, unfold } from "../core/batching.js";
 import { call, type Size, type TensorLike, toIndices, toSizes, toTensor } from "../core/call.js";
 import { checkedIndices } from "../core/indices.js";
 import { defineOp, type Lowering } from "../core/op.js";
-import { exampleNumbers, type Operand } from "../core/operand.js";
+import { exampleNumbers, moveAxis, type Operand } from "../core/operand.js";
 import { scalarValue, withRank, withRankAtLeast } from "../core/shape-rules.js";
 import { where } from "../elementwise/select.js";
 import { rowAddresses } from "../indexing/addresses.js";
@@ -172,6 +172,11 @@ function sortedSegments(kind: SegmentKind): (data: TensorLike, ids: TensorLike) 
       return [call(`_${name}`, [data, ids, count])];
     },
     gradient: (dy, backward) => [() => segmentGradient("Segment", kind, dy, backward)],
+    batch: ranked(([data, ids], { run }) =>
+      ids.isBatched
+        ? undefined
+        : [moveAxis(run([moveAxis(data.tensor, 0, 1), ids.tensor])[0], 1, 0)],
+    ),
   });
   return api(name, "data, ids", (data, ids) => call(name, [toTensor(data), toIndices(ids)]));
 }
