@@ -4,6 +4,8 @@ import { describeValue, invalid, TraceFnError } from "../abstract/errors.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { SymbolicTensor } from "../tracing/symbolic-tensor.js";
 import { TracingContext } from "../tracing/tracing-context.js";
+import { BatchContext } from "./batch-context.js";
+import { BatchedTensor } from "./batched-tensor.js";
 import type { ObservingContext } from "./observing-context.js";
 
 function chainFrom(context: AbstractContext | null): AbstractContext[] {
@@ -18,6 +20,8 @@ export class Recorder {
   readonly #running = new Set<ObservingContext>();
   /** The traces that it recorded under. Undefined stands for eager code. */
   readonly #traces = new Set<TracingContext | undefined>();
+  /** The calls of `vmap` that it recorded under. */
+  readonly #batches = new Set<BatchContext>();
 
   /** `noun` is what messages call the owner. */
   constructor(private readonly noun: string) {}
@@ -27,6 +31,8 @@ export class Recorder {
       throw invalid(`record() takes a function, not ${describeValue(action)}.`);
     }
     this.#traces.add(traceAround(context));
+    for (const outer of chainFrom(context))
+      if (outer instanceof BatchContext) this.#batches.add(outer);
     // Within another `record`, the outer context would note each op a second time.
     return this.suspend(() => {
       this.#running.add(context);
@@ -65,8 +71,9 @@ export class Recorder {
     throw new TraceFnError("FAILED_PRECONDITION", reason);
   }
 
-  /** Refuses a result that has no derivative only because the recording was in another trace. */
+  /** Refuses a result that has no derivative only because the recording was in another context. */
   checkUnconnected(result: Tensor): void {
+    this.#checkSameBatch(result);
     const home = result instanceof SymbolicTensor ? result.context : undefined;
     if (this.#traces.size === 0 || this.#traces.has(home)) return;
     const around = chainFrom(home ?? null);
@@ -78,6 +85,18 @@ export class Recorder {
       : `record() was called inside ${ended!.name}, which is traced, but this result is from`;
     const remedy = "outside it. Record and differentiate on the same side.";
     throw new TraceFnError("FAILED_PRECONDITION", `${reason} ${remedy}`);
+  }
+
+  #checkSameBatch(result: Tensor): void {
+    const isApart =
+      result instanceof BatchedTensor
+        ? this.#traces.size > 0 && !this.#batches.has(result.context)
+        : [...this.#batches].some(({ isOpen }) => !isOpen);
+    if (!isApart) return;
+    const reason =
+      "of record() and this result, one is inside vmap() and the other outside it. " +
+      "Record and differentiate on the same side.";
+    throw new TraceFnError("FAILED_PRECONDITION", reason);
   }
 
   #active(): ObservingContext[] {

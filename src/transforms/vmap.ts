@@ -1,7 +1,8 @@
 import { currentContext, MutableTensor } from "../abstract/context.js";
 import { isDense } from "../abstract/dtype.js";
-import { blame, describeValue, invalid } from "../abstract/errors.js";
+import { describeValue, invalid } from "../abstract/errors.js";
 import { formatPath, isPlainObject, leavesOf, mapLeaves, zipLeaves } from "../abstract/nest.js";
+import { api } from "../abstract/public.js";
 import { normalizeAxis } from "../abstract/shape.js";
 import { formatType } from "../abstract/tensor-type.js";
 import { Tensor } from "../abstract/tensor.js";
@@ -10,6 +11,7 @@ import { type Size, toSizes, toTensor } from "../ops/core/call.js";
 import { moveAxis } from "../ops/core/operand.js";
 import { assert } from "../ops/debug/checks.js";
 import { BatchContext } from "./batch-context.js";
+import { checkedBy, checkFunction } from "./structures.js";
 
 /**
  * The axis that the examples lie along, or null for what all of them share. It stands for a whole
@@ -114,35 +116,29 @@ function leave(context: BatchContext, result: unknown, outAxes: Axes): unknown {
   });
 }
 
-function asVmap<T>(action: () => T): T {
-  try {
-    return action();
-  } catch (error) {
-    throw blame(error, "vmap");
-  }
-}
-
 /**
  * Turns a function of one example into one of a batch. `f` runs once, and each of its ops runs for
  * all the examples together. Arguments and results may nest in arrays and plain objects.
  */
-export function vmap<Args extends unknown[], Result>(
-  f: (...args: Args) => Result,
-  { inAxes = 0, outAxes = 0 }: VmapOptions = {},
-): (...args: Args) => Result {
-  asVmap(() => {
-    if (typeof f !== "function") throw invalid(`expected a function, not ${describeValue(f)}.`);
+export const vmap = api(
+  "vmap",
+  "f, { inAxes, outAxes }",
+  <Args extends unknown[], Result>(
+    f: (...args: Args) => Result,
+    { inAxes = 0, outAxes = 0 }: VmapOptions = {},
+  ): ((...args: Args) => Result) => {
+    checkFunction(f, "vmap");
     if (isPlainObject(inAxes)) throw invalid("inAxes needs an entry for each argument: [{ … }].");
     checkAxes(inAxes, "inAxes");
     checkAxes(outAxes, "outAxes");
-  });
-  return (...args) => {
-    const [context, examples] = asVmap(() => enter(args, inAxes));
-    try {
-      const result = context.run(() => f(...(examples as Args)));
-      return asVmap(() => leave(context, result, outAxes)) as Result;
-    } finally {
-      context.isOpen = false;
-    }
-  };
-}
+    return function (this: unknown, ...args) {
+      const [context, examples] = checkedBy("vmap", () => enter(args, inAxes));
+      try {
+        const result = context.run(() => f.apply(this, examples as Args));
+        return checkedBy("vmap", () => leave(context, result, outAxes)) as Result;
+      } finally {
+        context.isOpen = false;
+      }
+    };
+  },
+);

@@ -137,6 +137,19 @@ describe("composition", () => {
     ]);
   });
 
+  test("with jvp, in either order", () => {
+    const f = (x: tf.Tensor) =>
+      tf.cond(
+        x.sum().greater(9),
+        () => x.softmax(),
+        () => x.cumprod(),
+      );
+    const slope = (x, v) => tf.jvp(f, x, v)[1];
+    const directions = sample([2, 3]);
+    expectLikeLoop(slope, matrix, directions);
+    expectClose(tf.jvp(tf.vmap(f), matrix, directions)[1], loop(slope, matrix, directions));
+  });
+
   test("an imported function is one call of one cached graph", () => {
     const concrete = tf.trace((x: tf.Tensor) => x.cumsum().tanh()).concrete(tf.spec([null]));
     const imported = tf.importFunction(tf.exportFunction(concrete));
@@ -217,6 +230,29 @@ describe("control flow", () => {
     expectLikeLoop(f, tf.tensor([1, 3, 5]));
   });
 
+  test("a scan and its gradient stay one loop each", () => {
+    const w = new tf.Variable([0.5, -1]);
+    const run = (x) => tf.scan((h, row) => h.mul(w).add(row).tanh(), x, tf.zeros([2])).sum();
+    const byW = (x) => tf.grad(() => run(x))(w);
+    const batch = sample([3, 4, 2]);
+    expectLikeLoop(byW, batch);
+    const { graph } = tf.trace(tf.vmap(byW)).concrete(...anyBatch([batch])).closure;
+    expect(opsIn(graph).filter((op) => op.endsWith("While"))).toHaveLength(2);
+  });
+
+  test("lists may differ in length, and start from shared items", () => {
+    const f = (x, n) => {
+      const start = tf.TensorList.from(table).set(1, x);
+      const list = tf.whileLoop(
+        (l) => n.greater(l.length),
+        (l) => l.push(x),
+        start,
+      );
+      return list.get(n.sub(1)).add(list.length);
+    };
+    expectLikeLoop(f, tf.tensor([1, 2, 3]), ints([1, 2, 5]));
+  });
+
   test.each([
     ["cond", root, tf.tensor([4, -9, 0])],
     ["whileLoop", halve, tf.tensor([0.5, 3, 9])],
@@ -282,6 +318,7 @@ describe("mistakes", () => {
     [() => tf.vmap(tf.add, { inAxes: [0] })(matrix, matrix), "1 entries for 2 arguments"],
     [() => tf.vmap(tf.neg, { inAxes: null })(matrix), "no argument is mapped"],
     [() => tf.vmap(tf.neg, { inAxes: 2 })(matrix), "axis 2 is out of range"],
+    [() => tf.vmap(tf.neg, { axis: 1 } as never), "inAxes"],
     [() => tf.vmap(tf.neg, { inAxes: 0.5 }), "integers and nulls"],
     [() => tf.vmap(tf.neg, { outAxes: null })(matrix), "result differs between the examples"],
     [() => tf.vmap((x: tf.Tensor) => x.sum().item())(matrix), "item() cannot read a batched"],
@@ -290,6 +327,15 @@ describe("mistakes", () => {
     [() => tf.vmap((i) => tf.unsortedSegmentSum([1], i, 2))(ints([[2], [0]])), "out of range"],
   ])("bad input %#", (action, message) => {
     expectError(action, "INVALID_ARGUMENT", message);
+  });
+
+  test("a tape on the other side of vmap", () => {
+    const w = new tf.Variable(2);
+    const [outer, inner] = [new tf.GradientTape(), new tf.GradientTape()];
+    const within = tf.vmap((x: tf.Tensor) => outer.gradient(x.mul(w), w));
+    expectError(() => outer.record(() => within(matrix)), "FAILED_PRECONDITION", "the same side");
+    const y = tf.vmap((x: tf.Tensor) => inner.record(() => x.mul(w)))(matrix);
+    expectError(() => inner.gradient(y, w), "FAILED_PRECONDITION", "the same side");
   });
 
   test("a batched value in a variable", () => {
