@@ -154,3 +154,60 @@ test("it works as one of TypeScript's experimental decorators", () => {
   model.scale = 3;
   expect(model.apply(one).item()).toBe(3);
 });
+
+test("a method sees what the method that calls it wrote, and neither is traced for nothing", () => {
+  class Model {
+    scale = 1;
+    @trace inner(x) {
+      return x.mul(this.scale);
+    }
+    @trace outer(x) {
+      const results = [2, 3, 2].map((scale) => Object.assign(this, { scale }).inner(x));
+      this.scale = 1;
+      return tf.stack(results);
+    }
+  }
+  const model = new Model();
+  expect([model.outer(one).toArray(), model.outer(one).toArray()]).toEqual([
+    [2, 3, 2],
+    [2, 3, 2],
+  ]);
+  expect([model.inner(one).item(), model.outer.traceCount, model.inner.traceCount]).toEqual([
+    1, 1, 3,
+  ]);
+});
+
+test("a method that changes a field it read runs again, also in a state that it has seen", () => {
+  class Model {
+    sign = 1;
+    @trace flip(x) {
+      return x.mul((this.sign = -this.sign));
+    }
+    @trace count(x) {
+      return x.mul((this["calls"] = (this["calls"] ?? 0) + 1));
+    }
+  }
+  const model = new Model();
+  expect([0, 1, 2, 3].map(() => model.flip(one).item())).toEqual([-1, 1, -1, 1]);
+  expect([0, 1, 2].map(() => model.count(one).item())).toEqual([1, 2, 3]);
+});
+
+test("accessor fields, inherited fields and a field that takes another's place are seen", () => {
+  class Model {
+    accessor scale = 2;
+    @trace apply(x) {
+      return x.mul(this.scale).add(this["shift"] + (this["extra"] ?? 0));
+    }
+  }
+  Model.prototype["shift"] = 0;
+  const model = Object.assign(new Model(), { spare: 0 });
+  const changes = [
+    () => {},
+    () => {},
+    () => (model.scale = 3),
+    () => (Model.prototype["shift"] = 10),
+    () => delete model.spare && (model["extra"] = 100),
+  ];
+  expect(changes.map((change) => (change(), model.apply(one).item()))).toEqual([2, 2, 3, 13, 113]);
+  expect([model.apply.traceCount, Object.hasOwn(model, "scale")]).toEqual([4, false]);
+});
