@@ -82,7 +82,9 @@ function watchFields(object: object): (() => void)[] {
 function propertiesOf(object: object): Map<PropertyKey, PropertyDescriptor> {
   const parent = Object.getPrototypeOf(object) as object | null;
   const isBuiltIn = parent === null || Object.getPrototypeOf(parent) === null;
-  const properties = new Map(isBuiltIn || parent === Function.prototype ? [] : propertiesOf(parent));
+  const properties = new Map(
+    isBuiltIn || parent === Function.prototype ? [] : propertiesOf(parent),
+  );
   for (const key of Reflect.ownKeys(object)) {
     properties.set(key, Object.getOwnPropertyDescriptor(object, key)!);
   }

@@ -45,10 +45,18 @@ interface TraceFunction extends TraceDecorator {
 
 const tracedFunctions = new WeakSet<object>();
 
-/** The callable face of a tracer, for the one `instance` or else for whichever `this` it gets. */
-function expose(tracer: Tracer, instance?: object): AnyFunction {
+/** Whether `receiver` has the methods of `instance`: it inherits from it, or from its class. */
+function isKin(receiver: unknown, instance: object): boolean {
+  const { isPrototypeOf } = Object.prototype;
+  const home = typeof instance === "function" ? instance : Object.getPrototypeOf(instance);
+  return isPrototypeOf.call(home, receiver as object);
+}
+
+/** The callable face of a tracer. `instance` stands in for a `this` that it does not `accept`. */
+function expose(tracer: Tracer, instance?: object, accept = isKin): AnyFunction {
   function traced(this: unknown, ...args: unknown[]): unknown {
-    return tracer.call(instance ?? this, args);
+    const isOwn = instance === undefined || this === instance || accept(this, instance);
+    return tracer.call(isOwn ? this : instance, args);
   }
   tracedFunctions.add(traced);
   return Object.defineProperties(traced, {
@@ -68,7 +76,8 @@ function decorate(target: unknown, context: DecoratorContext, options: TraceOpti
   const named = { name: String(context.name).replace(/^#/, ""), ...options };
   if (context.kind === "field") {
     return function (this: object, fn: AnyFunction) {
-      return expose(new Tracer(checkFunction(fn), named, true), this);
+      // An arrow function keeps this instance whoever calls it, so its guards must too.
+      return expose(new Tracer(checkFunction(fn), named, true), this, () => false);
     };
   }
   if (context.kind !== "method") throw invalid(`@trace is for methods, not for a ${context.kind}.`);

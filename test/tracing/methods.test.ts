@@ -211,3 +211,19 @@ test("accessor fields, inherited fields and a field that takes another's place a
   expect(changes.map((change) => (change(), model.apply(one).item()))).toEqual([2, 2, 3, 13, 113]);
   expect([model.apply.traceCount, Object.hasOwn(model, "scale")]).toEqual([4, false]);
 });
+
+test("a method runs on the this that it is given, and on its own instance if that is a stranger", () => {
+  class Base {
+    static factor = 2;
+    @trace static times(x) {
+      return x.mul(this.factor);
+    }
+  }
+  class Derived extends Base {
+    static factor = 3;
+  }
+  expect([Base, Derived].map((model) => model.times(one).item())).toEqual([2, 3]);
+  const [model, other] = [new Scaler(), Object.assign(new Scaler(), { scale: 5 })];
+  const receivers = [other, Object.create(other), undefined, []];
+  expect(receivers.map((self) => model.apply.call(self, one).item())).toEqual([5, 5, 2, 2]);
+});
