@@ -1,4 +1,4 @@
-import { calleeOf } from "../tracing/call.js";
+import { argumentChecks, calleeOf } from "../tracing/call.js";
 import {
   constantNode,
   type Edge,
@@ -16,7 +16,10 @@ export function inline(graph: GraphParts): GraphParts {
   const expand = (body: GraphParts, args: readonly Edge[]): Edge[] =>
     interpret(body, args, (node, inputs) => {
       const callee = calleeOf(node.op.name, node.attrs);
-      if (callee) return expand(callee, inputs);
+      if (callee) {
+        nodes.push(...argumentChecks(callee, { ...node, inputs }));
+        return expand(callee, inputs);
+      }
       if (IDENTITIES.has(node.op.name)) return inputs;
       // A body may be inlined many times, and each copy needs edges of its own.
       return keep({ ...node, inputs, outputs: node.outputs.map(({ type }) => ({ type })) }, nodes);

@@ -1,9 +1,10 @@
 /** Calling a graph, as an op. */
 import type { Attrs } from "../abstract/attrs.js";
 import type { AbstractContext } from "../abstract/context.js";
+import { isDense } from "../abstract/dtype.js";
 import { invalid, TraceFnError } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
-import { isKnown } from "../abstract/shape.js";
+import { isKnown, joinShapes, sameShape } from "../abstract/shape.js";
 import {
   formatType,
   type TensorType,
@@ -19,6 +20,7 @@ import { type Edge, type Graph, interpret, type Node } from "./graph.js";
 
 const PURE_CALL = "PartitionedCall";
 const STATEFUL_CALL = "StatefulPartitionedCall";
+const CHECK_ARGUMENT = "_CheckArgument";
 
 /** The graph that an op calls, if it is a call. Contexts and lowering give calls their meaning. */
 export function calleeOf(op: string, attrs: Attrs): Graph | undefined {
@@ -38,16 +40,30 @@ export function callNode(f: Graph, inputs: readonly Edge[]): Node {
   return { op: findOp(callOpFor(f)), inputs, attrs: { f }, outputs };
 }
 
-export function checkArguments({ name, parameters }: Graph, inputs: readonly TensorType[]): void {
+function checkArgument({ name, parameters }: Graph, index: number, input: TensorType): void {
+  const parameter = parameters[index];
+  if (typesAgree(parameter.type, input)) return;
+  throw invalid(
+    `the argument ${parameter.name} of ${name} must be ${formatType(parameter.type)}, ` +
+      `but is ${formatType(input)}. Cast or reshape it.`,
+  );
+}
+
+export function checkArguments(f: Graph, inputs: readonly TensorType[]): void {
+  const { name, parameters } = f;
   if (inputs.length !== parameters.length) {
     throw invalid(`${name} takes ${parameters.length} tensors, but was given ${inputs.length}.`);
   }
-  parameters.forEach((parameter, i) => {
-    if (typesAgree(parameter.type, inputs[i])) return;
-    throw invalid(
-      `the argument ${parameter.name} of ${name} must be ${formatType(parameter.type)}, ` +
-        `but is ${formatType(inputs[i])}. Cast or reshape it.`,
-    );
+  inputs.forEach((input, index) => checkArgument(f, index, input));
+}
+
+/** What must remain of a call that is inlined: the checks of the sizes that tracing did not know. */
+export function argumentChecks(f: Graph, { inputs, position }: Node): Node[] {
+  return inputs.flatMap((input, index) => {
+    const { dtype, shape } = f.parameterTypes[index];
+    if (!isDense(dtype) || sameShape(joinShapes(shape, input.type.shape), shape)) return [];
+    const attrs = { f, index };
+    return { op: findOp(CHECK_ARGUMENT), inputs: [input], attrs, outputs: [], position };
   });
 }
 
@@ -92,3 +108,17 @@ for (const name of [PURE_CALL, STATEFUL_CALL]) {
     },
   });
 }
+
+// The callee may have used a size as a number, so this stays even if nothing reads the argument.
+defineOp({
+  name: CHECK_ARGUMENT,
+  inputs: { input: "T" },
+  outputs: {},
+  attrs: { f: attr.func(), index: attr.int() },
+  effect: "writes",
+  infer([input], { f, index }) {
+    checkArgument(f as Graph, index, input);
+    return [];
+  },
+  lower: () => [],
+});

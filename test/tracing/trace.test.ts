@@ -185,6 +185,16 @@ describe("captures and nested calls", () => {
     ]);
   });
 
+  test("an inner signature refuses a size that the outer trace did not know", () => {
+    const calls = new tf.Variable(0);
+    const count = tf.trace((x) => tf.tensor(x.shape[0]), { signature: [tf.spec([3])] });
+    const outer = tf.trace((x) => (calls.assignAdd(1), count(x.neg())), {
+      signature: [tf.spec([null])],
+    });
+    expectError(() => outer([1, 2]), "INVALID_ARGUMENT", "must be float32[3], but is float32[2]");
+    expect([outer([1, 2, 3]).item(), calls.item()]).toEqual([3, 2]);
+  });
+
   test("an inner function that closes over an outer trace's tensor follows each outer trace", () => {
     let scale;
     const inner = tf.trace((x) => x.mul(scale));
