@@ -16,7 +16,9 @@ export abstract class Wrapper<T = unknown> {
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   if (typeof value !== "object" || value === null) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
+  // `Math` and modules have a tag. They are no data, and a copy would lack what they hide.
+  const isBare = prototype === null || Object.getPrototypeOf(prototype) === null;
+  return isBare && !(Symbol.toStringTag in value);
 }
 
 export function checkDepth(depth: number): void {

@@ -60,6 +60,7 @@ export class CallKey {
       this.text += "]";
     } else if (isPlainObject(value)) {
       checkDepth(depth);
+      refuseSymbolKeys(value);
       this.text += "{";
       for (const key of Object.keys(value)) {
         this.text += `${key.length}:${key}`;
@@ -72,6 +73,16 @@ export class CallKey {
     } else {
       this.text += primitiveKey(value);
     }
+  }
+}
+
+/** The function gets a copy of each plain object, which would silently lack them. */
+function refuseSymbolKeys(object: object): void {
+  for (const key of Object.getOwnPropertySymbols(object)) {
+    if (!Object.prototype.propertyIsEnumerable.call(object, key)) continue;
+    throw invalid(
+      `an argument has the key ${String(key)}, which a trace cannot see. Use a string.`,
+    );
   }
 }
 

@@ -47,6 +47,15 @@ describe("arguments and results", () => {
     ]);
   });
 
+  test("no part of an object is silently lost", () => {
+    expect(
+      tf
+        .trace((library) => one.mul(library.max(2, 3)))(Math)
+        .item(),
+    ).toBe(3);
+    expectError(() => tf.trace(() => one)({ [Symbol("rate")]: 2 }), "INVALID_ARGUMENT", "rate");
+  });
+
   test("an argument that contains itself is refused", () => {
     const loop = { x: one, self: null };
     loop.self = loop;
