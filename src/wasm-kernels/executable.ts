@@ -1,3 +1,4 @@
+import { TraceFnError } from "../abstract/errors.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Block } from "../kernel-ir/allocator.js";
 import { aligned, type Executable, FailedCheck, PASSED, type Plan } from "../kernel-ir/plan.js";
@@ -24,6 +25,26 @@ export class WasmExecutable implements Executable {
   }
 
   run(inputs: readonly Storage[]): Storage[] {
+    try {
+      return this.#runOnce(inputs);
+    } catch (error) {
+      if (!this.#lacksOnlyUnbrokenRoom(error, inputs)) throw error;
+      this.machine.residency.spillAll();
+      return this.#runOnce(inputs);
+    }
+  }
+
+  /** A run leaves its inputs where they lie, which may cut the free room into useless pieces. */
+  #lacksOnlyUnbrokenRoom(error: unknown, inputs: readonly Storage[]): boolean {
+    if (!(error instanceof TraceFnError) || error.code !== "RESOURCE_EXHAUSTED") return false;
+    const sizes = [
+      ...[...new Set([...inputs, ...this.#constants])].map(({ byteLength }) => byteLength),
+      ...this.plan.buffers.map((buffer) => (buffer.kind === "result" ? buffer.bytes : 0)),
+    ];
+    return sizes.reduce((sum, size) => sum + size, this.plan.arenaBytes) < this.machine.heap.limit;
+  }
+
+  #runOnce(inputs: readonly Storage[]): Storage[] {
     const held = new Array<Storage>(this.plan.buffers.length);
     const workspace = this.#reserveWorkspace(inputs);
     try {

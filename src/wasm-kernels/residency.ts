@@ -134,6 +134,12 @@ export class Residency {
     throw exhausted(`the WASM heap of at most ${mebibytes(this.heap.limit)} is full`, bytes);
   }
 
+  /** Empties the heap of buffers, so that those which return lie side by side. Not during a run. */
+  spillAll(): void {
+    this.beginRun();
+    while (this.#spillOldest(this.#unproven) || this.#spillOldest(this.#proven));
+  }
+
   #admit(storage: Storage): Resident {
     const [unproven, proven] = [this.#unproven, this.#proven];
     const { byteLength } = storage;

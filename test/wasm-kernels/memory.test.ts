@@ -95,3 +95,38 @@ test("a trace keeps neither its instance nor an object argument alive", () => {
   );
   expect(collected).toEqual([true, true, 2, 2]);
 });
+
+test("an input in the middle of the heap does not keep a result from fitting", () => {
+  const total = runScript((tf) => {
+    tf.configure({ maxHeapBytes: 2 ** 25, threads: 1 });
+    const filler = tf.zeros([14, 2 ** 18]);
+    const row = tf.ones([2 ** 18]);
+    filler.dispose();
+    return tf
+      .broadcastTo(row, [24, 2 ** 18])
+      .sum()
+      .item();
+  });
+  expect(total).toBe(24 * 2 ** 18);
+});
+
+test("kernels, routines and workers give the same results above 2 GiB", () => {
+  const [low, high, heapBytes] = runScript(async (tf) => {
+    const compute = () => {
+      tf.setSeed(1);
+      const [a, image] = [tf.randomNormal([300, 257]), tf.randomNormal([2, 33, 33, 8])];
+      const convolve = (x) => tf.maxPool(tf.conv2d(x, tf.ones([3, 3, 8, 4])), 2).sum();
+      const results = [a.matmul(a.transpose()), tf.sort(a), tf.gather(a, [5, 2])];
+      return [...results, tf.grad(convolve)(image)].map((x) => x.square().sum().item());
+    };
+    tf.configure({ threads: 2 });
+    const before = compute();
+    // Blocks that are never touched take addresses, but no memory.
+    const { heap } = (await import("./dist/wasm-kernels/device.js")).machine();
+    heap.allocate(2 ** 31);
+    for (let size = 2 ** 24; size >= 64; size /= 2) while (heap.allocate(size).address < 2 ** 31);
+    tf.configure({ threads: 3 });
+    return [before, compute(), heap.size];
+  });
+  expect([high, heapBytes > 2 ** 31]).toEqual([low, true]);
+});
