@@ -1,5 +1,6 @@
 /** Random weights that keep the variance of what passes through them. */
-import { blame, describeValue, invalid } from "../abstract/errors.js";
+import { describeValue, invalid } from "../abstract/errors.js";
+import { api } from "../abstract/public.js";
 import { type Shape, sizeOf } from "../abstract/shape.js";
 import type { Tensor } from "../abstract/tensor.js";
 import type { DTypeOptions } from "../ops/array/creation.js";
@@ -19,18 +20,22 @@ export interface VarianceScalingOptions extends DTypeOptions {
 }
 
 /** Random weights of shape `[...window, inputs, outputs]`, with mean 0 and variance `scale / fan`. */
-export function varianceScaling(
-  shape: Shape,
-  { scale = 1, mode = "fanIn", distribution = "normal", dtype }: VarianceScalingOptions = {},
-): Tensor {
-  checkRange("varianceScaling", "a positive number", { scale });
-  const stddev = Math.sqrt(scale / Math.max(1, choose("mode", mode, fansOf(shape))));
-  const bound = Math.sqrt(3) * stddev;
-  return choose("distribution", distribution, {
-    normal: () => truncatedNormal(shape, { stddev: stddev / TRUNCATED_STDDEV, dtype }),
-    uniform: () => randomUniform(shape, { minval: -bound, maxval: bound, dtype }),
-  })();
-}
+export const varianceScaling = api(
+  "varianceScaling",
+  "shape, { scale, mode, distribution, dtype }",
+  (
+    shape: Shape,
+    { scale = 1, mode = "fanIn", distribution = "normal", dtype }: VarianceScalingOptions = {},
+  ): Tensor => {
+    checkRange("varianceScaling", "a positive number", { scale });
+    const stddev = Math.sqrt(scale / Math.max(1, choose("mode", mode, fansOf(shape))));
+    const bound = Math.sqrt(3) * stddev;
+    return choose("distribution", distribution, {
+      normal: () => truncatedNormal(shape, { stddev: stddev / TRUNCATED_STDDEV, dtype }),
+      uniform: () => randomUniform(shape, { minval: -bound, maxval: bound, dtype }),
+    })();
+  },
+);
 
 function fansOf(shape: Shape): Record<string, number> {
   if (!Array.isArray(shape) || !shape.every(Number.isInteger)) {
@@ -48,28 +53,37 @@ function fansOf(shape: Shape): Record<string, number> {
 function choose<T>(option: string, name: string, choices: Record<string, T>): T {
   if (Object.hasOwn(choices, name)) return choices[name];
   const names = Object.keys(choices).map(describeValue).join(" or ");
-  throw blame(
-    invalid(`${option} must be ${names}, not ${describeValue(name)}.`),
-    "varianceScaling",
-  );
+  throw invalid(`${option} must be ${names}, not ${describeValue(name)}.`);
 }
 
 /** Uniform weights of variance `2 / (fanIn + fanOut)`, for linear and tanh layers. */
-export function glorotUniform(shape: Shape, { dtype }: DTypeOptions = {}): Tensor {
-  return varianceScaling(shape, { mode: "fanAvg", distribution: "uniform", dtype });
-}
+export const glorotUniform = api(
+  "glorotUniform",
+  "shape, { dtype }",
+  (shape: Shape, { dtype }: DTypeOptions = {}): Tensor =>
+    varianceScaling(shape, { mode: "fanAvg", distribution: "uniform", dtype }),
+);
 
 /** Truncated normal weights of variance `2 / (fanIn + fanOut)`, for linear and tanh layers. */
-export function glorotNormal(shape: Shape, { dtype }: DTypeOptions = {}): Tensor {
-  return varianceScaling(shape, { mode: "fanAvg", dtype });
-}
+export const glorotNormal = api(
+  "glorotNormal",
+  "shape, { dtype }",
+  (shape: Shape, { dtype }: DTypeOptions = {}): Tensor =>
+    varianceScaling(shape, { mode: "fanAvg", dtype }),
+);
 
 /** Uniform weights of variance `2 / fanIn`, for ReLU layers. */
-export function heUniform(shape: Shape, { dtype }: DTypeOptions = {}): Tensor {
-  return varianceScaling(shape, { scale: 2, distribution: "uniform", dtype });
-}
+export const heUniform = api(
+  "heUniform",
+  "shape, { dtype }",
+  (shape: Shape, { dtype }: DTypeOptions = {}): Tensor =>
+    varianceScaling(shape, { scale: 2, distribution: "uniform", dtype }),
+);
 
 /** Truncated normal weights of variance `2 / fanIn`, for ReLU layers. */
-export function heNormal(shape: Shape, { dtype }: DTypeOptions = {}): Tensor {
-  return varianceScaling(shape, { scale: 2, dtype });
-}
+export const heNormal = api(
+  "heNormal",
+  "shape, { dtype }",
+  (shape: Shape, { dtype }: DTypeOptions = {}): Tensor =>
+    varianceScaling(shape, { scale: 2, dtype }),
+);

@@ -3,6 +3,7 @@ import { currentContext } from "../abstract/context.js";
 import { isFloat } from "../abstract/dtype.js";
 import { blame, describeValue, invalid } from "../abstract/errors.js";
 import { zipLeaves } from "../abstract/nest.js";
+import { apiMethod } from "../abstract/public.js";
 import { formatType, typesAgree } from "../abstract/tensor-type.js";
 import { Tensor } from "../abstract/tensor.js";
 import { zerosLike } from "../ops/array/creation.js";
@@ -83,12 +84,14 @@ export abstract class Optimizer {
   }
 
   /** Makes the state for the trainable variables of `model` now, rather than on the first step. */
+  @apiMethod("model")
   build(model: object): this {
     for (const variable of this.#trainablesOf(model)) this.#slotsOf(variable);
     return this;
   }
 
   /** Takes one step down the scalar `loss()` with the trainable variables of `model`. Gives the loss. */
+  @apiMethod("loss, model")
   minimize(loss: () => Tensor, model: object): Tensor {
     if (typeof loss !== "function") {
       throw this.#refusal(
@@ -108,6 +111,7 @@ export abstract class Optimizer {
   }
 
   /** Takes one step. Both arguments nest alike. A variable whose gradient is null stays as it is. */
+  @apiMethod("gradients, variables")
   applyGradients<T extends TensorStructure>(
     gradients: NoInfer<Like<T, Tensor | null>>,
     variables: T,

@@ -1,4 +1,5 @@
 /** The update rules. Their formulas and defaults are those of Keras. */
+import { checkArguments } from "../abstract/public.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { where } from "../ops/elementwise/select.js";
 import type { Variable } from "../ops/state/variable.js";
@@ -35,8 +36,9 @@ export interface SGDOptions extends OptimizerOptions {
 /** Gradient descent, with momentum if asked. The default rate is 0.01. */
 export class SGD extends Optimizer {
   constructor(options: SGDOptions = {}) {
+    checkArguments("SGD", "{ learningRate, momentum, nesterov, globalClipNorm }", [options]);
     const defaults = { ...sharedDefaults(0.01), momentum: 0, nesterov: false };
-    const { momentum, nesterov, ...shared } = withDefaults("SGD", options, defaults);
+    const { momentum, nesterov, ...shared } = withDefaults(options, defaults);
     checkRange("SGD", "at least 0 and below 1", { momentum });
     const descent: Rule["descent"] = ({ gradient, slots, rate }) => {
       const plain = gradient.mul(rate);
@@ -76,7 +78,8 @@ function adamRule(name: string, { beta1, beta2, epsilon }: typeof ADAM_DEFAULTS)
 /** Steps along the recent mean of the gradients, over their root mean square. The default rate is 0.001. */
 export class Adam extends Optimizer {
   constructor(options: AdamOptions = {}) {
-    const settings = withDefaults("Adam", options, ADAM_DEFAULTS);
+    checkArguments("Adam", "{ learningRate, beta1, beta2, epsilon, globalClipNorm }", [options]);
+    const settings = withDefaults(options, ADAM_DEFAULTS);
     super(adamRule("Adam", settings), settings);
   }
 }
@@ -91,8 +94,13 @@ export interface AdamWOptions extends AdamOptions {
 /** `Adam`, with a decay of the weights that is kept apart from the gradients. */
 export class AdamW extends Optimizer {
   constructor(options: AdamWOptions = {}) {
+    checkArguments(
+      "AdamW",
+      "{ learningRate, weightDecay, beta1, beta2, epsilon, shouldDecay, globalClipNorm }",
+      [options],
+    );
     const shouldDecay: AdamWOptions["shouldDecay"] = () => true;
-    const settings = withDefaults("AdamW", options, {
+    const settings = withDefaults(options, {
       ...ADAM_DEFAULTS,
       weightDecay: 0.004,
       shouldDecay,
@@ -125,6 +133,11 @@ export interface RMSPropOptions extends OptimizerOptions {
 /** Steps along the gradient, over its recent root mean square. The default rate is 0.001. */
 export class RMSProp extends Optimizer {
   constructor(options: RMSPropOptions = {}) {
+    checkArguments(
+      "RMSProp",
+      "{ learningRate, rho, momentum, epsilon, centered, globalClipNorm }",
+      [options],
+    );
     const defaults = {
       ...sharedDefaults(0.001),
       rho: 0.9,
@@ -132,11 +145,7 @@ export class RMSProp extends Optimizer {
       epsilon: 1e-7,
       centered: false,
     };
-    const { rho, momentum, epsilon, centered, ...shared } = withDefaults(
-      "RMSProp",
-      options,
-      defaults,
-    );
+    const { rho, momentum, epsilon, centered, ...shared } = withDefaults(options, defaults);
     checkRange("RMSProp", "at least 0 and below 1", { rho, momentum });
     checkRange("RMSProp", "a positive number", { epsilon });
     const descent: Rule["descent"] = ({ gradient, slots, rate }) => {

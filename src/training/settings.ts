@@ -1,6 +1,5 @@
 /** Checks of hyperparameters, where a slip would otherwise show only as a model that learns badly. */
 import { blame, describeValue, invalid } from "../abstract/errors.js";
-import { isPlainObject } from "../abstract/nest.js";
 
 const RANGES = {
   "a positive number": (x: number) => x > 0,
@@ -20,18 +19,11 @@ export function checkRange(
   }
 }
 
-/** `defaults`, with the options that are given in their place. Any other option is refused. */
+/** `defaults`, with the options that are given in their place. */
 export function withDefaults<Given extends object, Defaults extends Given>(
-  owner: string,
   given: Given,
   defaults: Defaults,
 ): Given & Defaults {
-  const known = `{ ${Object.keys(defaults).join(", ")} }`;
-  if (!isPlainObject(given)) {
-    throw blame(invalid(`the options must be ${known}, not ${describeValue(given)}.`), owner);
-  }
-  const unknown = Object.keys(given).find((name) => !Object.hasOwn(defaults, name));
-  if (unknown) throw blame(invalid(`there is no option "${unknown}". Use ${known}.`), owner);
   const defined = Object.entries(given).filter(([, value]) => value !== undefined);
   return { ...defaults, ...Object.fromEntries(defined) };
 }

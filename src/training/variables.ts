@@ -1,3 +1,4 @@
+import { api } from "../abstract/public.js";
 import { Tensor } from "../abstract/tensor.js";
 import { Variable } from "../ops/state/variable.js";
 
@@ -5,18 +6,22 @@ import { Variable } from "../ops/state/variable.js";
  * Each variable in `root` once, depth first. It looks into the public fields of any object, and the
  * values of arrays, Maps and Sets. With `trainable`, it gives only those that are, or are not.
  */
-export function variablesOf(root: object, { trainable }: { trainable?: boolean } = {}): Variable[] {
-  const seen = new Set<object>();
-  const pending: unknown[] = [root];
-  while (pending.length > 0) {
-    const value = pending.pop();
-    if (typeof value !== "object" || value === null || seen.has(value)) continue;
-    seen.add(value);
-    for (const child of childrenOf(value).reverse()) pending.push(child);
-  }
-  const variables = [...seen].filter((value) => value instanceof Variable);
-  return variables.filter((variable) => variable.trainable === (trainable ?? variable.trainable));
-}
+export const variablesOf = api(
+  "variablesOf",
+  "root, { trainable }",
+  (root: object, { trainable }: { trainable?: boolean } = {}): Variable[] => {
+    const seen = new Set<object>();
+    const pending: unknown[] = [root];
+    while (pending.length > 0) {
+      const value = pending.pop();
+      if (typeof value !== "object" || value === null || seen.has(value)) continue;
+      seen.add(value);
+      for (const child of childrenOf(value).reverse()) pending.push(child);
+    }
+    const variables = [...seen].filter((value) => value instanceof Variable);
+    return variables.filter((variable) => variable.trainable === (trainable ?? variable.trainable));
+  },
+);
 
 function childrenOf(object: object): unknown[] {
   if (object instanceof Tensor || ArrayBuffer.isView(object)) return [];

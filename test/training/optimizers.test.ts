@@ -168,7 +168,7 @@ describe("mistakes", () => {
   const [optimizer, ones] = [new tf.SGD(), tf.ones([2])];
 
   test.each([
-    [() => new tf.Adam(0.1), "Adam: the options must be { learningRate,"],
+    [() => new tf.Adam(0.1), "Adam({ learningRate: 0.1 })"],
     [() => new tf.Adam({ lr: 0.1 }), 'no option "lr"'],
     [() => new tf.Adam({ beta2: 1 }), "beta2 must be at least 0 and below 1, but is 1"],
     [() => new tf.RMSProp({ learningRate: NaN }), "learningRate must be a number of at least 0"],

@@ -1,0 +1,118 @@
+/** Goes over all that the package exports, so that a new function cannot skip `api`. */
+import { describe, expect, test } from "@jest/globals";
+import { readFileSync } from "node:fs";
+import * as tf from "../../src/index.js";
+import { expectClose, expectError } from "../support/expect.js";
+
+const x = tf.tensor([1, 2, 3, 4, 5, 6], { shape: [2, 3] });
+const identity = (value) => value;
+const isClass = (value) => /^class\b/.test(Function.prototype.toString.call(value));
+const functions = Object.entries(tf).filter(
+  ([name, value]) => typeof value === "function" && !isClass(value) && name !== "currentContext",
+);
+
+/** Each function's parameters as the compiler sees them, such as `["x", "{axis, keepDims}?"]`. */
+const reference = readFileSync(new URL("../../docs/ops.md", import.meta.url), "utf8");
+const documented = new Map(
+  Array.from(reference.matchAll(/^\| `(\w+)\((.*?)\)` \|/gm), ([, name, list]) => [
+    name,
+    list.match(/\{.*\}|[.\w]+/g) ?? [],
+  ]),
+);
+
+/** Its parameters there are those of its use as a decorator. */
+const withoutTrace = functions.filter(([name]) => name !== "trace");
+
+function expectRefusal(action, name, ...parts) {
+  expect(expectError(action, "INVALID_ARGUMENT", ...parts).op).toBe(name);
+}
+
+function expectOptions(name, keys, callWith) {
+  expectRefusal(() => callWith({ colour: 1 }), name, 'no option "colour"', ...keys);
+  for (const options of [1, "int32", true, null, [0], x]) {
+    expectRefusal(() => callWith(options), name, "must be a plain object", `${name}(`, ...keys);
+  }
+}
+
+describe("every function", () => {
+  test("is in docs/ops.md, which `npm run docs` writes", () => {
+    expect(functions.map(([name]) => name).filter((name) => !documented.has(name))).toEqual([]);
+  });
+
+  test("refuses options that it does not know, and an argument too many", () => {
+    for (const [name, fn] of withoutTrace) {
+      const parameters = documented.get(name) ?? [];
+      const last = parameters.at(-1) ?? "";
+      if (last.startsWith("...")) continue;
+      const blanks = parameters.map(() => undefined);
+      expectError(() => fn(...blanks, 7), "INVALID_ARGUMENT", name === "where" ? "" : "given 7");
+      if (!last.startsWith("{")) continue;
+      expectOptions(name, last.match(/\w+/g), (options) => fn(...blanks.slice(1), options));
+    }
+  });
+
+  test("names itself or an op when an argument is of the wrong kind", () => {
+    const unnamed = [];
+    for (const [name, fn] of functions.filter(([name]) => name !== "print")) {
+      const count = (documented.get(name) ?? []).filter((each) => !each.startsWith("{")).length;
+      for (const [wrong, rest] of [undefined, null, "a", {}].flatMap((w) => [
+        [w, w],
+        [x, w],
+      ])) {
+        try {
+          fn(...Array.from({ length: count }, (_, i) => (i === 0 ? wrong : rest)));
+        } catch (error) {
+          const isNamed = error.op === name || /^[A-Z]/.test(error.op ?? "");
+          if (!isNamed) unnamed.push(`${name}: ${error.message}`);
+        }
+      }
+    }
+    expect(unnamed).toEqual([]);
+  });
+});
+
+test.each([
+  ["trace", ["signature", "name"], (options) => tf.trace(identity, options)],
+  ["Variable", ["trainable", "name", "dtype"], (options) => new tf.Variable(1, options)],
+  ["stack", ["length"], (options) => tf.TensorList.from(x).stack(options)],
+  ["SGD", ["learningRate", "momentum"], (options) => new tf.SGD(options)],
+  ["Adam", ["learningRate", "beta1"], (options) => new tf.Adam(options)],
+  ["AdamW", ["learningRate", "weightDecay"], (options) => new tf.AdamW(options)],
+  ["RMSProp", ["learningRate", "rho"], (options) => new tf.RMSProp(options)],
+])("%s checks its options too", expectOptions);
+
+// prettier-ignore
+test.each([
+  ["sum", () => x.sum(1), "sum(x, { axis: 1 })"],
+  ["sum", () => x.sum([0, 1], true), "sum(x, { axis: [0, 1], keepDims: true })"],
+  ["stack", () => tf.stack([x, x], 1), "stack(values, { axis: 1 })"],
+  ["gather", () => tf.gather(x, [0], 1), "gather(x, indices, { axis: 1 })"],
+  ["softmax", () => x.softmax(0), "softmax(logits, { axis: 0 })"],
+  ["matmul", () => tf.matmul(x, x, true), "matmul(a, b, { transposeA: true })"],
+  ["zeros", () => tf.zeros([2], "int32"), 'zeros(shape, { dtype: "int32" })'],
+  ["mean", () => x.mean({ keepdims: true }), "Did you mean mean(x, { keepDims: true })?"],
+  ["mean", () => x.mean({ keep_dims: true }), "Did you mean mean(x, { keepDims: true })?"],
+  ["trace", () => tf.trace(identity, { signatures: [] }), "trace(fn, { signature: [] })"],
+  ["trace", () => tf.trace({ signatures: [] }), "trace({ signature: [] })"],
+  ["transpose", () => x.transpose(1, 0), "(x, perm), but was also given 0"],
+  ["reshape", () => x.reshape(2, 3), "as one array"],
+  ["gather", () => tf.gather(x, [0.5]), "0.5"],
+  ["reshape", () => tf.reshape(x, "a"), '"a"'],
+  ["softmax", () => tf.softmax(undefined), "undefined"],
+  ["softmax", () => x.softmax({ axis: "last" }), '"last"'],
+  ["assign", () => new tf.Variable(1).assign("x"), '"x"'],
+  ["push", () => tf.TensorList.from([1]).push(2, 3), "also given 3"],
+  ["pad", () => tf.pad([1, 2], [[1, 0]], { mode: "reflect", constantValues: 1 }), "constantValues"],
+  ["sum", () => tf.cond(true, () => x.sum(1), () => x), "sum(x, { axis: 1 })"],
+])("%s shows the remedy %#", expectRefusal);
+
+test("undefined stands for an argument or an option that is left out", () => {
+  expectClose(x.sum(undefined, undefined), 21);
+  expectClose(x.sum({ axis: undefined }), 21);
+});
+
+test("a function can be the callback of an array's method", () => {
+  expect([x, x.neg()].map(tf.sum).map((total) => total.item())).toEqual([21, -21]);
+  expectClose([x, x, x].reduce(tf.add), x.mul(3));
+  expectClose([x].map(tf.transpose)[0], x.transpose([1, 0]));
+});
