@@ -2,6 +2,7 @@
 import { currentContext, MutableTensor } from "../abstract/context.js";
 import { describeValue, invalid } from "../abstract/errors.js";
 import { formatPath, leavesOf, mapLeaves } from "../abstract/nest.js";
+import { api } from "../abstract/public.js";
 import { formatShape, type Shape, stridesOf } from "../abstract/shape.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { tensor } from "../ops/array/creation.js";
@@ -16,7 +17,7 @@ import {
   sourcesFor,
   vjp,
 } from "./products.js";
-import { checkedBy, isFloatTensor, withLeaves } from "./structures.js";
+import { isFloatTensor, withLeaves } from "./structures.js";
 
 export interface CheckOptions {
   /** How far an element moves each way, relative to the greater of its magnitude and 1. */
@@ -122,13 +123,15 @@ function settingsFor(tensors: readonly Tensor[], given: CheckOptions): Required<
  * Checks the whole Jacobian of `f` at `primals`, in both modes, and reports its worst element.
  * It calls `f` three times for each input element, with the same random draws each time.
  */
-export function checkGradients<const P extends Primals>(
-  f: (...args: ArgumentsOf<P>) => unknown,
-  primals: P,
-  options: CheckOptions = {},
-): GradientReport {
-  const sources = sourcesFor("checkGradients", f, primals);
-  return checkedBy("checkGradients", () => {
+export const checkGradients = api(
+  "checkGradients",
+  "f, primals, { step, tolerance }",
+  <const P extends Primals>(
+    f: (...args: ArgumentsOf<P>) => unknown,
+    primals: P,
+    options: CheckOptions = {},
+  ): GradientReport => {
+    const sources = sourcesFor(f, primals);
     if (currentContext().isTracing) throw invalid("it reads values. Call it outside the trace.");
     const draws = randomState().read();
     const repeatable = (...args: ArgumentsOf<P>): unknown => {
@@ -165,5 +168,5 @@ export function checkGradients<const P extends Primals>(
       });
     });
     return worst!;
-  });
-}
+  },
+);

@@ -4,6 +4,7 @@ import { type AbstractContext, currentContext } from "../abstract/context.js";
 import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { describeValue, invalid, TraceFnError } from "../abstract/errors.js";
 import { leavesOf, mapLeaves, zipLeaves } from "../abstract/nest.js";
+import { api } from "../abstract/public.js";
 import { here } from "../abstract/source-position.js";
 import { formatType } from "../abstract/tensor-type.js";
 import { Tensor, type Token } from "../abstract/tensor.js";
@@ -182,22 +183,26 @@ export type ArgumentGradients = Tensor | object | null;
  * A function with a gradient of your own. `f` returns its value, and a function from the gradient
  * of that value to the gradients of the arguments.
  */
-export function customGradient<Args extends unknown[], Result = Tensor>(
-  f: (...args: Args) => readonly [Result, (upstream: NoInfer<Result>) => ArgumentGradients],
-  { name }: { name?: string } = {},
-): (...args: Args) => Result {
-  checkFunction(f, "customGradient");
-  const op = name ?? (f.name || "customGradient");
-  const forward = (args: unknown[]): [unknown, UserRule] => {
-    const pair: unknown = f(...(args as Args));
-    if (Array.isArray(pair) && pair.length === 2 && typeof pair[1] === "function") {
-      return [pair[0], (upstream) => pair[1](upstream)];
-    }
-    const reason = `the function must return [value, (dy) => gradients], not ${describeValue(pair)}.`;
-    throw new TraceFnError("INVALID_ARGUMENT", reason, { op });
-  };
-  return (...args) => applyCustom(op, args, forward) as Result;
-}
+export const customGradient = api(
+  "customGradient",
+  "f, { name }",
+  <Args extends unknown[], Result = Tensor>(
+    f: (...args: Args) => readonly [Result, (upstream: NoInfer<Result>) => ArgumentGradients],
+    { name }: { name?: string } = {},
+  ): ((...args: Args) => Result) => {
+    checkFunction(f);
+    const op = name ?? (f.name || "customGradient");
+    const forward = (args: unknown[]): [unknown, UserRule] => {
+      const pair: unknown = f(...(args as Args));
+      if (Array.isArray(pair) && pair.length === 2 && typeof pair[1] === "function") {
+        return [pair[0], (upstream) => pair[1](upstream)];
+      }
+      const reason = `the function must return [value, (dy) => gradients], not ${describeValue(pair)}.`;
+      throw new TraceFnError("INVALID_ARGUMENT", reason, { op });
+    };
+    return (...args) => applyCustom(op, args, forward) as Result;
+  },
+);
 
 export interface CustomOp<Inputs extends unknown[], Output> {
   /** What errors and `context.call()` know it by. */
@@ -212,18 +217,20 @@ export interface CustomOp<Inputs extends unknown[], Output> {
 }
 
 /** Adds an op to the library of the eager context, and gives the function that runs it. */
-export function registerOp<Inputs extends unknown[], Output = Tensor>(
-  definition: CustomOp<Inputs, Output>,
-): (...inputs: Inputs) => Output {
-  const { name, compute, gradient } = definition ?? {};
-  const forward = (args: unknown[]): [unknown, UserRule | undefined] => {
-    const inputs = args as Inputs;
-    const rule: UserRule = (dy, output) =>
-      gradient!(dy as Output, { inputs, output: output as Output });
-    return [checkedBy(name, () => compute(...inputs)), gradient && rule];
-  };
-  const run = (...inputs: unknown[]): unknown => applyCustom(name, inputs, forward);
-  checkedBy("registerOp", () => {
+export const registerOp = api(
+  "registerOp",
+  "{ name, compute, gradient }",
+  <Inputs extends unknown[], Output = Tensor>(
+    definition: CustomOp<Inputs, Output>,
+  ): ((...inputs: Inputs) => Output) => {
+    const { name, compute, gradient } = definition ?? {};
+    const forward = (args: unknown[]): [unknown, UserRule | undefined] => {
+      const inputs = args as Inputs;
+      const rule: UserRule = (dy, output) =>
+        gradient!(dy as Output, { inputs, output: output as Output });
+      return [checkedBy(name, () => compute(...inputs)), gradient && rule];
+    };
+    const run = (...inputs: unknown[]): unknown => applyCustom(name, inputs, forward);
     const hasRule = gradient === undefined || typeof gradient === "function";
     if (typeof name !== "string" || name === "" || typeof compute !== "function" || !hasRule) {
       throw invalid("expected { name, compute, gradient? }: a name and one or two functions.");
@@ -234,6 +241,6 @@ export function registerOp<Inputs extends unknown[], Output = Tensor>(
     const invoke = (context: AbstractContext, inputs: readonly Tensor[]): Tensor[] =>
       leavesOf(context.run(() => run(...inputs))).filter((leaf) => leaf instanceof Tensor);
     currentContext().root.registerFunction({ name, invoke });
-  });
-  return run as (...inputs: Inputs) => Output;
-}
+    return run as (...inputs: Inputs) => Output;
+  },
+);

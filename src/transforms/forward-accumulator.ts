@@ -1,5 +1,6 @@
 import { currentContext } from "../abstract/context.js";
 import { invalid } from "../abstract/errors.js";
+import { apiMethod } from "../abstract/public.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { zerosLike } from "../ops/array/creation.js";
 import type { TensorLike } from "../ops/core/call.js";
@@ -39,11 +40,13 @@ export class ForwardAccumulator {
   }
 
   /** Runs `action`, finds the tangent of all that it computes, and returns its result. */
+  @apiMethod("action")
   record<T>(action: () => T): T {
     return this.#recorder.record(new ForwardContext(currentContext(), this.#tangents), action);
   }
 
   /** Runs `action`, whose results are constants to this accumulator. */
+  @apiMethod("action")
   pause<T>(action: () => T): T {
     return this.#recorder.pause(action);
   }
@@ -54,17 +57,16 @@ export class ForwardAccumulator {
     targets: T,
     options?: Pick<GradientOptions, "unconnected">,
   ): Like<T, Tensor | null>;
+  @apiMethod("targets, { unconnected }")
   jvp(targets: unknown, { unconnected }: Pick<GradientOptions, "unconnected"> = {}): unknown {
-    return checkedBy("jvp", () => {
-      const fillsIn = wantsZeros(unconnected);
-      const tangents = floatsOf(targets, "the target").map((target) => {
-        const tangent = this.#tangents.of(keyOf(target));
-        if (tangent instanceof Refusal) throw tangent.toError();
-        if (tangent) return twinOf(tangent);
-        this.#recorder.checkUnconnected(target);
-        return fillsIn ? zerosLike(target) : null;
-      });
-      return withLeaves(targets, tangents);
+    const fillsIn = wantsZeros(unconnected);
+    const tangents = floatsOf(targets, "the target").map((target) => {
+      const tangent = this.#tangents.of(keyOf(target));
+      if (tangent instanceof Refusal) throw tangent.toError();
+      if (tangent) return twinOf(tangent);
+      this.#recorder.checkUnconnected(target);
+      return fillsIn ? zerosLike(target) : null;
     });
+    return withLeaves(targets, tangents);
   }
 }

@@ -1,5 +1,6 @@
 import { currentContext } from "../abstract/context.js";
 import { TraceFnError } from "../abstract/errors.js";
+import { apiMethod, checkArguments } from "../abstract/public.js";
 import { here, type SourcePosition } from "../abstract/source-position.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { onesLike, range, zerosLike } from "../ops/array/creation.js";
@@ -10,7 +11,6 @@ import { shapeOf } from "../ops/core/gradients.js";
 import { prepend } from "../ops/core/operand.js";
 import { Recorder } from "./recorder.js";
 import {
-  checkedBy,
   derivativesFor,
   floatsOf,
   keyOf,
@@ -44,27 +44,30 @@ export class GradientTape {
   readonly #recorder = new Recorder("a tape");
   #recordedAt: SourcePosition | undefined;
 
-  constructor({ persistent = false, watchAccessedVariables = true }: TapeOptions = {}) {
+  constructor(options: TapeOptions = {}) {
+    checkArguments("GradientTape", "{ persistent, watchAccessedVariables }", [options]);
+    const { persistent = false, watchAccessedVariables = true } = options;
     this.#options = { persistent, watchAccessedVariables };
   }
 
   /** Marks tensors as sources, before they are used. */
+  @apiMethod("sources")
   watch(sources: TensorStructure): this {
-    checkedBy("watch", () => {
-      for (const source of floatsOf(sources, "the source")) this.#unspent().watch(keyOf(source));
-    });
+    for (const source of floatsOf(sources, "the source")) this.#unspent().watch(keyOf(source));
     return this;
   }
 
   /** Runs `action`, records what it computes from watched tensors, and returns its result. */
+  @apiMethod("action")
   record<T>(action: () => T): T {
-    const tape = checkedBy("record", () => this.#unspent());
+    const tape = this.#unspent();
     this.#recordedAt = here();
     const context = new TapeContext(currentContext(), tape, this.#options.watchAccessedVariables);
     return this.#recorder.record(context, action);
   }
 
   /** Runs `action` without recording it on this tape. */
+  @apiMethod("action")
   pause<T>(action: () => T): T {
     return this.#recorder.pause(action);
   }
@@ -80,24 +83,20 @@ export class GradientTape {
     sources: T,
     options?: GradientOptions,
   ): Like<T, Tensor | null>;
+  @apiMethod("target, sources, { seed, unconnected }")
   gradient(
     target: unknown,
     sources: unknown,
     { seed, unconnected }: GradientOptions = {},
   ): unknown {
-    return checkedBy("gradient", () =>
-      this.#recorder.suspend(() => {
-        const [targets, flatSources] = this.#flatten(target, sources);
-        const fillsIn = wantsZeros(unconnected);
-        const seeds =
-          seed === undefined ? targets.map(onesLike) : derivativesFor(target, seed, "the seed");
-        const isLast = !this.#options.persistent;
-        return withLeaves(
-          sources,
-          walk(this.#spend(), targets, seeds, flatSources, fillsIn, isLast),
-        );
-      }),
-    );
+    return this.#recorder.suspend(() => {
+      const [targets, flatSources] = this.#flatten(target, sources);
+      const fillsIn = wantsZeros(unconnected);
+      const seeds =
+        seed === undefined ? targets.map(onesLike) : derivativesFor(target, seed, "the seed");
+      const isLast = !this.#options.persistent;
+      return withLeaves(sources, walk(this.#spend(), targets, seeds, flatSources, fillsIn, isLast));
+    });
   }
 
   /**
@@ -114,25 +113,26 @@ export class GradientTape {
     sources: X,
     options?: Pick<GradientOptions, "unconnected">,
   ): Like<Y, Like<X, Tensor | null>>;
-  jacobian(target: unknown, sources: unknown, { unconnected }: GradientOptions = {}): unknown {
-    return checkedBy("jacobian", () =>
-      this.#recorder.suspend(() => {
-        const [targets, flatSources] = this.#flatten(target, sources);
-        const fillsIn = wantsZeros(unconnected);
-        const tape = this.#spend();
-        const blocks = targets.map((y, i) => {
-          const isLast = !this.#options.persistent && i === targets.length - 1;
-          const rows = vmap((seed: Tensor) =>
-            walk(tape, [y], [seed], flatSources, fillsIn, isLast),
-          );
-          return rows(basisFor(y)).map((row, j) => row && outerShaped(row, y, flatSources[j]));
-        });
-        return withLeaves(
-          target,
-          blocks.map((block) => withLeaves(sources, block)),
-        );
-      }),
-    );
+  @apiMethod("target, sources, { unconnected }")
+  jacobian(
+    target: unknown,
+    sources: unknown,
+    { unconnected }: Pick<GradientOptions, "unconnected"> = {},
+  ): unknown {
+    return this.#recorder.suspend(() => {
+      const [targets, flatSources] = this.#flatten(target, sources);
+      const fillsIn = wantsZeros(unconnected);
+      const tape = this.#spend();
+      const blocks = targets.map((y, i) => {
+        const isLast = !this.#options.persistent && i === targets.length - 1;
+        const rows = vmap((seed: Tensor) => walk(tape, [y], [seed], flatSources, fillsIn, isLast));
+        return rows(basisFor(y)).map((row, j) => row && outerShaped(row, y, flatSources[j]));
+      });
+      return withLeaves(
+        target,
+        blocks.map((block) => withLeaves(sources, block)),
+      );
+    });
   }
 
   #flatten(target: unknown, sources: unknown): Tensor[][] {

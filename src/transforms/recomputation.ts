@@ -5,6 +5,7 @@
 import { type AbstractContext, currentContext } from "../abstract/context.js";
 import { isDense } from "../abstract/dtype.js";
 import { leavesOf } from "../abstract/nest.js";
+import { api } from "../abstract/public.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { call } from "../ops/core/call.js";
 import { isSlot } from "../tracing/arguments.js";
@@ -109,19 +110,21 @@ export function recordRecomputation(
  * A function equal to `f` that trades time for memory: a tape keeps none of its intermediate
  * values, and the backward pass computes them again. Effects and random draws happen once.
  */
-export function recompute<Args extends unknown[], Result>(
-  f: (...args: Args) => Result,
-): (...args: Args) => Result {
-  checkFunction(f, "recompute");
-  return function (this: unknown, ...args) {
-    const body = (...values: unknown[]): Result => f.apply(this, values as Args);
-    const context = currentContext();
-    if (context.parent === null) return body(...args);
-    // It is traced anew on each call, so that nothing which it closes over can be stale.
-    const slots = leavesOf(args).filter(isSlot) as Tensor[];
-    const recording = record(f.name || "recompute", body, args, slots);
-    const { closure } = recording;
-    const results = callGraph(context, flatten(closure.graph), closure.inputsFor(slots));
-    return recording.pack(results) as Result;
-  };
-}
+export const recompute = api(
+  "recompute",
+  "f",
+  <Args extends unknown[], Result>(f: (...args: Args) => Result): ((...args: Args) => Result) => {
+    checkFunction(f);
+    return function (this: unknown, ...args) {
+      const body = (...values: unknown[]): Result => f.apply(this, values as Args);
+      const context = currentContext();
+      if (context.parent === null) return body(...args);
+      // It is traced anew on each call, so that nothing which it closes over can be stale.
+      const slots = leavesOf(args).filter(isSlot) as Tensor[];
+      const recording = record(f.name || "recompute", body, args, slots);
+      const { closure } = recording;
+      const results = callGraph(context, flatten(closure.graph), closure.inputsFor(slots));
+      return recording.pack(results) as Result;
+    };
+  },
+);

@@ -1,12 +1,13 @@
 /** What a tape and an accumulator share: when they are recording, and what they cannot have seen. */
 import { type AbstractContext, currentContext } from "../abstract/context.js";
-import { describeValue, invalid, TraceFnError } from "../abstract/errors.js";
+import { invalid, TraceFnError } from "../abstract/errors.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { SymbolicTensor } from "../tracing/symbolic-tensor.js";
 import { TracingContext } from "../tracing/tracing-context.js";
 import { BatchContext } from "./batch-context.js";
 import { BatchedTensor } from "./batched-tensor.js";
 import type { ObservingContext } from "./observing-context.js";
+import { checkFunction } from "./structures.js";
 
 function chainFrom(context: AbstractContext | null): AbstractContext[] {
   return context ? [context, ...chainFrom(context.parent)] : [];
@@ -27,9 +28,7 @@ export class Recorder {
   constructor(private readonly noun: string) {}
 
   record<T>(context: ObservingContext, action: () => T): T {
-    if (typeof action !== "function") {
-      throw invalid(`record() takes a function, not ${describeValue(action)}.`);
-    }
+    checkFunction(action);
     this.#traces.add(traceAround(context));
     for (const outer of chainFrom(context))
       if (outer instanceof BatchContext) this.#batches.add(outer);
@@ -61,6 +60,7 @@ export class Recorder {
 
   /** `suspend` for users, who must not be led to think that it reaches into a graph. */
   pause<T>(action: () => T): T {
+    checkFunction(action);
     const trace = traceAround(currentContext());
     if (this.#active().every((context) => traceAround(context) === trace)) {
       return this.suspend(action);

@@ -81,9 +81,9 @@ export function wantsZeros(unconnected: unknown = "null"): boolean {
   throw invalid(`unconnected must be "null" or "zeros", not ${describeValue(unconnected)}.`);
 }
 
-export function checkFunction(f: unknown, caller: string): void {
+export function checkFunction(f: unknown): void {
   if (typeof f === "function") return;
-  throw invalid(`${caller}() takes a function, not ${describeValue(f)}.`);
+  throw invalid(`it takes a function, not ${describeValue(f)}.`);
 }
 
 /** Runs `action`, and names `caller` in an error that names no op. */

@@ -127,7 +127,7 @@ export const vmap = api(
     f: (...args: Args) => Result,
     { inAxes = 0, outAxes = 0 }: VmapOptions = {},
   ): ((...args: Args) => Result) => {
-    checkFunction(f, "vmap");
+    checkFunction(f);
     if (isPlainObject(inAxes)) throw invalid("inAxes needs an entry for each argument: [{ … }].");
     checkAxes(inAxes, "inAxes");
     checkAxes(outAxes, "outAxes");

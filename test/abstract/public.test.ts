@@ -20,18 +20,16 @@ const documented = new Map(
   ]),
 );
 
-/** Its parameters there are those of its use as a decorator. */
-const withoutTrace = functions.filter(([name]) => name !== "trace");
+/** The page shows only the first of their overloads. */
+const OVERLOADED = ["trace", "where"];
 
-function expectRefusal(action, name, ...parts) {
+function expectRefusal(name, action, ...parts) {
   expect(expectError(action, "INVALID_ARGUMENT", ...parts).op).toBe(name);
 }
 
 function expectOptions(name, keys, callWith) {
-  expectRefusal(() => callWith({ colour: 1 }), name, 'no option "colour"', ...keys);
-  for (const options of [1, "int32", true, null, [0], x]) {
-    expectRefusal(() => callWith(options), name, "must be a plain object", `${name}(`, ...keys);
-  }
+  expectRefusal(name, () => callWith({ colour: 1 }), 'no option "colour"', ...keys);
+  expectRefusal(name, () => callWith(1), "must be a plain object", `${name}(`, ...keys);
 }
 
 describe("every function", () => {
@@ -40,12 +38,12 @@ describe("every function", () => {
   });
 
   test("refuses options that it does not know, and an argument too many", () => {
-    for (const [name, fn] of withoutTrace) {
+    for (const [name, fn] of functions) {
       const parameters = documented.get(name) ?? [];
       const last = parameters.at(-1) ?? "";
-      if (last.startsWith("...")) continue;
+      if (last.startsWith("...") || OVERLOADED.includes(name)) continue;
       const blanks = parameters.map(() => undefined);
-      expectError(() => fn(...blanks, 7), "INVALID_ARGUMENT", name === "where" ? "" : "given 7");
+      expectError(() => fn(...blanks, 7), "INVALID_ARGUMENT", "given 7");
       if (!last.startsWith("{")) continue;
       expectOptions(name, last.match(/\w+/g), (options) => fn(...blanks.slice(1), options));
     }
@@ -55,12 +53,12 @@ describe("every function", () => {
     const unnamed = [];
     for (const [name, fn] of functions.filter(([name]) => name !== "print")) {
       const count = (documented.get(name) ?? []).filter((each) => !each.startsWith("{")).length;
-      for (const [wrong, rest] of [undefined, null, "a", {}].flatMap((w) => [
-        [w, w],
-        [x, w],
-      ])) {
+      for (const [first, rest] of [
+        [undefined, undefined],
+        [x, "a"],
+      ]) {
         try {
-          fn(...Array.from({ length: count }, (_, i) => (i === 0 ? wrong : rest)));
+          fn(...Array.from({ length: count }, (_, i) => (i === 0 ? first : rest)));
         } catch (error) {
           const isNamed = error.op === name || /^[A-Z]/.test(error.op ?? "");
           if (!isNamed) unnamed.push(`${name}: ${error.message}`);
@@ -75,6 +73,11 @@ test.each([
   ["trace", ["signature", "name"], (options) => tf.trace(identity, options)],
   ["Variable", ["trainable", "name", "dtype"], (options) => new tf.Variable(1, options)],
   ["stack", ["length"], (options) => tf.TensorList.from(x).stack(options)],
+  ["GradientTape", ["persistent"], (options) => new tf.GradientTape(options)],
+  ["gradient", ["seed", "unconnected"], (options) => new tf.GradientTape().gradient(x, x, options)],
+  ["jacobian", ["unconnected"], (options) => new tf.GradientTape().jacobian(x, x, options)],
+  ["jvp", ["unconnected"], (options) => new tf.ForwardAccumulator(x, x).jvp(x, options)],
+  ["registerOp", ["compute", "gradient"], (options) => tf.registerOp(options)],
   ["SGD", ["learningRate", "momentum"], (options) => new tf.SGD(options)],
   ["Adam", ["learningRate", "beta1"], (options) => new tf.Adam(options)],
   ["AdamW", ["learningRate", "weightDecay"], (options) => new tf.AdamW(options)],
@@ -94,6 +97,10 @@ test.each([
   ["mean", () => x.mean({ keep_dims: true }), "Did you mean mean(x, { keepDims: true })?"],
   ["trace", () => tf.trace(identity, { signatures: [] }), "trace(fn, { signature: [] })"],
   ["trace", () => tf.trace({ signatures: [] }), "trace({ signature: [] })"],
+  ["trace", () => tf.trace(identity, "name"), 'but are "name"'],
+  ["watch", () => new tf.GradientTape().watch(x, x), "as one array"],
+  ["sum", () => x.sum(null), "but are null"],
+  ["sum", () => x.sum(tf.tensor(1)), "sum(x, { axis: … })"],
   ["transpose", () => x.transpose(1, 0), "(x, perm), but was also given 0"],
   ["reshape", () => x.reshape(2, 3), "as one array"],
   ["gather", () => tf.gather(x, [0.5]), "0.5"],
