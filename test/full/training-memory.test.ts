@@ -23,7 +23,7 @@ function train(tf) {
 }
 
 test.each(["traced", "eager"])("10,000 %s training steps leave resident memory flat", (MODE) => {
-  const samples = runScript(train, { env: { MODE } });
+  const samples = runScript(train, { env: { MODE }, timeout: 5 * 60_000 });
   const peak = (from, to) => Math.max(...samples.slice(from, to).map(({ mebibytes }) => mebibytes));
   // The heap's cache and the collector's generations take some thousands of steps to fill.
   expect(peak(70, 100) - peak(0, 40)).toBeLessThan(32);

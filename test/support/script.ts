@@ -4,7 +4,10 @@ import { fileURLToPath } from "node:url";
 const root = fileURLToPath(new URL("../..", import.meta.url));
 
 /** Runs `main(tf)` in a new process on the built package, which must exit by itself. Gives its result. */
-export function runScript(main: (tf) => unknown, { flags = [] as string[], env = {} } = {}) {
+export function runScript(
+  main: (tf) => unknown,
+  { flags = [] as string[], env = {}, timeout = 55_000 } = {},
+) {
   const code = `import * as tf from "tracefn"; console.log(JSON.stringify(await (${main})(tf)));`;
   const { status, stdout, stderr } = spawnSync(
     process.execPath,
@@ -12,7 +15,7 @@ export function runScript(main: (tf) => unknown, { flags = [] as string[], env =
     {
       cwd: root,
       encoding: "utf8",
-      timeout: 55_000,
+      timeout,
       env: { ...process.env, ...env },
     },
   );
