@@ -2,6 +2,10 @@
 import { MutableTensor } from "../abstract/context.js";
 import { EagerTensor } from "../abstract/eager-tensor.js";
 import { describeValue } from "../abstract/errors.js";
+import { isPlainObject } from "../abstract/nest.js";
+
+/** A longer array or object is data rather than settings, and watching it would slow it down. */
+const MAX_WATCHED_ITEMS = 256;
 
 export interface Guard {
   holds(): boolean;
@@ -9,10 +13,19 @@ export interface Guard {
   explain(): string;
   /** When a trace last wrote what this guards. */
   writtenAt?(): number;
+  /** Set if it guards an item of an array or a plain object that a field holds. */
+  readonly isInner?: boolean;
+}
+
+interface Collector {
+  readonly guards: Set<Guard>;
+  readonly startedAt: number;
+  /** How to stop watching each object. */
+  readonly restorers: Map<object, (() => void)[]>;
 }
 
 /** The traces in progress. What an inner one read, the outer ones depend on too. */
-const collectors: { readonly guards: Set<Guard>; readonly startedAt: number }[] = [];
+const collectors: Collector[] = [];
 /** Orders the starts of traces and their writes to fields. */
 let clock = 0;
 
@@ -34,57 +47,73 @@ export function collectGuards<T>(
   objects: readonly object[],
   action: () => T,
 ): [result: T, guards: Guard[]] {
-  const guards = new Set<Guard>();
-  let restorers: (() => void)[] = [];
+  const collector: Collector = { guards: new Set(), startedAt: ++clock, restorers: new Map() };
   let result: T;
-  collectors.push({ guards, startedAt: ++clock });
+  collectors.push(collector);
   try {
     dependOn(objects.filter(ArrayBuffer.isView).map(contentsGuard));
-    if (receiver) restorers = watchFields(receiver);
+    if (receiver) watch({ object: receiver, name: "this", isInner: false });
     result = action();
   } finally {
-    for (const restore of restorers) restore();
+    for (const restore of [...collector.restorers.values()].flat()) restore();
     collectors.pop();
   }
-  // A trace that changed what it read is never reused: its graph would not make that change.
-  const change = [...guards].find((guard) => !guard.holds())?.explain();
-  return [result, change ? [{ holds: () => false, explain: () => change }] : [...guards]];
+  return [result, withoutOwnChanges([...collector.guards])];
+}
+
+/**
+ * A trace that changed a field it read is never reused: its graph would not make that change. One
+ * that changed what a field holds, as in `this.log.push(…)`, had a side effect like any other.
+ */
+function withoutOwnChanges(guards: readonly Guard[]): Guard[] {
+  const change = guards.find((guard) => !guard.isInner && !guard.holds())?.explain();
+  if (change === undefined) return guards.filter((guard) => guard.holds());
+  return [{ holds: () => false, explain: () => change }];
 }
 
 type Fields = Record<PropertyKey, unknown>;
+
+/** `this`, or an array or a plain object that was reached from it. */
+interface Holder {
+  readonly object: object;
+  readonly name: string;
+  readonly isInner: boolean;
+}
 
 const watchingGetters = new WeakSet<object>();
 const writeTimes = new WeakMap<object, Map<PropertyKey, number>>();
 
 /**
- * Turns each field into an accessor until the returned functions are called. A Proxy would be
- * simpler, but `#private` fields refuse one.
+ * Turns each field into an accessor until the innermost trace ends. A Proxy would be simpler, but
+ * `#private` fields refuse one.
  */
-function watchFields(object: object): (() => void)[] {
-  dependOn([newFieldsGuard(object)]);
-  return [...propertiesOf(object)].flatMap(([key, descriptor]) => {
+function watch(holder: Holder): void {
+  const { object } = holder;
+  const restorers = collectors.at(-1)?.restorers;
+  if (restorers === undefined || restorers.has(object)) return;
+  if (!Array.isArray(object)) dependOn([newFieldsGuard(holder)]);
+  const watched = [...propertiesOf(object)].flatMap(([key, descriptor]) => {
     const { get, set, writable, configurable, value } = descriptor;
     const isOwn = Object.hasOwn(object, key);
     if (get && set) {
       const canWatch = isOwn ? configurable : Object.isExtensible(object);
-      return canWatch && !watchingGetters.has(get) ? watchField(object, key, descriptor) : [];
+      return canWatch && !watchingGetters.has(get) ? watchField(holder, key, descriptor) : [];
     }
-    if (writable && isOwn && configurable) return watchField(object, key, descriptor);
+    if (writable && isOwn && configurable) return watchField(holder, key, descriptor);
     // Reads of a sealed or an inherited field cannot be seen, so it counts as read.
     if (writable && (isOwn || typeof value !== "function")) {
-      dependOn([fieldGuard(object, key, value)]);
+      dependOn([fieldGuard(holder, key, value)]);
     }
     return [];
   });
+  restorers.set(object, watched);
 }
 
 /** Its own and those that it inherits, but for what all objects or all functions have. */
 function propertiesOf(object: object): Map<PropertyKey, PropertyDescriptor> {
   const parent = Object.getPrototypeOf(object) as object | null;
-  const isBuiltIn = parent === null || Object.getPrototypeOf(parent) === null;
-  const properties = new Map(
-    isBuiltIn || parent === Function.prototype ? [] : propertiesOf(parent),
-  );
+  const isBuiltIn = !parent || !Object.getPrototypeOf(parent) || parent === Function.prototype;
+  const properties = new Map(isBuiltIn ? [] : propertiesOf(parent));
   for (const key of Reflect.ownKeys(object)) {
     properties.set(key, Object.getOwnPropertyDescriptor(object, key)!);
   }
@@ -92,7 +121,8 @@ function propertiesOf(object: object): Map<PropertyKey, PropertyDescriptor> {
 }
 
 /** `descriptor` is a value of the object's own, or a getter and a setter that act as a field. */
-function watchField(object: object, key: PropertyKey, descriptor: PropertyDescriptor): () => void {
+function watchField(holder: Holder, key: PropertyKey, descriptor: PropertyDescriptor): () => void {
+  const { object } = holder;
   const isOwn = Object.hasOwn(object, key);
   const original = { ...descriptor };
   let latest: { value: unknown; guard: Guard } | undefined;
@@ -100,9 +130,10 @@ function watchField(object: object, key: PropertyKey, descriptor: PropertyDescri
     const value: unknown = original.get ? original.get.call(object) : original.value;
     if (original.get && !isStable(value)) return value;
     if (!latest || !Object.is(latest.value, value)) {
-      latest = { value, guard: fieldGuard(object, key, value) };
+      latest = { value, guard: fieldGuard(holder, key, value) };
     }
     dependOn([latest.guard]);
+    if (isSmallStructure(value)) watch({ object: value, name: nameOf(holder, key), isInner: true });
     return value;
   };
   const set = (value: unknown): void => {
@@ -125,25 +156,37 @@ function isStable(value: unknown): boolean {
   return Object(value) !== value || value instanceof EagerTensor || value instanceof MutableTensor;
 }
 
-function fieldGuard(object: object, key: PropertyKey, value: unknown): Guard {
+function isSmallStructure(value: unknown): value is object {
+  if (Array.isArray(value)) return value.length <= MAX_WATCHED_ITEMS;
+  return isPlainObject(value) && Object.keys(value).length <= MAX_WATCHED_ITEMS;
+}
+
+function nameOf({ name }: Holder, key: PropertyKey): string {
+  return /^\d+$/.test(String(key)) ? `${name}[${String(key)}]` : `${name}.${String(key)}`;
+}
+
+function fieldGuard(holder: Holder, key: PropertyKey, value: unknown): Guard {
+  const { object, isInner } = holder;
   const now = (): unknown => (object as Fields)[key];
   return {
+    isInner,
     holds: () => Object.is(now(), value),
     explain: () =>
-      `this.${String(key)} went from ${describeValue(value)} to ${describeValue(now())}`,
+      `${nameOf(holder, key)} went from ${describeValue(value)} to ${describeValue(now())}`,
     writtenAt: () => writeTimes.get(object)?.get(key) ?? 0,
   };
 }
 
 /** Reading a field that does not exist cannot be seen, so any new one may have been read. */
-function newFieldsGuard(object: object): Guard {
+function newFieldsGuard({ object, name, isInner }: Holder): Guard {
   const before = Object.keys(object);
   return {
+    isInner,
     holds() {
       const now = Object.keys(object);
       return now.length === before.length && now.every((key, i) => key === before[i]);
     },
-    explain: () => "a field was added to this or deleted from it",
+    explain: () => `a field was added to ${name} or deleted from it`,
   };
 }
 

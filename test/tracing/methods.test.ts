@@ -227,3 +227,26 @@ test("a method runs on the this that it is given, and on its own instance if tha
   const receivers = [other, Object.create(other), undefined, []];
   expect(receivers.map((self) => model.apply.call(self, one).item())).toEqual([5, 5, 2, 2]);
 });
+
+test("what a method read in the arrays and plain objects of its fields is seen too", () => {
+  class Model {
+    config = { rate: 2, epoch: 0 };
+    layers = [{ bias: tf.tensor(1) }];
+    log = [];
+    @trace apply(x) {
+      this.log.push("traced");
+      return this.layers.reduce((y, { bias }) => y.add(bias), x.mul(this.config.rate));
+    }
+  }
+  const model = new Model();
+  const changes = [
+    () => {},
+    () => model.config.epoch++,
+    () => (model.config.rate = 3),
+    () => (model.layers[0].bias = tf.tensor(10)),
+    () => model.layers.push({ bias: tf.tensor(100) }),
+  ];
+  expect(changes.map((change) => (change(), model.apply(one).item()))).toEqual([3, 3, 4, 13, 113]);
+  expect(model.log).toHaveLength(4);
+  expect(Object.getOwnPropertyDescriptor(model.layers, 0)).toHaveProperty("writable", true);
+});
