@@ -141,6 +141,12 @@ describe("signatures and concrete functions", () => {
     expect(f.traceCount).toBe(1);
   });
 
+  test("using the null of an unknown size points to dim()", () => {
+    for (const fn of [(x) => tf.zeros(x.shape), (x) => x.div(x.shape[0])]) {
+      expectError(() => tf.trace(fn, { signature }).concrete(), "INVALID_ARGUMENT", "x.dim(i)");
+    }
+  });
+
   test("an argument that does not fit is refused", () => {
     const f = tf.trace((x) => x, { signature, name: "predict" });
     expectError(

@@ -30,6 +30,9 @@ const ELEMENT_DTYPES: Readonly<Record<string, DenseDType | undefined>> = {
   boolean: "bool",
 };
 
+const UNKNOWN_SIZE_REMEDY =
+  " x.shape has null for a size that the trace does not know: use x.dim(i) or tf.shape(x).";
+
 /** By its tag, because `instanceof` is false for the arrays of another realm. */
 function arrayDType(value: unknown): DenseDType | undefined {
   return ArrayBuffer.isView(value)
@@ -78,7 +81,10 @@ function flatten(values: unknown, shape: Shape): { flat: Element[]; dtypes: Set<
     }
     const dtype = suggested ?? ELEMENT_DTYPES[typeof value];
     if (dtype === undefined) {
-      throw invalid(`${where()} is ${describeValue(value)}, not a number, bigint or boolean.`);
+      const remedy = value === null && currentContext().isTracing ? UNKNOWN_SIZE_REMEDY : "";
+      throw invalid(
+        `${where()} is ${describeValue(value)}, not a number, bigint or boolean.${remedy}`,
+      );
     }
     dtypes.add(dtype);
     flat.push(value as Element);
