@@ -35,9 +35,11 @@ export class EagerTensor extends Tensor {
 
   get payload(): Payload {
     if (this.#payload !== null) return this.#payload;
+    const held = this.dtype === "resource" ? this.type.contents?.[0] : undefined;
+    const [kind, type] = held ? ["variable", held] : ["tensor", this.type];
     throw new TraceFnError(
       "FAILED_PRECONDITION",
-      `a tensor (${formatType(this.type)}) was used after dispose() or the end of its "using" ` +
+      `a ${kind} (${formatType(type)}) was used after dispose() or the end of its "using" ` +
         "block. Dispose of it later, or not at all: that is never required.",
     );
   }

@@ -55,6 +55,14 @@ describe.each([
     expect([f(index(1)).item(), before.item(), after.item()]).toEqual([6, 2, 1]);
   });
 
+  test("a disposed variable is refused as one, also by a trace that was made before", () => {
+    const v = new tf.Variable([1, 2]);
+    const f = mode(() => v.add(1));
+    f();
+    v.dispose();
+    expectError(f, "FAILED_PRECONDITION", "a variable (float32[2])", "dispose()");
+  });
+
   test("a variable keeps its dtype and shape", () => {
     const v = new tf.Variable([1, 2]);
     expectError(
