@@ -23,7 +23,7 @@ export const wasmDevice: Device = {
 export interface Configuration {
   /** How many threads compute, the calling one included. The default is one a core, up to 16. */
   threads: number;
-  /** How far the WASM heap may grow. The default is 4 GiB, which is also the most. */
+  /** How much of the WASM heap tensors may take. The default is 4 GiB, which is also the most. */
   maxHeapBytes: number;
 }
 

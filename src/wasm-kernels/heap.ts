@@ -13,8 +13,10 @@ export class Heap {
     maximum: MAX_HEAP_BYTES / PAGE_BYTES,
     shared: true,
   });
-  /** The memory grows no further than this. It never shrinks. */
+  /** The memory grows no further than this and `overhead` together. It never shrinks. */
   limit = MAX_HEAP_BYTES;
+  /** What threads hold for good. It is not the tensors' to pay for. */
+  overhead = 0;
   readonly #allocator = new Allocator().extend(PAGE_BYTES);
   #buffer = this.memory.buffer;
 
@@ -48,7 +50,8 @@ export class Heap {
 
   #grow(bytes: number): boolean {
     const needed = Math.ceil(this.#allocator.shortfall(bytes) / PAGE_BYTES);
-    const room = Math.floor((this.limit - this.size) / PAGE_BYTES);
+    const most = Math.min(MAX_HEAP_BYTES, this.limit + this.overhead);
+    const room = Math.floor((most - this.size) / PAGE_BYTES);
     if (needed > room) return false;
     const pages = Math.min(room, Math.max(needed, MIN_GROWTH_BYTES / PAGE_BYTES));
     try {

@@ -12,8 +12,8 @@ export class Machine {
   readonly heap = new Heap();
   readonly residency = new Residency(this.heap);
   /** Where the arguments of the running kernel lie. */
-  readonly argsAddress = this.residency.reserve(4 * ARGS_WORDS).address;
+  readonly argsAddress = this.residency.reserveForGood(4 * ARGS_WORDS);
   readonly args = this.heap.wordsAt(this.argsAddress, ARGS_WORDS);
-  readonly compiler = new Compiler(this.heap.memory, this.residency.reserve(STACK_BYTES).address);
+  readonly compiler = new Compiler(this.heap.memory, this.residency.reserveForGood(STACK_BYTES));
   readonly pool = new Pool(this.heap, this.residency, () => this.compiler.routineBytes);
 }

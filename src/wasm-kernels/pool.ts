@@ -31,7 +31,7 @@ export class Pool {
   /** Where workers find the module of the running kernel. */
   readonly #code: number;
   readonly #workers: Worker[] = [];
-  /** One for each worker there has ever been at once. A stopped worker holds no chunk, and no frame. */
+  /** A worker takes over the stack of a stopped one, which holds no chunk, and no frame. */
   readonly #stackTops: number[] = [];
 
   constructor(
@@ -39,7 +39,9 @@ export class Pool {
     private readonly residency: Residency,
     private readonly routineBytes: () => Uint8Array<ArrayBuffer>,
   ) {
-    this.#code = residency.reserve(CODE_BYTES).address;
+    this.#code = residency.reserveForGood(CODE_BYTES);
+    // Now, since among tensors they would split the heap. Until used, they cost only addresses.
+    for (let index = 0; index < MAX_DEFAULT_THREADS - 1; index++) this.#stackTopOf(index);
   }
 
   /** Counts the calling thread. */
@@ -96,17 +98,20 @@ export class Pool {
     if (Atomics.exchange(control, protocol.HAS_FAILED, 0)) throw internal("a kernel trapped");
   }
 
+  #stackTopOf(index: number): number {
+    return (this.#stackTops[index] ??= this.residency.reserveForGood(STACK_BYTES) + STACK_BYTES);
+  }
+
   #startWorker(): void {
     const index = this.#workers.length;
     // The caller takes whatever chunks are left, so a worker that never starts only costs speed.
     const report = (error: unknown): void => warn(`a worker thread could not start: ${error}`);
     try {
-      this.#stackTops[index] ??= this.residency.reserve(STACK_BYTES).address + STACK_BYTES;
       const data: protocol.WorkerData = {
         control: this.#control,
         memory: this.heap.memory,
         routines: this.routineBytes(),
-        stackTop: this.#stackTops[index],
+        stackTop: this.#stackTopOf(index),
       };
       this.#workers.push(startWorker("pool-worker", data).on("error", report));
     } catch (error) {

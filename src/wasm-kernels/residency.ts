@@ -134,6 +134,12 @@ export class Residency {
     throw exhausted(`the WASM heap of at most ${mebibytes(this.heap.limit)} is full`, bytes);
   }
 
+  /** The address of room that is never spilled or freed. */
+  reserveForGood(bytes: number): number {
+    this.heap.overhead += bytes;
+    return this.reserve(bytes).address;
+  }
+
   /** Empties the heap of buffers, so that those which return lie side by side. Not during a run. */
   spillAll(): void {
     this.beginRun();

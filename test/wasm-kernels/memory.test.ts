@@ -130,3 +130,18 @@ test("kernels, routines and workers give the same results above 2 GiB", () => {
   });
   expect([high, heapBytes > 2 ** 31]).toEqual([low, true]);
 });
+
+test("the room for tensors does not depend on the number of threads", () => {
+  const totals = runScript((tf) => {
+    tf.configure({ maxHeapBytes: 2 ** 24, threads: 6 });
+    return [4, 15].map(
+      (rows) =>
+        tf
+          .ones([rows, 2 ** 18])
+          .sum()
+          .item() /
+        2 ** 18,
+    );
+  });
+  expect(totals).toEqual([4, 15]);
+});
