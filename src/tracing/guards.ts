@@ -13,8 +13,8 @@ export interface Guard {
   explain(): string;
   /** When a trace last wrote what this guards. */
   writtenAt?(): number;
-  /** Set if it guards an item of an array or a plain object that a field holds. */
-  readonly isInner?: boolean;
+  /** Set if a trace that changes this has merely had a side effect. */
+  readonly isLenient?: boolean;
 }
 
 interface Collector {
@@ -66,7 +66,7 @@ export function collectGuards<T>(
  * that changed what a field holds, as in `this.log.push(…)`, had a side effect like any other.
  */
 function withoutOwnChanges(guards: readonly Guard[]): Guard[] {
-  const change = guards.find((guard) => !guard.isInner && !guard.holds())?.explain();
+  const change = guards.find((guard) => !guard.isLenient && !guard.holds())?.explain();
   if (change === undefined) return guards.filter((guard) => guard.holds());
   return [{ holds: () => false, explain: () => change }];
 }
@@ -169,7 +169,8 @@ function fieldGuard(holder: Holder, key: PropertyKey, value: unknown): Guard {
   const { object, isInner } = holder;
   const now = (): unknown => (object as Fields)[key];
   return {
-    isInner,
+    // State that is kept in a tensor would silently start from its first value on every call.
+    isLenient: isInner && !(value instanceof EagerTensor),
     holds: () => Object.is(now(), value),
     explain: () =>
       `${nameOf(holder, key)} went from ${describeValue(value)} to ${describeValue(now())}`,
@@ -181,7 +182,7 @@ function fieldGuard(holder: Holder, key: PropertyKey, value: unknown): Guard {
 function newFieldsGuard({ object, name, isInner }: Holder): Guard {
   const before = Object.keys(object);
   return {
-    isInner,
+    isLenient: isInner,
     holds() {
       const now = Object.keys(object);
       return now.length === before.length && now.every((key, i) => key === before[i]);

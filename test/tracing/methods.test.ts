@@ -250,3 +250,15 @@ test("what a method read in the arrays and plain objects of its fields is seen t
   expect(model.log).toHaveLength(4);
   expect(Object.getOwnPropertyDescriptor(model.layers, 0)).toHaveProperty("writable", true);
 });
+
+test("state that a method keeps in a tensor is refused, not restarted on every call", () => {
+  class Cell {
+    state = { total: one };
+    @trace step(x) {
+      return (this.state.total = this.state.total.add(x));
+    }
+  }
+  const cell = new Cell();
+  expect(cell.step(one).item()).toBe(2);
+  expectError(() => cell.step(one), "FAILED_PRECONDITION", "escaped", "Variable");
+});
