@@ -30,6 +30,11 @@ export function setDefaultContext(context: AbstractContext): void {
   current = context;
 }
 
+function checkInputs(inputs: unknown): void {
+  if (Array.isArray(inputs)) return;
+  throw invalid(`the inputs must be an array, not ${describeValue(inputs)}.`);
+}
+
 /**
  * Where ops go. Model code only ever asks the current context to execute an op, so it cannot tell
  * whether that computes a result, records a node, or notes a step on a tape and passes it on.
@@ -73,8 +78,10 @@ export abstract class AbstractContext {
   /** Executes the TensorFlow op of that name. Attributes that the inputs imply are left out. */
   execute(op: string, inputs: readonly Tensor[], attrs: Attrs = {}): Tensor[] {
     try {
-      if (!Array.isArray(inputs))
-        throw invalid(`the inputs must be an array, not ${describeValue(inputs)}.`);
+      checkInputs(inputs);
+      if (typeof attrs !== "object" || attrs === null) {
+        throw invalid(`the attributes must be an object, not ${describeValue(attrs)}.`);
+      }
       const values = inputs.map((input, i) => {
         if (input instanceof MutableTensor) return this.readVariable(input);
         if (input instanceof Tensor) return input;
@@ -88,6 +95,9 @@ export abstract class AbstractContext {
 
   /** Makes this the current context while `action` runs. */
   run<T>(action: () => T): T {
+    if (typeof action !== "function") {
+      throw invalid(`run() takes a function, not ${describeValue(action)}.`);
+    }
     const outer = current;
     setDefaultContext(this);
     try {
@@ -123,6 +133,7 @@ export abstract class AbstractContext {
   /** Calls a function of the library. */
   @apiMethod("name, inputs")
   call(name: string, inputs: readonly Tensor[]): Tensor[] {
+    checkInputs(inputs);
     const fn = this.findFunction(name);
     if (fn) return fn.invoke(this, inputs);
     const reason = `no function is registered as "${name}". Pass it to registerFunction() first.`;

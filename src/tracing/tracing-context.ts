@@ -1,6 +1,6 @@
 import type { Attrs } from "../abstract/attrs.js";
 import { AbstractContext, currentContext, MutableTensor } from "../abstract/context.js";
-import { isFloat } from "../abstract/dtype.js";
+import { isDType, isFloat } from "../abstract/dtype.js";
 import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { blame, describeValue, invalid, TraceFnError } from "../abstract/errors.js";
 import { apiMethod } from "../abstract/public.js";
@@ -63,7 +63,7 @@ export class TracingContext extends AbstractContext {
   @apiMethod("spec, name")
   addParameter(type: TensorType, name = `arg${this.#parameters.length}`): SymbolicTensor {
     this.#checkOpen();
-    if (type?.dtype === undefined || type instanceof Tensor) {
+    if (!isDType(type?.dtype) || type.shape === undefined || type instanceof Tensor) {
       throw invalid(`it takes a spec(shape, dtype), not ${describeValue(type)}.`);
     }
     const parameter = {

@@ -37,6 +37,14 @@ test("misuse is refused", () => {
   expectError(() => eager.call("affine", [tf.ones([1, 2])]), "INVALID_ARGUMENT", "takes 2 tensors");
   expectError(() => fn(tf.ones([1, 5]), tf.ones([2, 3])), "INVALID_ARGUMENT", "float32[1, 5]");
   expectError(() => context.execute("Neg", [x]), "FAILED_PRECONDITION", "has ended");
+  for (const misuse of [
+    () => eager.call("affine", tf.ones([1, 2])),
+    () => eager.execute("MatMul", [x, x], null),
+    () => eager.run(5),
+    () => new tf.TracingContext().addParameter({ dtype: "float32" }),
+  ]) {
+    expectError(misuse, "INVALID_ARGUMENT", ", not ");
+  }
   const open = new tf.TracingContext().addParameter(tf.spec([]));
   expectError(() => open.neg(), "FAILED_PRECONDITION", "run()");
 });
