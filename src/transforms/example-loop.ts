@@ -39,6 +39,7 @@ function collect(list: Tensor, type: TensorType, size: Size): Operand {
     return new Operand(call("TensorListStack", [list, itemShape(type)], attrs), type, "stacked");
   } catch (error) {
     if (!(error instanceof TraceFnError) || error.code !== "INVALID_ARGUMENT") throw error;
+    if (size === 0) throw invalid("the result's shape depends on data, and vmap() has no example.");
     throw invalid(
       `under vmap() a result must have one shape for all examples: ${error.reason} ` +
         "Mask with where(), or loop with mapFn().",

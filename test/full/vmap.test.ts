@@ -2,12 +2,11 @@
 import { describe, expect, test } from "@jest/globals";
 import { readdirSync } from "node:fs";
 import * as tf from "../../src/index.js";
-import { type Case, resultsOf } from "../support/case.js";
+import { type Case, hasGradient, resultsOf, weightedGradient } from "../support/case.js";
 import { expectClose } from "../support/expect.js";
 
-type Fn = (...inputs: tf.Tensor[]) => tf.Tensor[];
+type Fn = Case["fn"];
 
-const isFloat = (x: tf.Tensor) => x.dtype.includes("float");
 const reversed = (x: tf.Tensor) => x.reshape([-1]).reverse(0).reshape(tf.shape(x));
 const smaller = (x: tf.Tensor) => x.cast("float64").mul(0.75).cast(x.dtype);
 const other = (x: tf.Tensor) => (x.dtype === "bool" ? x.logicalNot() : smaller(x));
@@ -21,7 +20,9 @@ const VARIATIONS: ((x: tf.Tensor) => tf.Tensor[])[] = [
 
 /** The results for each example, stacked. Throws if one is refused, or their shapes differ. */
 function loop(fn: Fn, examples: tf.Tensor[][], isMapped: boolean[]) {
-  const results = [0, 1, 2].map((n) => fn(...examples.map((xs, i) => xs[isMapped[i] ? n : 0])));
+  const results = [0, 1, 2].map((n) =>
+    resultsOf(fn(...examples.map((xs, i) => xs[isMapped[i] ? n : 0]))),
+  );
   return results[0].map((_, i) => tf.stack(results.map((result) => result[i])));
 }
 
@@ -46,28 +47,10 @@ function examplesOf(fn: Fn, inputs: tf.Tensor[], choices: boolean[][]) {
   return examples;
 }
 
-/** The gradients, by the float inputs, of a sum in which each result's element has its own weight. */
-function gradientsOf(fn: Fn): Fn {
-  const weighted = (y: tf.Tensor) => {
-    const weights = tf.range(tf.size(y)).cast("float32").add(1).sin().reshape(tf.shape(y));
-    return y.cast("float32").mul(weights).sum();
-  };
-  return (...inputs) => {
-    const loss = (floats: tf.Tensor[]) => {
-      const rest = [...floats];
-      const results = fn(...inputs.map((x) => (isFloat(x) ? rest.shift()! : x)));
-      return tf.addN(results.filter(isFloat).map(weighted));
-    };
-    return tf.grad(loss)(inputs.filter(isFloat));
-  };
-}
-
-function check(row: Case, transform: (fn: Fn) => Fn) {
-  const plain: Fn = (...inputs) => resultsOf(row.fn(...inputs));
-  const fn = transform(plain);
+function check(row: Case, fn: Fn) {
   const alone = row.inputs.length > 1 ? row.inputs.map((_, i) => i) : [];
   const choices = [-1, ...alone].map((only) => row.inputs.map((_, i) => only < 0 || i === only));
-  const examples = examplesOf(plain, row.inputs, choices);
+  const examples = examplesOf(row.fn, row.inputs, choices);
   for (const isMapped of choices) {
     const args = examples.map((xs, i) => (isMapped[i] ? tf.stack(xs) : xs[0]));
     const signature = args.map(({ shape, dtype }, i) =>
@@ -76,7 +59,7 @@ function check(row: Case, transform: (fn: Fn) => Fn) {
     const mapped = tf.vmap(fn, { inAxes: isMapped.map((is) => (is ? 0 : null)) });
     const expected = loop(fn, examples, isMapped);
     for (const run of [mapped, tf.trace(mapped, { signature })]) {
-      const results = run(...args);
+      const results = resultsOf(run(...args));
       expect(results).toHaveLength(expected.length);
       results.forEach((result, i) => expectClose(result, expected[i], row.tolerance ?? 1e-4));
     }
@@ -90,8 +73,7 @@ for (const file of readdirSync(new URL("../cases", import.meta.url))) {
     row.inputs.length > 0 ? row : { ...row, fn: () => row.fn(), inputs: [tf.tensor(true)] },
   );
   describe.each(rows.map((row) => [`${file} ${row.name}`, row] as const))("%s", (_, row) => {
-    test("values", () => check(row, (fn) => fn));
-    const hasGradient = row.inputs.some(isFloat) && resultsOf(row.fn(...row.inputs)).some(isFloat);
-    if (hasGradient && !row.noGradient) test("gradient", () => check(row, gradientsOf));
+    test("values", () => check(row, row.fn));
+    if (hasGradient(row)) test("gradient", () => check(row, weightedGradient(row)));
   });
 }

@@ -85,6 +85,12 @@ describe("axes", () => {
 });
 
 describe("composition", () => {
+  test("a pooling's gradient without ranks", () => {
+    const f = tf.grad((x: tf.Tensor) => tf.avgPool(x, 2).square().sum());
+    const images = sample([2, 1, 2, 2, 1]);
+    expectClose(tf.trace(tf.vmap(f), { signature: [tf.spec(null)] })(images), loop(f, images));
+  });
+
   test("with itself", () => {
     const outer = (a, b) => tf.vmap((x) => tf.vmap(tf.trace((y) => x.mul(y)))(b))(a);
     expectClose(outer(tf.tensor([1, 10]), tf.tensor([1, 2, 3])), [
@@ -324,6 +330,7 @@ describe("mistakes", () => {
     [() => tf.vmap((x: tf.Tensor) => x.sum().item())(matrix), "item() cannot read a batched"],
     [() => tf.vmap((x: tf.Tensor) => x.add([1, 2]))(matrix), "shapes [3] and [2]"],
     [() => tf.vmap((x: tf.Tensor) => tf.where(x.greater(2)))(matrix), "one shape for all examples"],
+    [() => tf.vmap((x: tf.Tensor) => tf.where(x))(tf.zeros([0, 2])), "vmap() has no example"],
     [() => tf.vmap((i) => tf.unsortedSegmentSum([1], i, 2))(ints([[2], [0]])), "out of range"],
   ])("bad input %#", (action, message) => {
     expectError(action, "INVALID_ARGUMENT", message);

@@ -95,9 +95,9 @@ export function unfold(x: Tensor, size: Size, length: Size, axis = 0): Tensor {
   return moveAxis(x.reshape(dimsOf(x).toSpliced(axis, 1, size, length)), axis, 0);
 }
 
-/** The shape that folding along `axis` gives, from that of one example. */
+/** The shape that folding images or filters along `axis` gives, from that of one example's. */
 export function foldedShape(shape: Tensor, size: Size, axis = 0): Tensor {
-  const dims: Size[] = shape.unstack();
+  const dims: Size[] = shape.unstack({ num: 4 });
   return toSizes(dims.with(axis, times(size, dims[axis])));
 }
 
