@@ -70,7 +70,8 @@ export function blame(error: unknown, op: string): unknown {
   return renamed(error, op);
 }
 
-export function renamed({ code, reason, location, cause }: TraceFnError, op: string): TraceFnError {
+export function renamed(error: TraceFnError, op: string): TraceFnError {
+  const { code, reason, location, cause } = error;
   return new TraceFnError(code, reason, { op, location, cause });
 }
 

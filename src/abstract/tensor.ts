@@ -8,7 +8,7 @@ import { formatType, type TensorType } from "./tensor-type.js";
 
 export type Nested<T> = T | readonly Nested<T>[];
 
-/** @internal What a tape or an accumulator knows a tensor by. It keeps no values alive. */
+/** What a tape or an accumulator knows a tensor by. It keeps no values alive. */
 export interface Token {
   readonly type: TensorType;
 }
