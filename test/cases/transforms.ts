@@ -7,11 +7,16 @@ const softplus = tf.customGradient((x: tf.Tensor) => [
   (dy) => dy.mul(x.sigmoid()),
 ]);
 const layer = tf.recompute((x: tf.Tensor, w: tf.Tensor) => x.mul(w).tanh());
-const checked = tf.trace((x: tf.Tensor) => (tf.assert(tf.isFinite(x).all()), x.square()));
+const checkedSquare = (x: tf.Tensor) => (tf.assert(tf.isFinite(x).all()), x.square());
 
 export const cases: Case[] = [
   { name: "customGradient", fn: softplus, inputs: [tf.tensor([0])], want: [Math.LN2] },
-  { name: "a call with an effect", fn: (x) => checked(x), inputs: [tf.tensor([3])], want: [9] },
+  {
+    name: "a call with an effect",
+    fn: (x) => tf.trace(checkedSquare)(x),
+    inputs: [tf.tensor([3])],
+    want: [9],
+  },
   { name: "recompute", fn: layer, inputs: [sample([2, 3]), sample([3])] },
   {
     name: "jvp",

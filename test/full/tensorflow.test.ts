@@ -1,11 +1,6 @@
 /** Real TensorFlow runs what tracefn exports, all in one process, and must agree with it. */
 import { beforeAll, describe, expect, test } from "@jest/globals";
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { tensorflowEnvironment } from "../../scripts/toolchains.js";
+import { readdirSync } from "node:fs";
 import * as tf from "../../src/index.js";
 import { type Program, programs } from "../proto/programs.js";
 import {
@@ -16,10 +11,13 @@ import {
   weightedGradient,
 } from "../support/case.js";
 import { expectClose } from "../support/expect.js";
-
-const RUNNER = fileURLToPath(new URL("tensorflow_runner.py", import.meta.url));
-/** The first run installs TensorFlow. */
-const TIMEOUT_MS = 30 * 60_000;
+import {
+  askTensorFlow,
+  readTensor,
+  TIMEOUT_MS,
+  toBase64,
+  writeTensor,
+} from "../support/tensorflow.js";
 
 /** See the runner. */
 const WAYS = ["runtime", "python"];
@@ -61,10 +59,6 @@ for (const file of readdirSync(new URL("../cases", import.meta.url))) {
   groups[file] = (await import(`../cases/${file}`)).cases.flatMap(jobsOf);
 }
 
-const toBase64 = (bytes: Uint8Array) => Buffer.from(bytes).toString("base64");
-const writeTensor = (x: tf.Tensor) => toBase64(tf.tensorToProto(x));
-const readTensor = (text: string) => tf.tensorFromProto(Buffer.from(text, "base64"));
-
 /** What to ask TensorFlow, and what tracefn makes of the same calls. */
 function prepare(job: Job) {
   const { fn, inputs, calls = 1 } = job.build();
@@ -77,22 +71,6 @@ function prepare(job: Job) {
   };
   const outputs = Array.from({ length: calls }, () => resultsOf(fn(...inputs))).at(-1);
   return { question, ours: { outputs, resources: variables.map((variable) => variable.read()) } };
-}
-
-function askTensorFlow(questions: object[]) {
-  const folder = mkdtempSync(join(tmpdir(), "tracefn-tensorflow-"));
-  const [jobs, answers] = [join(folder, "jobs.json"), join(folder, "answers.json")];
-  try {
-    writeFileSync(jobs, JSON.stringify(questions));
-    execFileSync(join(tensorflowEnvironment(), "bin", "python"), [RUNNER, jobs, answers], {
-      env: { ...process.env, TF_ENABLE_ONEDNN_OPTS: "0", TF_CPP_MIN_LOG_LEVEL: "2" },
-      stdio: "pipe",
-      maxBuffer: Infinity,
-    });
-    return JSON.parse(readFileSync(answers, "utf8"));
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
 }
 
 const outcomes = new Map();

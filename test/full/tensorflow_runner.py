@@ -2,7 +2,7 @@
 
 A job has a base64 `library`, base64 TensorProtos for its `inputs` and for the initial values of
 its `resources`, and a number of `calls`. Each way to run it answers with the last call's
-`outputs` and the final `resources`, or with an `error`.
+`outputs` and the final `resources`, or with an `error`. A job may name its `ways`.
 """
 
 import base64
@@ -67,6 +67,16 @@ def run_with_xla(library, arguments, calls):
     return run_in_python(library, arguments, calls, jit_compile=True)
 
 
+def differentiate(library, arguments, calls):
+    """TensorFlow's own gradient by the first argument. The second is that of the one result."""
+    x, seed = arguments
+    loaded = function_deserialization.load_function_def_library(library)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = loaded[library.function[0].signature.name]._call_flat([x], captured_inputs=[])
+    return [tape.gradient(tf.nest.flatten(y)[0], x, seed)]
+
+
 def answer(job, run):
     library = function_pb2.FunctionDefLibrary.FromString(base64.b64decode(job["library"]))
     variables = [tf.Variable(read_tensor(text)) for text in job["resources"]]
@@ -86,8 +96,11 @@ def answer(job, run):
 def main(jobs_path, answers_path):
     with open(jobs_path) as file:
         jobs = json.load(file)
-    ways = {"runtime": run_in_runtime, "python": run_in_python}
-    answers = [{name: answer(job, run) for name, run in ways.items()} for job in jobs]
+    ways = {"runtime": run_in_runtime, "python": run_in_python, "gradient": differentiate}
+    answers = [
+        {name: answer(job, ways[name]) for name in job.get("ways", ["runtime", "python"])}
+        for job in jobs
+    ]
     with open(answers_path, "w") as file:
         json.dump(answers, file)
 

@@ -163,6 +163,8 @@ describe("forward mode", () => {
     expectError(() => tf.jvp(tf.neg, [three], [[1, 2]]), bad, "tangents[0]", "float32[2]");
     expectError(() => tf.jvp(tf.neg, [three], [] as never), bad, "length 1");
     expectError(() => tf.jvp(tf.neg, { three } as never, 1 as never), bad, "each argument");
+    expectError(() => tf.vjp(tf.mul, three, three), bad, "(f, primals)");
+    expectError(() => new tf.GradientTape({ presistent: true } as never), bad, "presistent");
     expectError(() => new tf.ForwardAccumulator([three, three], [1, 2]), bad, "twice");
   });
 });
