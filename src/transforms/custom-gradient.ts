@@ -39,7 +39,16 @@ class OriginContext extends ObservingContext {
   }
 
   originsOf(tensors: readonly Tensor[]): Tensor[] {
-    return [...new Set(tensors.flatMap((x) => this.#origins.get(tokenOf(x)) ?? asOrigin(x)))];
+    return [...new Set(tensors.flatMap((x) => this.#originsOfOne(x)))];
+  }
+
+  #originsOfOne(x: Tensor): readonly Tensor[] {
+    const token = tokenOf(x);
+    if (!this.#origins.has(token)) {
+      const isLiteral = x instanceof EagerTensor && x.isLiteral;
+      this.#origins.set(token, isDifferentiable(x.type) && !isLiteral ? [twinOf(x)] : []);
+    }
+    return this.#origins.get(token)!;
   }
 
   protected observe(name: string, inputs: readonly Tensor[], attrs: Attrs): Tensor[] {
@@ -53,15 +62,6 @@ class OriginContext extends ObservingContext {
     });
     return outputs;
   }
-}
-
-function asOrigin(x: Tensor): Tensor[] {
-  const isLiteral = x instanceof EagerTensor && x.isLiteral;
-  return isDifferentiable(x.type) && !isLiteral ? [x] : [];
-}
-
-function isDisposed(x: Tensor): boolean {
-  return x instanceof EagerTensor && x.isDisposed;
 }
 
 function leftOut(site: Site, x: Tensor): Refusal {
@@ -159,7 +159,7 @@ function applyCustom(
   const values = leavesOf(result).filter(isFloatTensor);
   if (values.length === 0) return result;
 
-  const others = spy.originsOf(values).filter((x) => !isDisposed(x));
+  const others = spy.originsOf(values);
   const refusals = others.map((x) => leftOut(site, x));
   if (rule === undefined) refusals.unshift(...floats.map(() => Refusal.noGradient(site)));
   const direct: Pullback = (upstream, outputs) =>

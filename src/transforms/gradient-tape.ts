@@ -9,6 +9,7 @@ import { size } from "../ops/array/shapes.js";
 import type { TensorLike } from "../ops/core/call.js";
 import { shapeOf } from "../ops/core/gradients.js";
 import { prepend } from "../ops/core/operand.js";
+import { twinOf } from "./keeping.js";
 import { Recorder } from "./recorder.js";
 import {
   derivativesFor,
@@ -164,9 +165,9 @@ function walk(
   fillsIn: boolean,
   isLast: boolean,
 ): Gradients {
-  return tape
-    .gradients(targets.map(keyOf), seeds, sources.map(keyOf), { isLast })
-    .map((gradient, i) => gradient ?? (fillsIn ? zerosLike(sources[i]) : null));
+  const gradients = tape.gradients(targets.map(keyOf), seeds, sources.map(keyOf), { isLast });
+  // Sources may share a gradient, and that may be a seed, but each is disposed of on its own.
+  return gradients.map((dx, i) => (dx ? twinOf(dx) : fillsIn ? zerosLike(sources[i]) : null));
 }
 
 /** For each element of `y`, a tensor like `y` that is 1 there and 0 elsewhere. */

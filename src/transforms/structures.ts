@@ -3,6 +3,7 @@ import { MutableTensor } from "../abstract/context.js";
 import { isFloat } from "../abstract/dtype.js";
 import { blame, describeValue, invalid } from "../abstract/errors.js";
 import { formatPath, mapLeaves, zipLeaves } from "../abstract/nest.js";
+import { StandIn } from "../abstract/stand-in.js";
 import { formatType, typesAgree } from "../abstract/tensor-type.js";
 import { Tensor } from "../abstract/tensor.js";
 import { identity } from "../ops/array/identity.js";
@@ -20,6 +21,7 @@ export type Like<T, Leaf> = T extends Tensor
 export function floatsOf(structure: unknown, name: string): Tensor[] {
   const tensors: Tensor[] = [];
   mapLeaves(structure, (leaf, path) => {
+    if (leaf instanceof StandIn && !leaf.context.isOpen) throw leaf.misplaced();
     if (leaf instanceof Tensor && isFloat(leaf.dtype)) return tensors.push(leaf);
     const place = name + formatPath(path);
     throw invalid(

@@ -1,4 +1,4 @@
-/** Each differentiable row of the case table, in float64, against central differences. */
+/** Each differentiable row of the case table against central differences, in float64 if it can. */
 import { describe, expect, test } from "@jest/globals";
 import { readdirSync } from "node:fs";
 import * as tf from "../../src/index.js";
@@ -7,18 +7,29 @@ import { type Case, hasGradient, opsOf, resultsOf, signaturesOf } from "../suppo
 import { sample } from "../support/data.js";
 import { expectClose } from "../support/expect.js";
 
-const STEP = 1e-6;
-const TOLERANCE = 1e-6;
+const PRECISE = { dtype: "float64", step: 1e-6, tolerance: 1e-6 } as const;
+const COARSE = { dtype: "float32", step: 2e-3, tolerance: 1e-2 } as const;
+
+/** As in TensorFlow, these ops compute in float32. */
+const isCoarse = (row: Case) =>
+  row.inputs[0]?.dtype === "float32" &&
+  row.noGradient !== undefined &&
+  opsOf(row).some((op) => /^(FusedBatchNorm|ResizeBilinear)/.test(op));
 
 type Many = (xs: tf.Tensor[]) => tf.Tensor[];
 
 const isFloat = (x: tf.Tensor) => x.dtype === "float32" || x.dtype === "float64";
-const randomLike = (x: tf.Tensor) => sample([...x.shape] as number[], { dtype: "float64" });
 const dot = (xs: tf.Tensor[], ys: tf.Tensor[]) => tf.addN(xs.map((x, i) => x.mul(ys[i]).sum()));
 
 /** A row as a function of its floats, a point and a direction, and a way to trace what uses it. */
 function prepare(row: Case) {
-  const inputs = row.inputs.map((x) => (isFloat(x) ? x.cast("float64") : x));
+  const { dtype, step, tolerance } = isCoarse(row) ? COARSE : PRECISE;
+  const randomLike = (x: tf.Tensor) => sample([...x.shape] as number[], { dtype });
+  const expectAll = (actual: tf.Tensor[], wanted: tf.Tensor[]) => {
+    expect(actual).toHaveLength(wanted.length);
+    actual.forEach((x, i) => expectClose(x, wanted[i], tolerance));
+  };
+  const inputs = row.inputs.map((x) => (isFloat(x) ? x.cast(dtype) : x));
   const point = inputs.filter(isFloat);
   const direction = point.map(randomLike);
   const bound =
@@ -26,7 +37,7 @@ function prepare(row: Case) {
     (floats) => {
       const rest = [...floats];
       const results = resultsOf(row.fn(...all.map((x) => (isFloat(x) ? rest.shift()! : x))));
-      return results.filter(isFloat).map((y) => y.cast("float64"));
+      return results.filter(isFloat).map((y) => y.cast(dtype));
     };
   /** Runs `derive` on the row's function and its floats, eagerly or knowing as little as may be. */
   const evaluate = (derive: (f: Many, xs: tf.Tensor[]) => tf.Tensor[], { traced = false } = {}) => {
@@ -35,21 +46,16 @@ function prepare(row: Case) {
     return (traced ? tf.trace(run, { signature }) : run)(...inputs);
   };
   const differences = (g: Many) => {
-    const [ahead, behind] = [STEP, -STEP].map((by) =>
+    const [ahead, behind] = [step, -step].map((by) =>
       g(point.map((x, i) => x.add(direction[i].mul(by)))),
     );
-    return ahead.map((y, i) => y.sub(behind[i]).div(2 * STEP));
+    return ahead.map((y, i) => y.sub(behind[i]).div(2 * step));
   };
-  return { f: bound(inputs), point, direction, evaluate, differences };
-}
-
-function expectAll(actual: tf.Tensor[], wanted: tf.Tensor[]) {
-  expect(actual).toHaveLength(wanted.length);
-  actual.forEach((x, i) => expectClose(x, wanted[i], TOLERANCE));
+  return { f: bound(inputs), point, direction, evaluate, differences, randomLike, expectAll };
 }
 
 function checkForward(row: Case) {
-  const { f, direction, evaluate, differences } = prepare(row);
+  const { f, direction, evaluate, differences, expectAll } = prepare(row);
   const wanted = differences(f);
   for (const traced of [false, true]) {
     expectAll(
@@ -60,7 +66,7 @@ function checkForward(row: Case) {
 }
 
 function checkSecondOrder(row: Case) {
-  const { f, point, direction, evaluate, differences } = prepare(row);
+  const { f, point, direction, evaluate, differences, randomLike, expectAll } = prepare(row);
   const weights = f(point).map(randomLike);
   // Through the sine, the gradient that reaches even a linear op depends on the point.
   const lossOf = (g: Many) => (xs: tf.Tensor[]) =>
@@ -83,7 +89,9 @@ function checkSecondOrder(row: Case) {
 
 const groups: Record<string, Case[]> = {};
 for (const file of readdirSync(new URL("../cases", import.meta.url))) {
-  groups[file] = (await import(`../cases/${file}`)).cases.filter(hasGradient);
+  groups[file] = (await import(`../cases/${file}`)).cases.filter(
+    (row) => hasGradient(row) || isCoarse(row),
+  );
 }
 
 describe.each(Object.entries(groups).filter(([, rows]) => rows.length > 0))("%s", (_, rows) => {

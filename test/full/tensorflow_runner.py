@@ -11,7 +11,7 @@ import sys
 
 import tensorflow as tf
 from tensorflow.core.framework import function_pb2, tensor_pb2
-from tensorflow.python.eager import context, execute
+from tensorflow.python.eager import context, execute, wrap_function
 from tensorflow.python.saved_model import function_deserialization
 
 # TensorFlow's CPU kernels lack the gradients of dilated and of grouped convolutions. XLA has them.
@@ -71,10 +71,14 @@ def differentiate(library, arguments, calls):
     """TensorFlow's own gradient by the first argument. The second is that of the one result."""
     x, seed = arguments
     loaded = function_deserialization.load_function_def_library(library)
+    graph = loaded[library.function[0].signature.name].graph
+    function = wrap_function.function_from_graph_def(
+        graph.as_graph_def(), graph.inputs[0].name, graph.outputs[0].name
+    )
     with tf.GradientTape() as tape:
         tape.watch(x)
-        y = loaded[library.function[0].signature.name]._call_flat([x], captured_inputs=[])
-    return [tape.gradient(tf.nest.flatten(y)[0], x, seed)]
+        y = function(x)
+    return [tape.gradient(y, x, seed)]
 
 
 def answer(job, run):

@@ -73,6 +73,14 @@ describe.each(MODES)("%s", (_, inner, outer) => {
 
   test.each([
     ["clipByNorm at zero", (x) => tf.clipByNorm(x, 1).sum(), [0, 0], [1, 1]],
+    ["xlogy at zero", (x) => tf.xlogy(x, [Math.E, 0]).sum(), [0, 0], [1, 0]],
+    ["xdivy at zero", (x) => tf.xdivy(x, [4, 0]).sum(), [0, 0], [0.25, 0]],
+    [
+      "cross entropy with labels that do not sum to 1",
+      (x) => tf.softmaxCrossEntropyWithLogits([[2, 0]], x.expandDims(0)).sum(),
+      [0, 0],
+      [-1, 1],
+    ],
     ["norm at zero", (x) => tf.norm(x), [0, 0], [0, 0]],
     [
       "pow of a negative base",
@@ -121,6 +129,13 @@ test("jacobian works for sizes that only the call decides", () => {
     [0, 12],
   ]);
   expect(f(tf.zeros([0])).shape).toEqual([0, 0]);
+});
+
+test("each gradient can be disposed of on its own", () => {
+  const seed = tf.tensor(5);
+  const [first, second] = tf.vjp(tf.add, [three, three])[1](seed);
+  first.dispose();
+  expect([second.item(), seed.item()]).toEqual([5, 5]);
 });
 
 describe("a tape keeps", () => {
@@ -179,6 +194,13 @@ describe("a tape refuses", () => {
     const other = new tf.GradientTape().watch(three);
     const y = tf.trace(() => other.record(() => three.square()))();
     expectError(() => other.gradient(y, three), failed, "record() was called inside");
+  });
+
+  test("a source from inside a traced call", () => {
+    const tape = new tf.GradientTape().watch(three);
+    let inner: tf.Tensor;
+    const y = tape.record(() => tf.trace((x: tf.Tensor) => (inner = x.neg()).square())(three));
+    expectError(() => tape.gradient(y, inner), failed, "escaped");
   });
 
   test("to pause inside a traced call", () => {

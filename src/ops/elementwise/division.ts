@@ -1,6 +1,13 @@
 import { type DenseDType, FLOATS, isFloat, NUMBERS } from "../../abstract/dtype.js";
 import type { Scalar } from "../../kernel-ir/scalar.js";
-import { backprop, binary, type BinaryFunction, type BinaryGradient, unary } from "./family.js";
+import {
+  backprop,
+  binary,
+  type BinaryFunction,
+  slopeMask,
+  type BinaryGradient,
+  unary,
+} from "./family.js";
 
 const division = {
   types: NUMBERS,
@@ -45,7 +52,7 @@ export const xdivy: BinaryFunction = binary({
   types: FLOATS,
   scalar: (x, y) => x.eq(0).select(x, x.div(y)),
   gradient: [
-    (dz, x, y) => dz.mul(xdivy(x.notEqual(0).cast(x.dtype), y)),
+    (dz, x, y) => dz.mul(xdivy(slopeMask(x, y.notEqual(0)), y)),
     (dz, _x, y, z) => dz.mul(xdivy(z.neg(), y)),
   ],
 });

@@ -106,6 +106,11 @@ export function mathFunction(
   return unary({ name, types: FLOATS, scalar, gradient });
 }
 
+/** For `x * f(y)` that is 0 at an `x` of 0: 1 where its slope by `x` is `f(y)`, and else 0. */
+export function slopeMask(x: Tensor, isInDomain: Tensor): Tensor {
+  return x.notEqual(0).logicalOr(isInDomain).cast(x.dtype);
+}
+
 interface Backprop {
   readonly name: string;
   readonly types?: readonly DType[];

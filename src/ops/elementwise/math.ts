@@ -4,7 +4,7 @@ import type { Tensor } from "../../abstract/tensor.js";
 import { apply, type Scalar } from "../../kernel-ir/scalar.js";
 import { multiplyNoNan } from "./arithmetic.js";
 import { xdivy } from "./division.js";
-import { backprop, binary, type BinaryFunction, mathFunction, unary } from "./family.js";
+import { backprop, binary, type BinaryFunction, mathFunction, slopeMask, unary } from "./family.js";
 import { where } from "./select.js";
 
 /** The square root. */
@@ -82,7 +82,7 @@ export const xlogy: BinaryFunction = binary({
   types: FLOATS,
   scalar: (x, y) => x.eq(0).select(x, x.mul(apply("log", y))),
   gradient: [
-    (dz, x, y) => dz.mul(xlogy(x.notEqual(0).cast(x.dtype), y)),
+    (dz, x, y) => dz.mul(xlogy(slopeMask(x, y.greater(0)), y)),
     (dz, x, y) => dz.mul(xdivy(x, y)),
   ],
 });
@@ -93,7 +93,7 @@ export const xlog1py: BinaryFunction = binary({
   types: FLOATS,
   scalar: (x, y) => x.eq(0).select(x, x.mul(apply("log1p", y))),
   gradient: [
-    (dz, x, y) => dz.mul(xlog1py(x.notEqual(0).cast(x.dtype), y)),
+    (dz, x, y) => dz.mul(xlog1py(slopeMask(x, y.greater(-1)), y)),
     (dz, x, y) => dz.mul(xdivy(x, y.add(1))),
   ],
 });

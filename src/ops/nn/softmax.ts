@@ -9,9 +9,9 @@ import type { Value } from "../../kernel-ir/value.js";
 import { broadcast, iota, positions, reshape } from "../../kernel-ir/views.js";
 import { fold, folding, ranked, stacked, unfold } from "../core/batching.js";
 import { call, type TensorLike, toIndices, toTensor, toTensors } from "../core/call.js";
-import { shapeOf, unbroadcast } from "../core/gradients.js";
+import { broadcastLike, shapeOf, unbroadcast } from "../core/gradients.js";
 import { checkedIndices } from "../core/indices.js";
-import { type Backward, defineOp } from "../core/op.js";
+import { defineOp } from "../core/op.js";
 import { prepend } from "../core/operand.js";
 import { withRank, withRankAtLeast } from "../core/shape-rules.js";
 
@@ -86,10 +86,12 @@ function isLast(axis: number, { rank }: Tensor): boolean {
 /** Both cross entropies also output their gradient, `softmax(logits) - labels`. */
 function byLogits(
   dLoss: Tensor,
-  { inputs: [logits], outputs, upstream }: Backward<unknown>,
+  slope: Tensor,
+  dBackprop: Tensor | null,
+  logits: () => Tensor,
 ): Tensor {
-  const first = dLoss.expandDims(-1).mul(outputs[1]);
-  return upstream[1] ? first.add(throughSoftmax(upstream[1], softmax(logits))) : first;
+  const first = dLoss.expandDims(-1).mul(slope);
+  return dBackprop ? first.add(throughSoftmax(dBackprop, softmax(logits()))) : first;
 }
 
 defineOp({
@@ -107,16 +109,19 @@ defineOp({
     const terms = map([labels, logProbabilities], (label, logP) => label.mul(logP.neg()));
     return [reduce("add", terms, [1]), map([probabilities, labels], (p, label) => p.sub(label))];
   },
-  gradient(dLoss, backward) {
-    const { inputs, outputs, upstream } = backward;
-    const [logits, labels] = inputs;
+  gradient(dLoss, { inputs: [logits, labels], outputs, upstream }) {
+    // The second output is the slope only for labels that sum to 1.
+    const slope = (): Tensor => {
+      const total = broadcastLike(labels, outputs[1]).sum(LAST);
+      return outputs[1].mul(total).add(labels.mul(total.sub(1)));
+    };
     const full = (): Tensor => logits.broadcastTo(shapeOf(outputs[1]));
     const byLabels = (): Tensor => {
       const first = dLoss.expandDims(-1).mul(logSoftmax(full()).neg());
       return upstream[1] ? first.sub(upstream[1]) : first;
     };
     return [
-      () => unbroadcast(byLogits(dLoss, { ...backward, inputs: [full()] }), logits),
+      () => unbroadcast(byLogits(dLoss, slope(), upstream[1], full), logits),
       () => unbroadcast(byLabels(), labels),
     ];
   },
@@ -157,7 +162,9 @@ defineOp({
       map(operands, (p, column, i) => p.sub(column.eq(i).cast(p.dtype))),
     ];
   },
-  gradient: (dLoss, backward) => [() => byLogits(dLoss, backward)],
+  gradient: (dLoss, { inputs, outputs, upstream }) => [
+    () => byLogits(dLoss, outputs[1], upstream[1], () => inputs[0]),
+  ],
   batch: folding(),
 });
 

@@ -71,19 +71,22 @@ function sumOverTotals(terms: Tensor, options: CumulativeOptions): Tensor {
 export const cumsum = cumulative("Cumsum", "add", sumOverTotals);
 
 /**
- * The running product along an axis. Its gradient is right where there are zeros too, though a
- * second derivative by two different zeros is not.
+ * The running product along an axis. Its first and second derivatives are right where there are
+ * zeros too, though a third by three different zeros is not.
  */
 export const cumprod = cumulative("Cumprod", "mul", (dy, options, x, y): Tensor => {
-  // A zero cannot be divided out of the totals. The first is left out of them instead, and the
-  // totals without a later one are zero anyway.
+  // A zero cannot be divided out of the totals, so it is left out of them instead. The totals
+  // without a later zero are zero anyway, but the second one's change with the first.
   const isZero = x.equal(0);
-  const zerosBefore = cumsum(isZero.cast("int32"), { ...options, exclusive: true });
-  const isFirstZero = isZero.logicalAnd(zerosBefore.equal(0));
-  const withoutFirstZero = cumprod(where(isFirstZero, 1, x), options);
-  return where(
-    isFirstZero,
-    sumOverTotals(dy.mul(withoutFirstZero), options),
+  const count = where(isZero, cumsum(isZero.cast("int32"), { ...options, exclusive: false }), 0);
+  const [isFirst, isSecond] = [count.equal(1), count.equal(2)];
+  const without = (isLeftOut: Tensor): Tensor =>
+    sumOverTotals(dy.mul(cumprod(where(isLeftOut, 1, x), options)), options);
+  const first = cumsum(where(isFirst, x, 0), options);
+  const byLater = where(
+    isSecond,
+    first.mul(without(isFirst.logicalOr(isSecond))),
     sumOverTotals(dy.mul(y), options).div(where(isZero, 1, x)),
   );
+  return where(isFirst, without(isFirst), byLater);
 });
