@@ -48,6 +48,9 @@ export class TraceFnError extends Error {
   }
 }
 
+/** An error about an earlier call, such as the forward call of a gradient. Its `op` stays. */
+export class EarlierCallError extends TraceFnError {}
+
 export function invalid(reason: string): TraceFnError {
   return new TraceFnError("INVALID_ARGUMENT", reason);
 }

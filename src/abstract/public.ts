@@ -5,7 +5,14 @@
  * A function lists its parameters as its documentation would, `"x, indices, { axis, batchDims }"`,
  * and the compiler checks their number and the options' keys against the function's type.
  */
-import { blame, describeValue, invalid, renamed, TraceFnError } from "./errors.js";
+import {
+  blame,
+  describeValue,
+  EarlierCallError,
+  invalid,
+  renamed,
+  TraceFnError,
+} from "./errors.js";
 import { isPlainObject } from "./nest.js";
 
 type Names<S> = S extends `${infer First}, ${infer Rest}`
@@ -129,6 +136,7 @@ function isFromArrayMethod(args: readonly unknown[]): boolean {
  * op's name, which has a capital, stays. So does any name that may come from the user's callback.
  */
 function named(error: unknown, name: string, args: readonly unknown[]): unknown {
+  if (error instanceof EarlierCallError) return error;
   const isInner = error instanceof TraceFnError && /^[a-z]/.test(error.op ?? "");
   const hasCallback = args.flat().some((arg) => typeof arg === "function");
   return isInner && !hasCallback ? renamed(error, name) : blame(error, name);

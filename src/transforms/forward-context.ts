@@ -51,8 +51,7 @@ export class ForwardContext extends ObservingContext {
     const refusal = known.find(isRefusal);
     if (refusal) return { values, tangents: values.map(() => refusal) };
     const run = { inputs, outputs: values, attrs: completeAttrs(op.attrs, given) };
-    const site = { op: op.name, position: here() };
-    return { values, tangents: tangentsOfOp(op, run, known as Gradients, site) };
+    return { values, tangents: tangentsOfOp(op, run, known as Gradients) };
   }
 
   /** Runs an op that calls graphs or assigns. */

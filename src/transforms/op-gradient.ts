@@ -1,6 +1,6 @@
 /** The step of an ordinary op, which keeps only the forward values that its rule may read. */
 import type { Attrs } from "../abstract/attrs.js";
-import { isFloat } from "../abstract/dtype.js";
+import { isDense, isFloat } from "../abstract/dtype.js";
 import { EagerTensor } from "../abstract/eager-tensor.js";
 import { TraceFnError } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
@@ -34,13 +34,14 @@ export function recordOp(
   given: Attrs,
   tracked: readonly boolean[],
 ): Step {
-  const site = { op: op.name, position: here() };
-  if (op.gradient === undefined) return { inputs, outputs, backward: refusing(site) };
+  if (op.gradient === undefined) return { inputs, outputs, backward: refusing(op) };
   const attrs = completeAttrs(op.attrs, given);
   const keeper = new Keeper();
-  const isRead = valuesRead(op, { inputs, outputs, attrs }, tracked, site);
+  const survey = surveyOf(op, { inputs, outputs, attrs }, tracked);
+  // Finding the line costs several eager ops, so it is done only for a rule that may need it.
+  const site = { op: op.name, position: (survey?.mayFail ?? true) ? here() : undefined };
   const kept = [...inputs, ...outputs].map((x, i) =>
-    (isRead?.[i] ?? true) ? keeper.keep(x) : new Outline(x.type),
+    (survey?.isRead[i] ?? true) ? keeper.keep(x) : new Outline(x.type),
   );
   const run = { inputs: kept.slice(0, inputs.length), outputs: kept.slice(inputs.length), attrs };
   return {
@@ -53,45 +54,59 @@ export function recordOp(
   };
 }
 
-function refusing(site: Site): Step["backward"] {
-  return (_, needed) => needed.map(() => refuse(Refusal.noGradient(site)));
+function refusing(op: Op): Step["backward"] {
+  const refusal = Refusal.noGradient({ op: op.name, position: here() });
+  return () => [refuse(refusal)];
+}
+
+/** Text that is equal for runs on the same types, with derivatives by the same inputs. */
+export function keyOfRun(op: Op, { inputs, outputs, attrs }: Run, by: readonly unknown[]): string {
+  let key = `${op.name} ${attrsKey(attrs)}`;
+  inputs.forEach(({ type }, i) => (key += (by[i] ? "+" : "-") + typeKey(type)));
+  for (const { type } of outputs) key += ` ${typeKey(type)}`;
+  return key;
+}
+
+interface Survey {
+  /** For each input and then the output, whether the rule may read it. */
+  readonly isRead: readonly boolean[];
+  /** Whether the rule can refuse values that the op took: it checks them, or reads a list. */
+  readonly mayFail: boolean;
 }
 
 const MAX_SURVEYS = 2048;
-const surveys = new Lru<string, readonly boolean[]>(MAX_SURVEYS);
+const surveys = new Lru<string, Survey>(MAX_SURVEYS);
 
 /**
- * For each input and then the output, whether the rule may read it; undefined if that is of no
- * interest. A trace drops unread values by itself, and with several outputs what a rule reads
- * depends on which gradients arrive.
+ * A trace needs none, since it drops unread values by itself. With several outputs, what a rule
+ * reads depends on which gradients arrive.
  */
-function valuesRead(
-  op: Op,
-  run: Run,
-  tracked: readonly boolean[],
-  site: Site,
-): readonly boolean[] | undefined {
-  const { inputs, outputs, attrs } = run;
-  if (outputs.length !== 1 || !(outputs[0] instanceof EagerTensor)) return undefined;
-  let key = `${op.name} ${attrsKey(attrs)} ${typeKey(outputs[0].type)}`;
-  inputs.forEach(({ type }, i) => (key += (tracked[i] ? "+" : "-") + typeKey(type)));
-  return surveys.get(key) ?? surveys.set(key, survey(op, run, tracked, site));
+function surveyOf(op: Op, run: Run, tracked: readonly boolean[]): Survey | undefined {
+  if (run.outputs.length !== 1 || !(run.outputs[0] instanceof EagerTensor)) return undefined;
+  const key = keyOfRun(op, run, tracked);
+  return surveys.get(key) ?? surveys.set(key, traceRule(op, run, tracked));
 }
 
-/** Traces the rule. Knowing no axis and no size of `dy`, it reads the most that it ever does. */
-function survey(op: Op, run: Run, tracked: readonly boolean[], site: Site): boolean[] {
+/** Knowing no axis and no size of `dy`, a rule reads the most that it ever does. */
+function traceRule(op: Op, run: Run, tracked: readonly boolean[]): Survey {
   const context = new TracingContext(op.name);
   const values = [...run.inputs, ...run.outputs].map(({ type }) => context.addParameter(type));
   const [inputs, output] = [values.slice(0, -1), values[values.length - 1]];
   const dy = context.addParameter({ ...output.type, shape: output.shape.map(() => null) });
   try {
+    const site = { op: op.name, position: here() };
     const backward = backwardOf(op, { inputs, outputs: [output], attrs: run.attrs }, site);
     context.run(() => backward([dy], tracked));
   } catch (error) {
     // If the rule fails on real values too, the backward pass says so.
-    if (error instanceof TraceFnError) return values.map(() => true);
+    if (error instanceof TraceFnError) return { isRead: values.map(() => true), mayFail: true };
     throw error;
   }
   const read = new Set(context.nodes.flatMap((node) => node.inputs));
-  return values.map(({ dtype, edge }) => !isFloat(dtype) || read.has(edge));
+  return {
+    isRead: values.map(({ dtype, edge }) => !isFloat(dtype) || read.has(edge)),
+    mayFail: context.nodes.some(
+      (node) => node.op.effect || node.inputs.some(({ type }) => !isDense(type.dtype)),
+    ),
+  };
 }

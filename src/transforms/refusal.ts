@@ -1,11 +1,12 @@
 /** What goes wrong in a derivative is reported under the op and the line of the forward call. */
-import { TraceFnError } from "../abstract/errors.js";
+import { EarlierCallError, TraceFnError } from "../abstract/errors.js";
 import { atPosition, type SourcePosition } from "../abstract/source-position.js";
 
 /** An op, and the user's line that ran it. */
 export interface Site {
   readonly op: string;
-  readonly position: SourcePosition | undefined;
+  /** Where it is left out, the line that is running stands in. */
+  readonly position?: SourcePosition;
 }
 
 /** Why a derivative does not exist. It becomes an error only when that derivative is wanted. */
@@ -31,7 +32,7 @@ export class Refusal {
 
   toError(): TraceFnError {
     const { op, position } = this.site;
-    return new TraceFnError("UNIMPLEMENTED", this.reason, { op, location: position });
+    return new EarlierCallError("UNIMPLEMENTED", this.reason, { op, location: position });
   }
 }
 
@@ -65,6 +66,6 @@ export function runRule<T>({ op, position }: Site, rule: () => T): T {
   } catch (cause) {
     if (!(cause instanceof TraceFnError) || cause.op === op) throw cause;
     const reason = cause.op ? `in its gradient, ${cause.op}: ${cause.reason}` : cause.reason;
-    throw new TraceFnError(cause.code, reason, { op, location: position, cause });
+    throw new EarlierCallError(cause.code, reason, { op, location: position, cause });
   }
 }

@@ -202,6 +202,23 @@ export const programs: Record<string, () => Program> = {
     return program(fn, [x], { calls: 2 });
   },
 
+  "forward mode through a loop, a branch and lists": () => {
+    const turn = (state, item) =>
+      tf.cond(
+        item.greater(0),
+        () => state.mul(item).sin(),
+        () => state,
+      );
+    return program((a) => tf.jvp((b) => tf.scan(turn, b, b), a, a), [x]);
+  },
+
+  "a custom gradient that reads a variable, recomputed": () => {
+    const [w, slope] = [variable([0.5, 1, 2]), variable(7)];
+    const steep = tf.customGradient((a: tf.Tensor) => [a.sin(), (dy) => dy.mul(slope)]);
+    const block = tf.recompute((a: tf.Tensor) => steep(a.mul(w)).square().sum());
+    return program((a) => [steep(a), ...tf.valueAndGrad(block)(a)], [x]);
+  },
+
   "the shapes of variables": () => {
     const [v, fixed] = [variable([1, 2, 3]), variable([[5, 6]])];
     const shapeOf = ({ handle }) => call("VariableShape", [handle], { out_type: "int64" });

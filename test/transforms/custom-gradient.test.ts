@@ -6,6 +6,7 @@ import { cases } from "../cases/transforms.js";
 import { testCases } from "../support/case.js";
 import { expectClose, expectError } from "../support/expect.js";
 import { forward, MODES, reverse, thisLine } from "../support/modes.js";
+import { planOf } from "../support/plans.js";
 
 const three = tf.tensor(3);
 
@@ -99,12 +100,12 @@ describe.each(MODES)("a custom gradient %s", (_, inner, outer) => {
       "in its gradient, Reshape": (dy) => dy.reshape([2]),
     };
     for (const [message, rule] of Object.entries(rules)) {
-      const bad = tf.customGradient((x: tf.Tensor) => [x, rule], { name: "Bad" });
+      const bad = tf.customGradient((x: tf.Tensor) => [x, rule], { name: "bad" });
       const [f, line] = [(x) => bad(x), thisLine()];
       expectError(
         () => outer(reverse(inner(f)))(three),
         "INVALID_ARGUMENT",
-        /^Bad: /,
+        /^bad: /,
         message,
         line,
       );
@@ -189,6 +190,15 @@ test("recompute sees what its function closes over now", () => {
   expect(slope(three).item()).toBe(2);
   scale = 5;
   expect(slope(three).item()).toBe(5);
+});
+
+test("recompute shrinks the memory of a traced gradient", () => {
+  const block = (x, w) => [1, 2, 3, 4].reduce((y) => y.matmul(w).tanh(), x);
+  const [plain, checkpointed] = [block, tf.recompute(block)].map((f) => {
+    const loss = (w, x) => [1, 2, 3, 4].reduce((y) => f(y, w), x).sum();
+    return planOf(tf.valueAndGrad(loss), tf.ones([8, 8]), tf.ones([512, 8])).arenaBytes;
+  });
+  expect(checkpointed).toBeLessThan(0.6 * plain);
 });
 
 test("recompute is not undone by merging equal nodes", () => {
