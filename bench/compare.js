@@ -1,81 +1,138 @@
 /** Times tracefn beside its peers. */
-import { fork } from "node:child_process";
-import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { withValues } from "./data.js";
+import { NATIVE, NEVER_DISPOSING, NoFigure, ONE_THREAD, OURS, PEERS, TFJS } from "./engines.js";
+import { startProcess } from "./engines.js";
 import { mismatch, reference } from "./reference.js";
-import { formatRatio, formatTime, printTable } from "./report.js";
+import { formatBytes, formatRatio, formatTime, printTable } from "./report.js";
 import { inRounds, median } from "./timing.js";
 
-/**
- * Ours comes first. Each file exports `start({threads})` and `compile(workload)`, which gives a
- * function that copies the inputs in from Float32Arrays, runs, and gives the result as another.
- */
-export const ENGINES = [
-  { name: "tracefn", file: "tracefn.js" },
-  { name: "onnxruntime-web", file: "onnxruntime.js", peer: "onnxruntime-web" },
-  { name: "tfjs-wasm", file: "tfjs.js", peer: "@tensorflow/tfjs-backend-wasm" },
-  { name: "jax-js", file: "jax-js.js", peer: "@jax-js/jax" },
-];
+function enginesFor({ eager, computeBound }, { threads }) {
+  if (eager) return [OURS, TFJS];
+  const alone = computeBound && threads > 1 ? [ONE_THREAD] : [];
+  return [OURS, NEVER_DISPOSING, ...alone, ...PEERS, NATIVE];
+}
 
-/** Lets one engine's threads stop spinning before the next is timed. */
-const PAUSE_MS = 50;
+function refuseIf(fault) {
+  if (fault) throw new NoFigure("wrong", fault);
+}
 
-function startProcess({ name, file }) {
-  const script = fileURLToPath(new URL("engine-process.js", import.meta.url));
-  const child = fork(script, { serialization: "advanced" });
-  let pending;
-  child.on("message", ({ answer }) => pending.resolve(answer));
-  child.on("exit", (code, signal) => pending.reject(new Error(`${name} ended: ${signal ?? code}`)));
+/** The stages of one engine's run, which fill in `figures`. Once one fails, the rest do nothing. */
+function startRun(engine, workload, wanted, options) {
+  const { ask, stop } = startProcess(engine, workload, options);
+  const isOurs = engine.file === OURS.file;
+  const limit = isOurs ? undefined : options.limit;
+  const figures = {};
+  const check = async (want) => refuseIf(mismatch(await ask("result"), want, engine));
+  const stage = (action) => async (argument) => {
+    try {
+      return figures.missing ? undefined : await action(argument);
+    } catch (error) {
+      if (!(error instanceof NoFigure)) throw error;
+      figures.missing = error;
+      if (isOurs || error.label === "wrong") process.exitCode = 1;
+      await stop();
+    }
+  };
   return {
-    name,
-    async ask(request, options) {
-      await sleep(PAUSE_MS);
-      return new Promise((resolve, reject) => {
-        pending = { resolve, reject };
-        child.send({ request, options: { file, ...options } });
-      });
-    },
-    stop: () => child.kill(),
+    figures,
+    stop,
+    load: stage(() => ask("load")),
+    begin: stage(async () => {
+      figures.first = await ask("first", limit);
+      for (const [i, want] of wanted.entries()) {
+        if (i > 0) await ask("call", limit);
+        await check(want);
+      }
+    }),
+    round: stage(() => ask("round", limit)),
+    end: stage(async (times) => {
+      figures.memory = await ask("memory");
+      if (workload.learningRate) {
+        const [loss] = await ask("result");
+        refuseIf(!(loss < wanted[1].data[0]) && `training ends with a loss of ${loss}`);
+      } else await check(wanted[0]);
+      figures.later = median(times);
+    }),
   };
 }
 
-/** Gives each engine's first call and its median of the rounds' medians, in milliseconds. */
-async function measure(workload, { rounds, threads }) {
-  const want = reference(withValues(workload));
-  const engines = ENGINES.map(startProcess);
-  async function check({ name, ask }) {
-    const fault = mismatch(await ask("result"), want);
-    if (fault) throw new Error(`${name} gets "${workload.name}" wrong: ${fault}`);
-  }
+/** Maps each engine to `{first, later, memory}`, in milliseconds and bytes, or to `{missing}`. */
+async function measure(workload, options) {
+  const [engines, wanted] = [enginesFor(workload, options), reference(workload)];
+  const runs = engines.map((engine) => startRun(engine, workload, wanted, options));
   try {
-    // None is timed until all have started.
-    await Promise.all(engines.map(({ ask }) => ask("result")));
-    for (const engine of engines) {
-      engine.first = await engine.ask("first", { name: workload.name, threads });
-      await check(engine);
-    }
-    const timers = engines.map((engine) => () => engine.ask("round"));
-    const times = await inRounds(rounds, timers);
-    for (const engine of engines) await check(engine);
-    return engines.map(({ first }, i) => ({ first, later: median(times[i]) }));
+    // None is timed until all have loaded.
+    await Promise.all(runs.map(({ load }) => load()));
+    for (const { begin } of runs) await begin();
+    const times = await inRounds(
+      options.rounds,
+      runs.map(({ round }) => round),
+    );
+    await Promise.all(runs.map(({ end }, i) => end(times[i])));
   } finally {
-    for (const { stop } of engines) stop();
+    await Promise.all(runs.map(({ stop }) => stop()));
   }
+  const kept = ({ missing, ...figures }) => (missing ? { missing } : figures);
+  return new Map(engines.map((engine, i) => [engine, kept(runs[i].figures)]));
 }
 
+/** The least figure of `engines` over ours. It is NaN if either side has none. */
+export function ratio(figures, engines, which = "later") {
+  const theirs = engines.flatMap((engine) => figures.get(engine)?.[which] ?? []);
+  return theirs.length > 0 ? Math.min(...theirs) / figures.get(OURS)[which] : NaN;
+}
+
+function printResults(results) {
+  const cell = (figures, which, format) =>
+    figures ? (figures.missing?.label ?? format(figures[which])) : "–";
+  function print(title, engines, which, format, ratios = {}) {
+    const header = ["", ...engines.map(({ name }) => name), ...Object.keys(ratios)];
+    const rows = [...results].map(([{ name }, figures]) => [
+      name,
+      ...engines.map((engine) => cell(figures.get(engine), which, format)),
+      ...Object.values(ratios).map((others) => formatRatio(ratio(figures, others, which))),
+    ]);
+    printTable(title, header, rows);
+  }
+  const [all, lead] = [[OURS, ...PEERS, NATIVE], { "fastest WASM peer / ours": PEERS }];
+  print("Median call, from arrays in JavaScript to an array", all, "later", formatTime, lead);
+  const notes = [...results].flatMap(([workload, figures]) =>
+    [...figures].flatMap(([{ name }, { missing }]) =>
+      missing ? `- ${name}, ${workload.name}: ${missing.label} (${missing.message})` : [],
+    ),
+  );
+  if (notes.length > 0) console.log(`\n${notes.join("\n")}`);
+  print(
+    "Median call of tracefn, used in other ways",
+    [OURS, NEVER_DISPOSING, ONE_THREAD],
+    "later",
+    formatTime,
+    {
+      "never disposing / ours": [NEVER_DISPOSING],
+      "one thread / ours": [ONE_THREAD],
+    },
+  );
+  print(
+    "First call in a new process, with start-up and compilation",
+    all,
+    "first",
+    formatTime,
+    lead,
+  );
+  print(
+    "Peak memory above the idle process, with compilation",
+    all.toSpliced(1, 0, NEVER_DISPOSING),
+    "memory",
+    formatBytes,
+  );
+}
+
+/** Maps each workload to its engines' figures. */
 export async function compare(workloads, options) {
-  const results = [];
+  const results = new Map();
   for (const workload of workloads) {
     console.error(`Timing ${workload.name}`);
-    results.push(await measure(workload, options));
+    results.set(workload, await measure(workload, options));
   }
-  const header = ["", ...ENGINES.map(({ name }) => name), "ours / fastest peer"];
-  const rows = (which) =>
-    workloads.map(({ name }, i) => {
-      const times = results[i].map((result) => result[which]);
-      return [name, ...times.map(formatTime), formatRatio(times[0] / Math.min(...times.slice(1)))];
-    });
-  printTable("Median call, from arrays in JavaScript to an array", header, rows("later"));
-  printTable("First call in a new process, with start-up and compilation", header, rows("first"));
+  printResults(results);
+  return results;
 }

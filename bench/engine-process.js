@@ -1,28 +1,48 @@
 /** One engine with one workload, in a process of its own. It answers each of its parent's requests. */
+import { existsSync, readFileSync } from "node:fs";
 import { withValues } from "./data.js";
 import { timeOnce, timeRepeatedly } from "./timing.js";
 import { WORKLOADS } from "./workloads.js";
 
-let call;
-let result;
+const settings = JSON.parse(process.argv[2]);
+let engine, workload, idleBytes, call, result;
+
+function peakBytes() {
+  // On Linux, `maxRSS` starts from the parent's.
+  const status = "/proc/self/status";
+  if (!existsSync(status)) return 1024 * process.resourceUsage().maxRSS;
+  return 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(status, "utf8"))[1]);
+}
+
+const callOnce = async () => void (result = await call());
 
 const requests = {
-  /** The first call counts all that follows `import`: start-up, compilation and one run. */
-  async first({ file, name, threads }) {
-    const workload = withValues(WORKLOADS.find((workload) => workload.name === name));
-    const engine = await import(`./engines/${file}`);
-    return timeOnce(async () => {
-      await engine.start({ threads });
-      call = await engine.compile(workload);
-      result = await call();
-    });
+  async load() {
+    const chosen = WORKLOADS.find(({ name }) => name === settings.workload);
+    engine = await import(`./engines/${settings.file}`);
+    workload = withValues(chosen, settings);
+    if (engine.prepare) workload = await engine.prepare(workload, settings);
+    idleBytes = process.memoryUsage().rss;
   },
-  round: () => timeRepeatedly(async () => (result = await call())),
+  /** The first call counts all that follows `import`: start-up, compilation and one run. */
+  first: () =>
+    timeOnce(async () => {
+      await engine.start(settings);
+      call = await engine.compile(workload, settings);
+      await callOnce();
+    }),
+  call: callOnce,
+  round: () => timeRepeatedly(callOnce),
   result: () => result,
+  memory: () => peakBytes() - idleBytes,
 };
 
-process.on("message", async ({ request, options }) => {
-  process.send({ answer: await requests[request](options) });
+process.on("message", async (request) => {
+  try {
+    process.send({ answer: await requests[request]() });
+  } catch (error) {
+    process.send({ error: String(error?.message ?? error).split("\n")[0] });
+  }
 });
 // Some engines' threads would keep the process alive.
 process.on("disconnect", () => process.exit());

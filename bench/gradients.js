@@ -1,6 +1,6 @@
 /** What a gradient costs: a traced loss alone, and with its gradient by every weight. */
 import assert from "node:assert/strict";
-import * as tf from "../dist/index.js";
+import * as tf from "tracefn";
 import { inRounds, median, timeRepeatedly } from "./timing.js";
 
 const layer = (...shape) => ({ kernel: tf.heUniform(shape), bias: tf.zeros(shape.slice(-1)) });

@@ -4,7 +4,11 @@ export function formatTime(ms) {
 }
 
 export function formatRatio(ratio) {
-  return `${ratio.toFixed(ratio < 10 ? 2 : 1)}×`;
+  return Number.isNaN(ratio) ? "–" : `${ratio.toFixed(ratio < 10 ? 2 : 1)}×`;
+}
+
+export function formatBytes(bytes) {
+  return `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 }
 
 /** Prints a Markdown table, of a column of labels and columns of figures, under a heading. */

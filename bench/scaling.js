@@ -1,6 +1,6 @@
 /** tracefn alone: pairs of measurements whose ratio shows how a cost grows. */
 import assert from "node:assert/strict";
-import * as tf from "../dist/index.js";
+import * as tf from "tracefn";
 import { GRADIENT_STUDIES } from "./gradients.js";
 import { formatRatio, formatTime, printTable } from "./report.js";
 import { inRounds, median, timeOnce, timeRepeatedly } from "./timing.js";

@@ -1,5 +1,13 @@
-import { defaultDevice, init, jit, nn, numpy as np } from "@jax-js/jax";
+import { defaultDevice, init, jit, lax, nn, numpy as np, tree, valueAndGrad } from "@jax-js/jax";
 import { mapValues } from "../data.js";
+
+const activate = (x, activation) => (activation ? nn[activation](x) : x);
+
+function convolve(x, filter, bias, { stride, activation }) {
+  const options = { featureGroupCount: x.shape[1] / filter.shape[1] };
+  const y = lax.convGeneralDilated(x.ref, filter.ref, [stride, stride], "SAME", options);
+  return activate(y.add(bias.ref.reshape([-1, 1, 1])), activation);
+}
 
 // An operation consumes its operands, and a program may use one twice: hence `ref`.
 const op = {
@@ -11,10 +19,31 @@ const op = {
   softmax: (x) => nn.softmax(x.ref),
   layerNorm: (x, scale, offset, { epsilon }) =>
     nn.standardize(x.ref, -1, { epsilon }).mul(scale.ref).add(offset.ref),
-  dense(x, weights, bias, { relu }) {
-    const y = op.matmul(x, weights).add(bias.ref);
-    return relu ? nn.relu(y) : y;
+  sigmoid: (x) => nn.sigmoid(x.ref),
+  reshape: (x, shape) => x.ref.reshape(shape),
+  zeros: (shape) => np.zeros(shape),
+  split: (x, count) => np.split(x.ref, count, 1),
+  flatten: (x) => x.ref.transpose([0, 2, 3, 1]).reshape([x.shape[0], -1]),
+  dense: (x, kernel, bias, { activation }) =>
+    activate(op.matmul(x, kernel).add(bias.ref), activation),
+  conv: convolve,
+  depthwise: convolve,
+  maxPool: (x) => lax.reduceWindow(x.ref, np.max, [2, 2], [2, 2]),
+  globalMean: (x) => x.ref.mean([2, 3]),
+  attention(query, key, value, { heads }) {
+    // Its `dotProductAttention` needs iterator helpers, which Node 20 lacks.
+    const byHead = (x, order = [1, 0, 2]) =>
+      x.ref.reshape([x.shape[0], heads, -1]).transpose(order);
+    const scores = np.matmul(byHead(query), byHead(key, [1, 2, 0]));
+    const shares = nn.softmax(scores.mul(Math.sqrt(heads / query.shape[1])));
+    return np.matmul(shares, byHead(value)).transpose([1, 0, 2]).reshape(query.shape);
   },
+  // It has no loop, so `jit` unrolls this one.
+  fold(step, rows, state) {
+    for (let i = 0; i < rows.shape[0]; i++) state = step(state, rows.ref.slice(i));
+    return state;
+  },
+  crossEntropy: (labels, logits) => nn.logSoftmax(logits.ref).mul(labels.ref).sum(1).mean().neg(),
 };
 
 const toArray = ({ shape, data }) => np.array(data, { shape });
@@ -25,7 +54,22 @@ export async function start() {
   defaultDevice("wasm");
 }
 
-export function compile({ inputs, weights, program }) {
+function compileTraining({ inputs, weights, program, learningRate }) {
+  const step = jit((held, given) => {
+    const [loss, slopes] = valueAndGrad((at) => program(op, { ...given, ...at }))(tree.ref(held));
+    return [loss, mapValues(held, (weight, name) => weight.sub(slopes[name].mul(learningRate)))];
+  });
+  let held = mapValues(weights, toArray);
+  return () => {
+    const [loss, next] = step(held, mapValues(inputs, toArray));
+    held = next;
+    return loss.data();
+  };
+}
+
+export function compile(workload) {
+  if (workload.learningRate) return compileTraining(workload);
+  const { inputs, weights, program } = workload;
   const held = mapValues(weights, toArray);
   const jitted = jit((given) => program(op, { ...given, ...held }));
   return () => jitted(mapValues(inputs, toArray)).data();
