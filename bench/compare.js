@@ -57,7 +57,7 @@ function startRun(engine, workload, wanted, options) {
 
 /** Maps each engine to `{first, later, memory}`, in milliseconds and bytes, or to `{missing}`. */
 async function measure(workload, options) {
-  const [engines, wanted] = [enginesFor(workload, options), reference(workload)];
+  const [engines, wanted] = [enginesFor(workload, options), reference(workload).results];
   const runs = engines.map((engine) => startRun(engine, workload, wanted, options));
   try {
     // None is timed until all have loaded.

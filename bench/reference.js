@@ -7,12 +7,33 @@ const TOLERANCE = 2e-5;
 
 const widen = ({ shape, data }) => ({ shape, data: Float64Array.from(data) });
 
-/** The results of the first calls: one, or two in training, where the second shows the gradient. */
-export function reference(workload) {
-  const { inputs, weights, program, learningRate } = withValues(workload);
-  const run = (held) => program(op, { ...mapValues(inputs, widen), ...held });
-  if (!learningRate) return [run(mapValues(weights, widen))];
+const bytesOf = (tensors) => 4 * total(tensors.map(({ shape }) => sizeOf(shape)));
 
+function infer({ inputs, weights, program }) {
+  const given = mapValues(inputs, widen);
+  const lives = new Map(Object.values(given).map((input) => [input, { from: 0, to: 0 }]));
+  let now = 0;
+  const watch =
+    (operation) =>
+    (...operands) => {
+      now++;
+      for (const operand of operands) if (lives.has(operand)) lives.get(operand).to = now;
+      const result = operation(...operands);
+      for (const value of [result].flat()) lives.set(value, { from: now, to: now });
+      return result;
+    };
+  const { shape, data } = program(mapValues(op, watch), { ...given, ...mapValues(weights, widen) });
+  const aliveAt = (time) =>
+    [...lives].flatMap(([value, { from, to }]) => (from <= time && time <= to ? [value] : []));
+  return {
+    results: [{ shape, data }],
+    weightBytes: bytesOf(Object.values(weights)),
+    liveBytes: Math.max(...Array.from({ length: now + 1 }, (_, time) => bytesOf(aliveAt(time)))),
+  };
+}
+
+function train({ inputs, weights, program, learningRate }) {
+  const run = (held) => program(op, { ...mapValues(inputs, widen), ...held });
   const stepped = mapValues(weights, widen);
   const trainable = (weight, name) => ({
     ...widen(weight),
@@ -20,7 +41,20 @@ export function reference(workload) {
   });
   const loss = run(mapValues(weights, trainable));
   loss.pull();
-  return [loss, run(stepped)];
+  return { results: [loss, run(stepped)].map(widen) };
+}
+
+/** A network takes seconds, and several sections ask for it. */
+const known = new Map();
+
+/**
+ * The `results` of the first calls: one, or two in training, where the second shows the gradient.
+ * Inference also gives the float32 size of the weights, and of the most other values alive at once.
+ */
+export function reference(workload) {
+  const run = workload.learningRate ? train : infer;
+  if (!known.has(workload)) known.set(workload, run(withValues(workload)));
+  return known.get(workload);
 }
 
 /** Says how the elements `got` are wrong, if they are. */
@@ -31,28 +65,4 @@ export function mismatch(got, tensor, { channelsFirst } = {}) {
   const slack = TOLERANCE * want.reduce((largest, value) => Math.max(largest, Math.abs(value)), 0);
   const index = want.findIndex((value, i) => !(Math.abs(got[i] - value) <= slack));
   return index < 0 ? undefined : `value ${index} is ${got[index]} instead of ${want[index]}`;
-}
-
-/** The result, with the float32 bytes of the weights and of the most other values alive at once. */
-export function footprint(workload) {
-  const { inputs, weights, program } = withValues(workload);
-  const given = mapValues(inputs, widen);
-  const lives = new Map(Object.values(given).map((input) => [input, { from: 0, to: 0 }]));
-  let now = 0;
-  const watch =
-    (operation) =>
-    (...operands) => {
-      now++;
-      for (const operand of operands) if (lives.has(operand)) lives.get(operand).to = now;
-      const result = operation(...operands);
-      lives.set(result, { from: now, to: now });
-      return result;
-    };
-  const result = program(mapValues(op, watch), { ...given, ...mapValues(weights, widen) });
-
-  const bytes = (tensors) => 4 * total(tensors.map(({ shape }) => sizeOf(shape)));
-  const aliveAt = (time) =>
-    [...lives].flatMap(([value, { from, to }]) => (from <= time && time <= to ? [value] : []));
-  const sets = Array.from({ length: now + 1 }, (_, time) => bytes(aliveAt(time)));
-  return { weights: bytes(Object.values(weights)), live: Math.max(...sets), result };
 }

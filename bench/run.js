@@ -30,7 +30,7 @@ function fail(message) {
 const { values } = parseArgs({
   options: {
     only: { type: "string", default: "" },
-    rounds: { type: "string", default: "5" },
+    rounds: { type: "string", default: "3" },
     threads: { type: "string", default: String(availableParallelism()) },
     limit: { type: "string", default: "4" },
     chart: { type: "string" },

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ONNX_WEB, OURS, PEERS, startProcess } from "./engines.js";
 import { encodeModel } from "./engines/onnx-model.js";
-import { footprint, mismatch, reference } from "./reference.js";
+import { mismatch, reference } from "./reference.js";
 import { formatBytes, formatRatio, formatTime, printTable } from "./report.js";
 import { inRounds, median } from "./timing.js";
 import { MOBILENET, NETWORKS } from "./workloads.js";
@@ -78,7 +78,8 @@ export function firstResult({ rounds }) {
 }
 
 /** The first call of a new process, and its peak memory after a few more. */
-async function runFresh(engine, workload, want, options) {
+async function runFresh(engine, workload, options) {
+  const [want] = reference(workload).results;
   const { ask, stop } = startProcess(engine, workload, options);
   try {
     await ask("load");
@@ -93,18 +94,17 @@ async function runFresh(engine, workload, want, options) {
 }
 
 /** Two runs of ours: one that fills an empty kernel cache, and one that reads it. */
-const coldAndWarm = (workload, want, options) =>
+const coldAndWarm = (workload, options) =>
   withEmptyCache(async (cache) => {
-    const run = () => runFresh(OURS, workload, want, { ...options, cache });
+    const run = () => runFresh(OURS, workload, { ...options, cache });
     return [await run(), await run()];
   });
 
 export async function firstCall(options) {
-  const [want] = reference(MOBILENET);
   const runs = [];
   for (let i = 0; i < Math.min(options.rounds, MOST_FIRST_CALLS); i++) {
-    const theirs = await runFresh(ONNX_WEB, MOBILENET, want, options);
-    runs.push([theirs, ...(await coldAndWarm(MOBILENET, want, options))]);
+    const theirs = await runFresh(ONNX_WEB, MOBILENET, options);
+    runs.push([theirs, ...(await coldAndWarm(MOBILENET, options))]);
   }
   const names = [ONNX_WEB.name, "tracefn, cold kernel cache", "tracefn, warm kernel cache"];
   const times = names.map((_, i) => median(runs.map((run) => run[i].first)));
@@ -118,10 +118,10 @@ export async function firstCall(options) {
 export async function warmMemory(options) {
   const [rows, ratios] = [[], []];
   for (const workload of NETWORKS) {
-    const { weights, live, result } = footprint(workload);
-    const [, { memory }] = await coldAndWarm(workload, result, options);
-    const allowance = weights + 1.5 * live;
-    const sizes = [weights, live, allowance, memory].map(formatBytes);
+    const { weightBytes, liveBytes } = reference(workload);
+    const [, { memory }] = await coldAndWarm(workload, options);
+    const allowance = weightBytes + 1.5 * liveBytes;
+    const sizes = [weightBytes, liveBytes, allowance, memory].map(formatBytes);
     ratios.push(memory / allowance);
     rows.push([workload.name, ...sizes, formatRatio(memory / allowance)]);
   }
