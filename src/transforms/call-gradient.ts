@@ -5,24 +5,38 @@
  */
 import { type AbstractContext, currentContext } from "../abstract/context.js";
 import { type TensorType, typeKey } from "../abstract/tensor-type.js";
-import type { Tensor } from "../abstract/tensor.js";
+import { Tensor } from "../abstract/tensor.js";
 import { callGraph } from "../tracing/call.js";
 import type { Closure } from "../tracing/concrete-function.js";
 import type { Graph } from "../tracing/graph.js";
 import { replay } from "../tracing/replay.js";
 import { SymbolicTensor } from "../tracing/symbolic-tensor.js";
 import { TracingContext } from "../tracing/tracing-context.js";
-import { Keeper } from "./keeping.js";
+import { toDense } from "./gradient-sum.js";
+import { Keeper, Outline } from "./keeping.js";
 import { isSurveying, withSurveying } from "./refusal.js";
 import { TapeContext } from "./tape-context.js";
-import { type Gradients, gradientType, type Step, Tape } from "./tape.js";
+import {
+  type Gradients,
+  gradientType,
+  hasFixedZeros,
+  modelsForZeros,
+  type Step,
+  Tape,
+  type Terms,
+} from "./tape.js";
 
 /** From the gradients that arrive to those that are needed. It captures forward values. */
 interface BackwardGraph {
   readonly closure: Closure;
   /** For each input of the call, whether the graph gives a gradient for it. */
   readonly reaches: readonly boolean[];
+  /** The inputs for which it gives indices and rows in place of a tensor, with the types of those. */
+  readonly lookups: ReadonlyMap<number, readonly TensorType[]>;
 }
+
+/** Gives the forward value at a place. */
+type ValueAt = (place: number) => Tensor;
 
 function maskKey(mask: readonly boolean[]): string {
   return mask.map(Number).join("");
@@ -38,6 +52,8 @@ export class Split {
   readonly #context: TracingContext;
   readonly #parameters: readonly Tensor[];
   readonly #results: readonly Tensor[];
+  /** Which inputs may get their gradients as rows, for the caller to scatter with its own. */
+  readonly #isTable: readonly boolean[];
   readonly #backwardGraphs = new Map<string, BackwardGraph>();
 
   constructor(
@@ -57,8 +73,14 @@ export class Split {
     // Any later backward graph reads what the one for every result does, or makes zeros. An op without
     // a gradient is passed over here: it is an error only if a gradient really arrives at it.
     const everything = results.map((result) => tape.tracks(result));
-    const { captures } = this.#traceBackward(everything, tracked, true).closure;
-    const read = new Set([...captures, ...tape.mayRead].filter((x) => x instanceof SymbolicTensor));
+    // The caller scatters into the input's shape, which a handle tells only by its type.
+    this.#isTable = types.map((type) => type.dtype !== "resource" || hasFixedZeros(type));
+    const { closure, lookups } = this.#traceBackward(everything, tracked, true);
+    this.#isTable = types.map((_, i) => lookups.has(i));
+    const tables = modelsForZeros(parameters.filter((_, i) => lookups.has(i)));
+    const read = new Set(
+      [...closure.captures, ...tape.mayRead, ...tables].filter((x) => x instanceof SymbolicTensor),
+    );
     const given = new Set<Tensor>([...parameters, ...results]);
     const residuals = [...read].filter((x) => !given.has(x));
     const placeOf = new Map(
@@ -82,21 +104,32 @@ export class Split {
     return this.#traceBackward(only(this.#results), only(this.#parameters), true).reaches[index];
   }
 
-  /** Calls a backward graph in the current context. `valueAt` gives the forward value at a place. */
-  gradients(
-    valueAt: (place: number) => Tensor,
-    upstream: Gradients,
-    needed: readonly boolean[],
-  ): Gradients {
+  /** `terms`, each as a tensor. */
+  gradients(valueAt: ValueAt, upstream: Gradients, needed: readonly boolean[]): Gradients {
+    return this.terms(valueAt, upstream, needed).map(toDense);
+  }
+
+  /** Calls a backward graph in the current context. */
+  terms(valueAt: ValueAt, upstream: Gradients, needed: readonly boolean[]): Terms {
     const arriving = upstream.map((dy) => dy !== null);
-    const { closure, reaches } = this.backward(arriving, needed);
+    const { closure, reaches, lookups } = this.backward(arriving, needed);
     const kept = closure.captures.map((x) =>
       this.places.has(x) ? valueAt(this.places.get(x)!) : x,
     );
     const seeds = upstream.filter((dy) => dy !== null);
-    const gradients = callGraph(currentContext(), closure.graph, [...seeds, ...kept]);
-    let next = 0;
-    return reaches.map((isReached) => (isReached ? gradients[next++] : null));
+    const results = callGraph(currentContext(), closure.graph, [...seeds, ...kept]);
+    return reaches.map((isReached, i) => {
+      if (!lookups.has(i)) return isReached ? results.shift()! : null;
+      const [indices, rows] = results.splice(0, 2);
+      return { table: this.tableAt(valueAt, i), indices, rows };
+    });
+  }
+
+  /** What tells the shape of an input that is looked up in, even after the tape has let go of it. */
+  tableAt(valueAt: ValueAt, index: number): Tensor {
+    const parameter = this.#parameters[index];
+    const table = hasFixedZeros(parameter.type) ? parameter : valueAt(index);
+    return hasFixedZeros(table.type) ? new Outline(gradientType(table.type)) : table;
   }
 
   #traceBackward(
@@ -109,14 +142,22 @@ export class Split {
       arriving[i] ? context.addParameter(gradientType(type)) : null,
     );
     const sources = this.#parameters.filter((_, i) => needed[i]);
-    const found = withSurveying(isSurvey, () =>
-      context.run(() => this.#tape.gradients(this.#results, seeds, sources)),
-    );
-    let next = 0;
-    return {
-      closure: context.close(found.filter((gradient) => gradient !== null)),
-      reaches: needed.map((isNeeded) => isNeeded && found[next++] !== null),
+    const findTerms = (): Terms => {
+      const sums = this.#tape.sums(this.#results, seeds, sources);
+      return needed.map((isNeeded, i) => {
+        const sum = isNeeded ? sums.shift() : undefined;
+        return (this.#isTable[i] ? sum?.asLookup() : null) ?? sum?.total() ?? null;
+      });
     };
+    const terms = withSurveying(isSurvey, () => context.run(findTerms));
+    const lookups = new Map<number, TensorType[]>();
+    const results = terms.flatMap((term, i) => {
+      if (term === null || term instanceof Tensor) return term ?? [];
+      lookups.set(i, [term.indices.type, term.rows.type]);
+      return [term.indices, term.rows];
+    });
+    const reaches = terms.map((term) => term !== null);
+    return { closure: context.close(results), reaches, lookups };
   }
 }
 
@@ -171,6 +212,6 @@ export function recordCall(
     outputs,
     keeper,
     mayRead: [...kept.values()],
-    backward: (upstream, needed) => split.gradients((place) => kept.get(place)!, upstream, needed),
+    backward: (upstream, needed) => split.terms((place) => kept.get(place)!, upstream, needed),
   };
 }

@@ -28,6 +28,15 @@ export class GradientSum {
     if (this.#lookups.length > 0) this.add(scatterRows(this.#lookups.splice(0)));
     return this.#dense;
   }
+
+  /** The sum as one lookup with a vector of indices, if it has no other terms than lookups. */
+  asLookup(): RowGradient | null {
+    return this.#dense || this.#lookups.length === 0 ? null : join(this.#lookups);
+  }
+}
+
+export function toDense(term: Tensor | RowGradient | null): Tensor | null {
+  return term && new GradientSum().add(term).total();
 }
 
 function scatterRows(lookups: readonly RowGradient[]): Tensor {
@@ -37,6 +46,7 @@ function scatterRows(lookups: readonly RowGradient[]): Tensor {
 
 function join(lookups: readonly RowGradient[]): RowGradient {
   const lists = lookups.map(flatten);
+  if (lists.length === 1) return lists[0];
   const dtype = lists.some(({ indices }) => indices.dtype === "int64") ? "int64" : "int32";
   return {
     table: lists[0].table,
@@ -55,10 +65,10 @@ function join(lookups: readonly RowGradient[]): RowGradient {
 function flatten(lookup: RowGradient): RowGradient {
   const { table, indices, rows } = lookup;
   if (indices.rank === 1) return lookup;
-  const [count, row] = [sizeOf(indices.type.shape), table.type.shape?.slice(1) ?? null];
-  const sizes =
-    count !== null && isKnown(row)
-      ? [count, ...row]
-      : concat([toSizes([size(indices)]), slice(shape(table), [1], [-1])], 0);
+  const count = sizeOf(indices.type.shape) ?? size(indices);
+  const row = table.type.shape?.slice(1) ?? null;
+  const sizes = isKnown(row)
+    ? [count, ...row]
+    : concat([toSizes([count]), slice(shape(table), [1], [-1])], 0);
   return { table, indices: indices.reshape([-1]), rows: rows.reshape(sizes) };
 }

@@ -10,7 +10,7 @@ import type { Op } from "../ops/core/op.js";
 import type { Closure } from "../tracing/concrete-function.js";
 import { interpret } from "../tracing/graph.js";
 import type { RuledGraph } from "./custom-rule.js";
-import { GradientSum } from "./gradient-sum.js";
+import { toDense } from "./gradient-sum.js";
 import { backwardOf, keyOfRun, type Run } from "./op-gradient.js";
 import { Refusal, runRule } from "./refusal.js";
 import { subgraph, zeroGradient } from "./subgraph.js";
@@ -33,7 +33,7 @@ function transpose(
   for (const dy of sources) tape.watch(dy);
   const needed = tangents.map((tangent) => tangent !== null);
   const gradients = new TapeContext(currentContext(), tape, false).run(() =>
-    backward(upstream, needed).map((term) => term && new GradientSum().add(term).total()),
+    backward(upstream, needed).map(toDense),
   );
   const targets = gradients.filter((gradient) => gradient !== null);
   const seeds = tangents.filter((_, i) => gradients[i]);

@@ -11,6 +11,9 @@ import { type Refusal, refuse } from "./refusal.js";
 
 export type Gradients = readonly (Tensor | null)[];
 
+/** Gradients, with those of lookups not scattered yet. */
+export type Terms = readonly (Tensor | RowGradient | null)[];
+
 export interface Step {
   readonly inputs: readonly Tensor[];
   readonly outputs: readonly Tensor[];
@@ -21,10 +24,7 @@ export interface Step {
   /** What `backward` may read when only some of `upstream` is there, if only to make zeros like it. */
   readonly mayRead?: readonly Tensor[];
   /** The gradients of the `needed` inputs. At least one of `upstream` is there. */
-  backward(
-    upstream: Gradients,
-    needed: readonly boolean[],
-  ): readonly (Tensor | RowGradient | null)[];
+  backward(upstream: Gradients, needed: readonly boolean[]): Terms;
 }
 
 /** A handle's gradient is that of the variable's value; a list's is the list of its items'. */
@@ -105,16 +105,21 @@ export class Tape {
     return this.#entries.flatMap((entry) => entry.mayRead ?? []);
   }
 
+  /** The totals of `sums`. Null where nothing arrives. */
+  gradients(...args: Parameters<Tape["sums"]>): Gradients {
+    return this.sums(...args).map((sum) => sum?.total() ?? null);
+  }
+
   /**
-   * Sends `seeds` back from `targets`, in the current context. Null where nothing arrives.
+   * Sends `seeds` back from `targets`, in the current context, and gives what reaches each source.
    * With `isLast`, the tape lets go of each step as soon as it is past it.
    */
-  gradients(
+  sums(
     targets: readonly Tensor[],
     seeds: Gradients,
     sources: readonly Tensor[],
     { isLast = false } = {},
-  ): Gradients {
+  ): (GradientSum | undefined)[] {
     const wanted = new Set(sources.map(tokenOf));
     const dependent = new Set([...wanted].filter((source) => this.#tracked.has(source)));
     const pending = this.#entries.filter(({ inputs, outputs, keeper }) => {
@@ -147,7 +152,7 @@ export class Tape {
       stepBack(entry);
       if (isLast) entry.keeper?.release();
     }
-    return sources.map((source) => sums.get(tokenOf(source))?.total() ?? null);
+    return sources.map((source) => sums.get(tokenOf(source)));
   }
 
   #tokenNow(tensor: Tensor): Token {
