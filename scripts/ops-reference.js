@@ -96,8 +96,11 @@ function formatAttribute([name, { kind, isList, defaultValue }]) {
   return code(`${name} = ${kind === "float" ? defaultValue : JSON.stringify(defaultValue)}`);
 }
 
+/** The transforms handle such an op themselves, by transforming its graphs. */
+const callsGraphs = (attrs) => Object.values(attrs).some(({ kind }) => kind === "func");
+
 function batchingOf({ batch, attrs, inputs, accessesVariable, effect }) {
-  if (batch || Object.values(attrs).some(({ kind }) => kind === "func")) return "rule";
+  if (batch || callsGraphs(attrs)) return "rule";
   const isNeverBatched = inputs.every(({ type }) => type === "resource" || type === "string");
   return isNeverBatched || (accessesVariable && effect === "writes") ? "once" : "loop";
 }
@@ -114,7 +117,7 @@ function opRow(op) {
       .join("; "),
     Object.entries(op.attrs).map(formatAttribute).join(", "),
     ways.join(" or ") || "plan",
-    op.gradient ? "yes" : "no",
+    op.gradient || callsGraphs(op.attrs) ? "yes" : "no",
     batchingOf(op),
   ];
 }

@@ -3,12 +3,16 @@
 A job has a base64 `library`, base64 TensorProtos for its `inputs` and for the initial values of
 its `resources`, and a number of `calls`. Each way to run it answers with the last call's
 `outputs` and the final `resources`, or with an `error`. A job may name its `ways`.
+A job with a `twin` in place of a library asks for the gradient of that function of control_flow.py.
 """
 
 import base64
 import json
 import sys
 
+sys.dont_write_bytecode = True
+
+import control_flow
 import tensorflow as tf
 from tensorflow.core.framework import function_pb2, tensor_pb2
 from tensorflow.python.eager import context, execute, wrap_function
@@ -68,13 +72,16 @@ def run_with_xla(library, arguments, calls):
 
 
 def differentiate(library, arguments, calls):
-    """TensorFlow's own gradient by the first argument. The second is that of the one result."""
-    x, seed = arguments
     loaded = function_deserialization.load_function_def_library(library)
     graph = loaded[library.function[0].signature.name].graph
     function = wrap_function.function_from_graph_def(
         graph.as_graph_def(), graph.inputs[0].name, graph.outputs[0].name
     )
+    return pull_back(function, *arguments)
+
+
+def pull_back(function, x, seed):
+    """TensorFlow's own gradient by `x`, where `seed` is that of the one result."""
     with tf.GradientTape() as tape:
         tape.watch(x)
         y = function(x)
@@ -97,12 +104,19 @@ def answer(job, run):
     }
 
 
+def answer_for_twin(job):
+    function = tf.function(getattr(control_flow, job["twin"]), autograph=False)
+    return write_tensor(pull_back(function, *map(read_tensor, job["inputs"]))[0])
+
+
 def main(jobs_path, answers_path):
     with open(jobs_path) as file:
         jobs = json.load(file)
     ways = {"runtime": run_in_runtime, "python": run_in_python, "gradient": differentiate}
     answers = [
-        {name: answer(job, ways[name]) for name in job.get("ways", ["runtime", "python"])}
+        answer_for_twin(job)
+        if "twin" in job
+        else {name: answer(job, ways[name]) for name in job.get("ways", ["runtime", "python"])}
         for job in jobs
     ]
     with open(answers_path, "w") as file:

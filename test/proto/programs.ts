@@ -119,6 +119,29 @@ export const programs: Record<string, () => Program> = {
     return { fn: tf.trace(step, { signature }).concrete(), inputs: BATCH, calls: 5 };
   },
 
+  "a loss and its gradients": () => {
+    const loss = ({ weights, bias }, images, targets) =>
+      tf.meanSquaredError(targets, images.matmul(weights).add(bias).softmax());
+    const fn = (weights, bias, images, targets) => {
+      const [value, gradients] = tf.valueAndGrad(loss)({ weights, bias }, images, targets);
+      return [value, gradients.weights, gradients.bias];
+    };
+    const signature = [tf.spec([4, 3]), tf.spec([3]), tf.spec([null, 4]), tf.spec([null, 3])];
+    return { fn: tf.trace(fn, { signature }).concrete(), inputs: [sample([4, 3]), x, ...BATCH] };
+  },
+
+  "an optimizer's step, with a schedule, clipping and an embedding": () => {
+    const model = { table: new tf.Variable(BATCH[1]), scale: variable([1, 2, 3]) };
+    const learningRate = tf.linearWarmup(2, tf.cosineDecay(0.1, 10));
+    const optimizer = new tf.AdamW({ learningRate, globalClipNorm: 0.1 });
+    const step = (ids, labels) =>
+      optimizer.minimize(() => {
+        const logits = model.table.gather(ids).mul(model.scale);
+        return tf.sparseSoftmaxCrossEntropyWithLogits(labels, logits).mean();
+      }, model);
+    return program(step, [ints([4, 0, 4, 2]), ints([0, 1, 2, 1])], { calls: 5 });
+  },
+
   "variables in branches": () => {
     const [v, fixed] = [variable([1, 2, 3]), variable([5, 6, 7])];
     const fn = (a, index) => [

@@ -2,6 +2,7 @@ import { describe, expect, test } from "@jest/globals";
 import * as tf from "../../src/index.js";
 import { ints } from "../support/data.js";
 import { expectClose, expectError } from "../support/expect.js";
+import { MODES } from "../support/modes.js";
 
 const repeat = (count, body, initial) =>
   tf.whileLoop(
@@ -19,17 +20,20 @@ const bend = (x) =>
   );
 const fourthPower = (x) => repeat(3, (y) => y.mul(x), x);
 
+test.each(MODES)("%s, a persistent tape gives the gradient of cond twice", (_, inner, outer) => {
+  const askTwice = outer((x) => {
+    const tape = new tf.GradientTape({ persistent: true }).watch(x);
+    const y = tape.record(() => inner(bend)(x));
+    return [tape.gradient(y, x), tape.gradient(y, x)];
+  });
+  expect(askTwice(tf.tensor(3)).map((dx) => dx.item())).toEqual([6, 6]);
+  expect(askTwice(tf.tensor(-3)).map((dx) => dx.item())).toEqual([27, 27]);
+});
+
 describe.each([
   ["eagerly", (f) => f],
   ["of a traced call", (f) => tf.trace(f)],
 ])("the gradient %s", (_, prepare) => {
-  test("of cond, from one persistent tape asked twice", () => {
-    const x = tf.tensor(3);
-    const tape = new tf.GradientTape({ persistent: true }).watch(x);
-    const y = tape.record(() => prepare(bend)(x));
-    expect([tape.gradient(y, x).item(), tape.gradient(y, x).item()]).toEqual([6, 6]);
-  });
-
   test("repeats no effect, and sees each variable as it was read", () => {
     const [w, count] = [new tf.Variable(2), new tf.Variable(0)];
     const scale = (y) => {
