@@ -7,12 +7,14 @@ import type { Tensor } from "../abstract/tensor.js";
 import { type TensorLike, toTensors } from "../ops/core/call.js";
 import { where, xlogy } from "../ops/functions.js";
 import type { ReductionOptions } from "../ops/reduction/family.js";
+import { heldToShapeOf } from "../transforms/structures.js";
 import { checkRange } from "./settings.js";
 
 /** They may not broadcast: `[n]` labels against `[n, 1]` outputs would compare every pair. */
 function paired(labels: TensorLike, outputs: TensorLike): Tensor[] {
   const [found, wanted] = toTensors([outputs, labels]);
-  if (isFloat(found.dtype) && typesAgree(wanted.type, found.type)) return [wanted, found];
+  if (isFloat(found.dtype) && typesAgree(wanted.type, found.type))
+    return [heldToShapeOf(found, wanted), found];
   throw invalid(
     `the labels are ${formatType(wanted.type)} and the model's outputs ${formatType(found.type)}, ` +
       "but they must be floats of one dtype and shape. Use cast() or reshape().",

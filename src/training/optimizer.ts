@@ -10,7 +10,7 @@ import { zerosLike } from "../ops/array/creation.js";
 import { toTensor } from "../ops/core/call.js";
 import { Variable } from "../ops/state/variable.js";
 import { GradientTape } from "../transforms/gradient-tape.js";
-import type { Like, TensorStructure } from "../transforms/structures.js";
+import { heldToOneElement, type Like, type TensorStructure } from "../transforms/structures.js";
 import { clipByGlobalNorm } from "./clipping.js";
 import type { Schedule } from "./schedules.js";
 import { checkRange } from "./settings.js";
@@ -100,9 +100,10 @@ export abstract class Optimizer {
     }
     const tape = new GradientTape();
     const value = tape.record(() => this.#checkedLoss(loss()));
+    const target = tape.record(() => heldToOneElement(value));
     // Only now, as a model may make its variables when it is first called.
     const variables = this.#trainablesOf(model);
-    const gradients = tape.gradient(value, variables);
+    const gradients = tape.gradient(target, variables);
     // A trace gives zeros for the variables of a branch that was not taken, and eager steps must agree.
     const isConnected = gradients.some((gradient) => gradient !== null);
     const filled = gradients.map((gradient, i) => gradient ?? zerosLike(variables[i]));

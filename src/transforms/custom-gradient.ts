@@ -8,10 +8,7 @@ import { api } from "../abstract/public.js";
 import { here } from "../abstract/source-position.js";
 import { formatType } from "../abstract/tensor-type.js";
 import { Tensor, type Token } from "../abstract/tensor.js";
-import { fill } from "../ops/array/creation.js";
-import { ensureShape, identity } from "../ops/array/identity.js";
-import { call } from "../ops/core/call.js";
-import { shapeOf } from "../ops/core/gradients.js";
+import { identity } from "../ops/array/identity.js";
 import { findOp, hasOp } from "../ops/core/op.js";
 import { callGraph } from "../tracing/call.js";
 import { record } from "../tracing/record.js";
@@ -110,10 +107,7 @@ function checkedGradient(x: Tensor, gradient: unknown, place: string): Tensor | 
   if (!(gradient instanceof Tensor)) {
     throw invalid(`${place} is ${describeValue(gradient)}. Give a tensor, or null for none.`);
   }
-  const checked = derivativeFor(x, gradient, place);
-  if (x.size !== null) return checked.size === null ? ensureShape(checked, x.shape) : checked;
-  // A size that only the call decides is checked then: AddN takes equal shapes alone.
-  return call("AddN", [checked, fill(shapeOf(x), -0, { dtype: x.dtype })]);
+  return derivativeFor(x, gradient, place);
 }
 
 /** Whether the tensors that ops give in `context` are still good once it is left. */

@@ -10,9 +10,28 @@ import {
   checkedBy,
   checkFunction,
   floatsOf,
+  heldToOneElement,
   type Like,
   type TensorStructure,
 } from "./structures.js";
+
+/** What a function gives at `X`, by the name of the transform. */
+interface Results<X> {
+  grad: Like<X, Tensor>;
+  valueAndGrad: [value: Tensor, gradient: Like<X, Tensor>];
+  hessian: Like<X, Like<X, Tensor>>;
+}
+
+/** The first part only gives a type to a parameter that has none, before the next overload is tried. */
+type Nullary = ((x: Tensor) => Tensor) & (() => Tensor);
+
+export interface Differentiator<Name extends keyof Results<unknown>> {
+  /** `f` closes over the variables that it is differentiated by. */
+  (f: Nullary): <X extends TensorStructure>(variables: X) => Results<X>[Name];
+  <X extends TensorStructure = Tensor, Rest extends unknown[] = []>(
+    f: (x: X, ...rest: Rest) => Tensor,
+  ): (x: X, ...rest: Rest) => Results<X>[Name];
+}
 
 /**
  * A function that gives the scalar `f(x, ...rest)` and its gradient by `x`. That is a tensor or a
@@ -28,10 +47,11 @@ export const valueAndGrad = api(
     return (x, ...rest) => {
       const [tape, sources] = tapeOver(x, "grad");
       const value = tape.record(() => scalarResult(f(sources, ...rest)));
-      return [value, tape.gradient(value, sources, { unconnected: "zeros" })];
+      const target = tape.record(() => heldToOneElement(value));
+      return [value, tape.gradient(target, sources, { unconnected: "zeros" })];
     };
   },
-);
+) as Differentiator<"valueAndGrad">;
 
 /** Like `valueAndGrad`, without the value. */
 export const grad = api(
@@ -43,7 +63,7 @@ export const grad = api(
     const both = valueAndGrad(f);
     return (x, ...rest) => both(x, ...rest)[1];
   },
-);
+) as Differentiator<"grad">;
 
 /**
  * A function that gives the second derivatives of the scalar `f(x, ...rest)` by `x`, with the axes
@@ -62,7 +82,7 @@ export const hessian = api(
       return tape.jacobian(gradient, sources, { unconnected: "zeros" });
     };
   },
-);
+) as Differentiator<"hessian">;
 
 function tapeOver<X extends TensorStructure>(x: X, caller: string): [GradientTape, sources: X] {
   checkedBy(caller, () => floatsOf(x, "the first argument"));

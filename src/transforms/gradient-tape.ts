@@ -20,7 +20,7 @@ import {
   wantsZeros,
   withLeaves,
 } from "./structures.js";
-import { TapeContext } from "./tape-context.js";
+import { isTrainable, TapeContext } from "./tape-context.js";
 import { type Gradients, Tape } from "./tape.js";
 import { vmap } from "./vmap.js";
 
@@ -54,6 +54,7 @@ export class GradientTape {
   /** Marks tensors as sources, before they are used. */
   @apiMethod("sources")
   watch(sources: TensorStructure): this {
+    this.#recorder.checkOutsideGraphs("watch", "Watch before the call.");
     for (const source of floatsOf(sources, "the source")) this.#unspent().watch(keyOf(source));
     return this;
   }
@@ -139,6 +140,9 @@ export class GradientTape {
   #flatten(target: unknown, sources: unknown): Tensor[][] {
     const tape = this.#unspent();
     const targets = floatsOf(target, "the target");
+    for (const key of targets.map(keyOf)) {
+      if (this.#options.watchAccessedVariables && isTrainable(key)) tape.watch(key);
+    }
     for (const x of targets) if (!tape.tracks(keyOf(x))) this.#recorder.checkUnconnected(x);
     return [targets, floatsOf(sources, "the source")];
   }

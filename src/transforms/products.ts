@@ -1,8 +1,7 @@
 /** Products of a function's Jacobian or Hessian with a vector. */
-import { invalid } from "../abstract/errors.js";
 import { leavesOf, mapLeaves, zipLeaves } from "../abstract/nest.js";
 import { api } from "../abstract/public.js";
-import { Tensor } from "../abstract/tensor.js";
+import type { Tensor } from "../abstract/tensor.js";
 import type { TensorLike } from "../ops/core/call.js";
 import { ForwardAccumulator } from "./forward-accumulator.js";
 import { grad } from "./grad.js";
@@ -11,6 +10,7 @@ import {
   asOwnSources,
   checkedBy,
   checkFunction,
+  derivativesFor,
   floatsOf,
   isFloatTensor,
   type Like,
@@ -18,8 +18,8 @@ import {
   withValues,
 } from "./structures.js";
 
-/** An array with an item for each argument, or a tensor that is the only argument. */
-export type Primals = Tensor | readonly TensorStructure[];
+/** An array with an item for each argument. A tensor or a plain object is the only argument. */
+export type Primals = TensorStructure | readonly TensorStructure[];
 
 export type ArgumentsOf<P extends Primals> = P extends readonly unknown[]
   ? { -readonly [Key in keyof P]: P[Key] }
@@ -31,15 +31,18 @@ export type Along<T> = T extends Tensor ? TensorLike : { readonly [Key in keyof 
 /** Checks `f` and `primals`, and gives `primals` as sources of their own. */
 export function sourcesFor<P extends Primals>(f: unknown, primals: P): P {
   checkFunction(f);
-  if (!(primals instanceof Tensor) && !Array.isArray(primals)) {
-    throw invalid("primals must be a tensor, or an array with an item for each argument.");
-  }
   floatsOf(primals, "primals");
   return asOwnSources(primals);
 }
 
+/** Checks `tangents` first, so that an error names the function that the user called. */
+function accumulatorFor(sources: Primals, tangents: unknown): ForwardAccumulator {
+  const checked = derivativesFor(sources, tangents, "tangents");
+  return new ForwardAccumulator(leavesOf(sources), checked);
+}
+
 export function applyTo<P extends Primals, R>(f: (...args: ArgumentsOf<P>) => R, primals: P): R {
-  return withValues(f(...((primals instanceof Tensor ? [primals] : primals) as ArgumentsOf<P>)));
+  return withValues(f(...((Array.isArray(primals) ? primals : [primals]) as ArgumentsOf<P>)));
 }
 
 /**
@@ -55,7 +58,7 @@ export const jvp = api(
     tangents: Along<NoInfer<P>>,
   ): [value: Result, tangent: Like<Result, Tensor>] => {
     const sources = sourcesFor(f, primals);
-    const accumulator = new ForwardAccumulator(sources, tangents as TensorStructure);
+    const accumulator = accumulatorFor(sources, tangents);
     const value = accumulator.record(() => applyTo(f, sources));
     const tangent = mapLeaves(value, (leaf) =>
       isFloatTensor(leaf) ? accumulator.jvp(leaf, { unconnected: "zeros" }) : null,
@@ -102,7 +105,7 @@ export const hvp = api(
     tangents: Along<NoInfer<P>>,
   ): Like<P, Tensor> => {
     const sources = sourcesFor(f, primals);
-    const accumulator = new ForwardAccumulator(sources, tangents as TensorStructure);
+    const accumulator = accumulatorFor(sources, tangents);
     const gradient = accumulator.record(() => grad((x: P) => applyTo(f, x))(sources));
     return accumulator.jvp(gradient as unknown as P, { unconnected: "zeros" });
   },

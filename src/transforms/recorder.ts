@@ -61,21 +61,29 @@ export class Recorder {
   /** `suspend` for users, who must not be led to think that it reaches into a graph. */
   pause<T>(action: () => T): T {
     checkFunction(action);
+    this.checkOutsideGraphs("pause", "Use stopGradient().");
+    return this.suspend(action);
+  }
+
+  /** Refuses to `verb` under a trace that began inside a running `record`. */
+  checkOutsideGraphs(verb: string, remedy: string): void {
     const trace = traceAround(currentContext());
-    if (this.#active().every((context) => traceAround(context) === trace)) {
-      return this.suspend(action);
-    }
+    if (this.#active().every((context) => traceAround(context) === trace)) return;
     const reason =
-      `${this.noun} cannot pause inside ${trace?.name}, which is traced and which it records ` +
-      "as a whole. Use stopGradient().";
+      `${this.noun} cannot ${verb} inside ${trace?.name}, which is traced and which it records ` +
+      `as a whole. ${remedy}`;
     throw new TraceFnError("FAILED_PRECONDITION", reason);
   }
 
-  /** Refuses a result that has no derivative only because the recording was in another context. */
+  /** Refuses a result that has no derivative only because the recording was elsewhere, or nowhere. */
   checkUnconnected(result: Tensor): void {
+    if (this.#traces.size === 0) {
+      const reason = `${this.noun} has recorded nothing. Compute the result inside its record(() => …).`;
+      throw new TraceFnError("FAILED_PRECONDITION", reason);
+    }
     this.#checkSameBatch(result);
     const home = result instanceof SymbolicTensor ? result.context : undefined;
-    if (this.#traces.size === 0 || this.#traces.has(home)) return;
+    if (this.#traces.has(home)) return;
     const around = chainFrom(home ?? null);
     const isInside = [...this.#running].some((context) => around.includes(context));
     const ended = [...this.#traces].find((trace) => trace && !trace.isOpen);
@@ -90,7 +98,7 @@ export class Recorder {
   #checkSameBatch(result: Tensor): void {
     const isApart =
       result instanceof BatchedTensor
-        ? this.#traces.size > 0 && !this.#batches.has(result.context)
+        ? !this.#batches.has(result.context)
         : [...this.#batches].some(({ isOpen }) => !isOpen);
     if (!isApart) return;
     const reason =

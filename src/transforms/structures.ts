@@ -6,8 +6,10 @@ import { formatPath, mapLeaves, zipLeaves } from "../abstract/nest.js";
 import { StandIn } from "../abstract/stand-in.js";
 import { formatType, typesAgree } from "../abstract/tensor-type.js";
 import { Tensor } from "../abstract/tensor.js";
-import { identity } from "../ops/array/identity.js";
-import { type TensorLike, toTensor } from "../ops/core/call.js";
+import { fill } from "../ops/array/creation.js";
+import { ensureShape, identity } from "../ops/array/identity.js";
+import { call, type TensorLike, toTensor } from "../ops/core/call.js";
+import { shapeOf } from "../ops/core/gradients.js";
 
 /** Tensors or variables, alone or nested in arrays and plain objects. */
 export type TensorStructure = Tensor | object;
@@ -24,10 +26,12 @@ export function floatsOf(structure: unknown, name: string): Tensor[] {
     if (leaf instanceof StandIn && !leaf.context.isOpen) throw leaf.misplaced();
     if (leaf instanceof Tensor && isFloat(leaf.dtype)) return tensors.push(leaf);
     const place = name + formatPath(path);
+    const isModel = typeof leaf === "object" && leaf !== null && !ArrayBuffer.isView(leaf);
+    const remedy = isModel ? "For a model, pass variablesOf(model)." : "Use tf.tensor().";
     throw invalid(
       leaf instanceof Tensor
         ? `${place} is ${formatType(leaf.type)}, and only floats have gradients. Use cast().`
-        : `${place} is ${describeValue(leaf)}, not a tensor or a variable. Use tf.tensor().`,
+        : `${place} is ${describeValue(leaf)}, not a tensor or a variable. ${remedy}`,
     );
   });
   return tensors;
@@ -36,6 +40,11 @@ export function floatsOf(structure: unknown, name: string): Tensor[] {
 /** What ops are given for a source. */
 export function keyOf(source: Tensor): Tensor {
   return source instanceof MutableTensor ? source.handle : source;
+}
+
+/** `loss`, which has one element. Where a trace cannot tell, each call checks it. */
+export function heldToOneElement(loss: Tensor): Tensor {
+  return loss.size === null ? loss.reshape([]) : loss;
 }
 
 export function isFloatTensor(leaf: unknown): leaf is Tensor {
@@ -64,9 +73,20 @@ export function withValues<T>(structure: T): T {
 
 /** `given` as a derivative of `model`, whose dtype and shape it must have. */
 export function derivativeFor(model: Tensor, given: unknown, place: string): Tensor {
+  const refusal = (found: string): unknown =>
+    invalid(`${place} is ${found}, but must be ${formatType(model.type)}.`);
+  if (given === null || given === undefined) throw refusal(describeValue(given));
+  if (Array.isArray(given) && given[0] instanceof Tensor) throw refusal("an array of tensors");
   const tensor = withValues(toTensor(given as TensorLike, model.dtype));
-  if (typesAgree(model.type, tensor.type)) return tensor;
-  throw invalid(`${place} is ${formatType(tensor.type)}, but must be ${formatType(model.type)}.`);
+  if (typesAgree(model.type, tensor.type)) return heldToShapeOf(model, tensor);
+  throw refusal(formatType(tensor.type));
+}
+
+/** The float tensor `x`. Sizes that only a call decides are compared with `model`'s then. */
+export function heldToShapeOf(model: Tensor, x: Tensor): Tensor {
+  if (model.size !== null) return x.size === null ? ensureShape(x, model.shape) : x;
+  // AddN takes equal shapes alone.
+  return call("AddN", [x, fill(shapeOf(model), -0, { dtype: x.dtype })]);
 }
 
 /** The seeds or tangents that `given` holds for the tensors of `model`. */

@@ -77,7 +77,7 @@ export class TapeContext extends ObservingContext {
   }
 }
 
-function isTrainable(tensor: Tensor): boolean {
+export function isTrainable(tensor: Tensor): boolean {
   if (tensor.dtype !== "resource" || !(tensor instanceof EagerTensor)) return false;
   return (tensor.payload as Cell).trainable;
 }

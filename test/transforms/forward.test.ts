@@ -109,6 +109,83 @@ describe.each(MODES)("both modes %s", (_, inner, outer) => {
   });
 });
 
+test.each([forward, reverse])("a variable's initial value counts as assigned", (mode) => {
+  const [copy, line] = [(x) => new tf.Variable(x.mul(2)), thisLine()];
+  expectError(() => mode((x) => copy(x).mul(x))(three), "UNIMPLEMENTED", "stopGradient", line);
+  expect(mode((x) => copy(tf.stopGradient(x)).mul(x))(three).item()).toBe(6);
+  expect(mode((x) => (copy(x), x.square()))(three).item()).toBe(6);
+});
+
+test("a variable that is made from another under a tape has its own gradient", () => {
+  const [tape, source] = [new tf.GradientTape(), new tf.Variable(3)];
+  const copy = tape.record(() => new tf.Variable(source));
+  expect(
+    tape
+      .gradient(
+        tape.record(() => copy.square()),
+        copy,
+      )
+      .item(),
+  ).toBe(6);
+});
+
+test("a tape or an accumulator that never recorded says so", () => {
+  const parts = ["FAILED_PRECONDITION", "recorded nothing", "record("] as const;
+  const tape = new tf.GradientTape().watch(three);
+  expectError(() => tape.gradient(three.square(), three), ...parts);
+  expectError(() => new tf.ForwardAccumulator(three, 1).jvp(three.square()), ...parts);
+});
+
+test("a tape does not watch inside a traced function that it records as a whole", () => {
+  const tape = new tf.GradientTape();
+  const f = tf.trace((x) => (tape.watch(x), x.square()));
+  expectError(() => tape.record(() => f(three)), "FAILED_PRECONDITION", "cannot watch inside");
+});
+
+test("a variable's gradient by itself is 1", () => {
+  const [tape, v] = [new tf.GradientTape(), new tf.Variable(3)];
+  expect(
+    tape
+      .gradient(
+        tape.record(() => v),
+        v,
+      )
+      .item(),
+  ).toBe(1);
+});
+
+test("a plain object of primals is the only argument", () => {
+  const [f, primals] = [({ a, b }) => a.mul(b), { a: three, b: tf.tensor(5) }];
+  expect(tf.jvp(f, primals, { a: 1, b: 10 })[1].item()).toBe(35);
+  expect(tf.vjp(f, primals)[1](2).a.item()).toBe(10);
+  expect(tf.hvp(f, primals, { a: 1, b: 10 }).a.item()).toBe(10);
+  expect(tf.checkGradients(f, primals).ok).toBe(true);
+});
+
+test("a wrong tangent is named, with the function that was given it", () => {
+  const f = (a, b) => a.mul(b);
+  const bad = "INVALID_ARGUMENT";
+  expectError(() => tf.jvp(f, [three, three], [1, null]), bad, "jvp: tangents[1] is null");
+  expectError(() => tf.jvp(tf.neg, three, [three]), bad, "jvp: tangents is an array of tensors");
+});
+
+test("sizes that a trace does not know are checked on each call, and do not broadcast", () => {
+  const signature = [tf.spec([null]), tf.spec([null])];
+  const [one, two] = [tf.ones([1]), tf.ones([2])];
+  for (const f of [
+    (x, dx) => tf.jvp(tf.square, x, dx)[1],
+    (x, dy) => tf.vjp(tf.square, x)[1](dy),
+    (x, labels) => tf.meanSquaredError(labels, x.mul(3)).div(2).broadcastTo([2]),
+  ]) {
+    const traced = tf.trace(f, { signature });
+    expect(traced(two, two).toArray()).toEqual([2, 2]);
+    expectError(() => traced(two, one), "INVALID_ARGUMENT", "[1]", "[2]");
+  }
+  const slope = tf.trace(tf.grad(tf.square), { signature: [signature[0]] });
+  expect(slope(one).toArray()).toEqual([2]);
+  expectError(() => slope(two), "INVALID_ARGUMENT", "[2]");
+});
+
 describe("forward mode", () => {
   test("keeps a traced call one call, and a loop one loop without lists", () => {
     const loop = (x) =>
@@ -162,7 +239,6 @@ describe("forward mode", () => {
     expectError(() => tf.jvp(tf.neg, tf.tensor(1n), 1), bad, "jvp", "int64", "floats");
     expectError(() => tf.jvp(tf.neg, [three], [[1, 2]]), bad, "tangents[0]", "float32[2]");
     expectError(() => tf.jvp(tf.neg, [three], [] as never), bad, "length 1");
-    expectError(() => tf.jvp(tf.neg, { three } as never, 1 as never), bad, "each argument");
     expectError(() => tf.vjp(tf.mul, three, three), bad, "(f, primals)");
     expectError(() => new tf.GradientTape({ presistent: true } as never), bad, "presistent");
     expectError(() => new tf.ForwardAccumulator([three, three], [1, 2]), bad, "twice");

@@ -96,7 +96,7 @@ export class Variable extends MutableTensor {
   constructor(initial: TensorLike, options: VariableOptions = {}) {
     checkArguments("Variable", "initial, { trainable, name, dtype }", [initial, options]);
     const { name = "variable", dtype, trainable = true } = options;
-    const value = initialValue(initial, dtype);
+    const [given, value] = initialValue(initial, dtype);
     const contents: TensorType[] = [value.type];
     super(value.type);
     this.name = name;
@@ -104,6 +104,9 @@ export class Variable extends MutableTensor {
     const cell = new Cell(value, name, trainable);
     this.handle = new EagerTensor({ dtype: "resource", shape: [], contents }, cell);
     owners.set(this.handle, this);
+    // Tapes and accumulators must see where the value came from. To a trace it is a constant.
+    const context = currentContext();
+    if (context.parent && !context.isTracing) this.assign(given);
   }
 
   /** @internal The variable whose handle a trace captured. */
@@ -156,14 +159,18 @@ export class Variable extends MutableTensor {
   }
 }
 
-function initialValue(initial: TensorLike, dtype: DType | undefined): EagerTensor {
+function initialValue(
+  initial: TensorLike,
+  dtype: DType | undefined,
+): [given: Tensor, own: EagerTensor] {
   try {
     const value = toTensor(initial, dtype);
     if (!isDense(value.dtype)) throw invalid(`a variable cannot hold a ${value.dtype} tensor.`);
     if (dtype && value.dtype !== dtype) {
       throw invalid(`the initial value is ${value.dtype}, not ${dtype}. Use cast().`);
     }
-    return currentContext().lift(value instanceof Variable ? value.read() : value);
+    const given = value instanceof Variable ? value.read() : value;
+    return [given, currentContext().lift(given)];
   } catch (error) {
     throw blame(error, "Variable");
   }
