@@ -125,3 +125,10 @@ export function interpret<T>(
   }
   return graph.results.map(valueOf);
 }
+
+/** For each result, the edge that it is, or that Identity ops hand on to it. */
+export function originsOf(graph: Graph): Edge[] {
+  return interpret<Edge>(graph, graph.parameters, ({ op, outputs }, inputs) =>
+    op.name === "Identity" ? inputs : outputs,
+  );
+}

@@ -8,7 +8,7 @@ import { type TensorType, typeKey } from "../abstract/tensor-type.js";
 import { Tensor } from "../abstract/tensor.js";
 import { callGraph } from "../tracing/call.js";
 import type { Closure } from "../tracing/concrete-function.js";
-import type { Graph } from "../tracing/graph.js";
+import { type Edge, type Graph, originsOf } from "../tracing/graph.js";
 import { replay } from "../tracing/replay.js";
 import { SymbolicTensor } from "../tracing/symbolic-tensor.js";
 import { TracingContext } from "../tracing/tracing-context.js";
@@ -72,7 +72,9 @@ export class Split {
 
     // Any later backward graph reads what the one for every result does, or makes zeros. An op without
     // a gradient is passed over here: it is an error only if a gradient really arrives at it.
-    const everything = results.map((result) => tape.tracks(result));
+    // So is an input that is handed on, as a loop does with its tables: that gradient reads nothing.
+    const own = new Set<Edge>(graph.parameters);
+    const everything = originsOf(graph).map((edge, i) => !own.has(edge) && tape.tracks(results[i]));
     // The caller scatters into the input's shape, which a handle tells only by its type.
     this.#isTable = types.map((type) => type.dtype !== "resource" || hasFixedZeros(type));
     const { closure, lookups } = this.#traceBackward(everything, tracked, true);
@@ -128,7 +130,7 @@ export class Split {
   /** What tells the shape of an input that is looked up in, even after the tape has let go of it. */
   tableAt(valueAt: ValueAt, index: number): Tensor {
     const parameter = this.#parameters[index];
-    const table = hasFixedZeros(parameter.type) ? parameter : valueAt(index);
+    const table = hasFixedZeros(parameter.type) ? parameter : valueAt(this.places.get(parameter)!);
     return hasFixedZeros(table.type) ? new Outline(gradientType(table.type)) : table;
   }
 

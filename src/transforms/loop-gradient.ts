@@ -7,12 +7,15 @@ import { sequence } from "../abstract/shape.js";
 import type { TensorType } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { call, callMany, toSizes } from "../ops/core/call.js";
+import type { RowGradient } from "../ops/core/op.js";
 import { encodeShape } from "../ops/list/item-shape.js";
 import { callGraph } from "../tracing/call.js";
 import { emitLoop } from "../tracing/control/emit.js";
 import { invariantsOf, type Loop } from "../tracing/control/while-op.js";
 import { type Graph, interpret } from "../tracing/graph.js";
 import { type Split, splitOf } from "./call-gradient.js";
+import { toDense } from "./gradient-sum.js";
+import { scatterTurns } from "./loop-lookups.js";
 import { type Residual, residualsOf, subgraph, zeroGradient } from "./subgraph.js";
 import {
   type Gradients,
@@ -47,9 +50,11 @@ interface State {
   readonly turns: Tensor;
   readonly values: Numbered;
   readonly lists: Numbered;
+  /** For each table that a backward loop collects lookups of, the lists of their indices and rows. */
+  readonly lookups: ReadonlyMap<number, readonly Tensor[]>;
 }
 
-function numbered(numbers: Iterable<number>, valueAt: (number: number) => Tensor): Numbered {
+function numbered<T>(numbers: Iterable<number>, valueAt: (number: number) => T): Map<number, T> {
   return new Map(Array.from(numbers, (number) => [number, valueAt(number)]));
 }
 
@@ -61,17 +66,21 @@ function repeat(
   test: (state: State) => Tensor[],
   turn: (state: State) => State,
 ): State {
-  const flatten = ({ turns, values, lists }: State): Tensor[] => [
+  const flatten = ({ turns, values, lists, lookups }: State): Tensor[] => [
     turns,
     ...values.values(),
     ...lists.values(),
+    ...[...lookups.values()].flat(),
   ];
   const pack = ([turns, ...rest]: readonly Tensor[]): State => ({
     turns,
     values: numbered(initial.values.keys(), () => rest.shift()!),
     lists: numbered(initial.lists.keys(), () => rest.shift()!),
+    lookups: numbered(initial.lookups.keys(), () => rest.splice(0, 2)),
   });
-  const listTypes = Array.from(initial.lists.values(), ({ type }) => type);
+  const listTypes = flatten(initial)
+    .slice(1 + initial.values.size)
+    .map(({ type }) => type);
   const types = [initial.turns.type, ...Array.from(initial.values.keys(), typeAt), ...listTypes];
   const cond = subgraph(`${name}_test`, types, (flat) => test(pack(flat)));
   const body = subgraph(name, types, (flat) => flatten(turn(pack(flat))));
@@ -130,6 +139,7 @@ class LoopStep implements Step {
       turns: toSizes(0),
       values: numbered(this.#carried, (i) => this.inputs[i]),
       lists: numbered(this.#saved.keys(), (place) => emptyList(this.#saved.get(place)!)),
+      lookups: new Map(),
     };
     return repeat(
       this.#body.name,
@@ -142,9 +152,10 @@ class LoopStep implements Step {
         const results = this.#split.forward.invoke(currentContext(), args);
         const all = [...args, ...results];
         return {
+          ...state,
           turns: turns.add(1),
           values: numbered(this.#carried, (i) => results[i]),
-          lists: numbered(lists.keys(), (i) => call("TensorListPushBack", [lists.get(i)!, all[i]])),
+          lists: numbered(lists.keys(), (i) => pushLast(lists.get(i)!, all[i])),
         };
       },
     );
@@ -158,21 +169,33 @@ class LoopStep implements Step {
       upstream.map((dy, i) => dy !== null && dependent[i]),
       (mask) => this.#split.backward(onlyCarried(mask), dependent).reaches,
     );
-    const numbers = sequence(0, flowing.length).filter((i) => flowing[i]);
+    const looked = this.#split.backward(onlyCarried(flowing), dependent).lookups;
+    const tables = [...looked.keys()].filter((i) => !this.#carried.includes(i));
+    const numbers = sequence(0, flowing.length).filter((i) => flowing[i] && !tables.includes(i));
     const seed = (i: number): Tensor =>
       upstream[i] ?? zeroGradient(this.#last.values.get(i) ?? this.inputs[i]);
-    const initial = { ...this.#last, values: numbered(numbers, seed) };
-    const { values } = repeat(
+    const initial = {
+      ...this.#last,
+      values: numbered(numbers, seed),
+      lookups: numbered(tables, (i) => looked.get(i)!.map(emptyList)),
+    };
+    const { values, lookups } = repeat(
       `${this.#body.name}_gradient`,
       initial,
       (i) => gradientType(this.#types[i]),
       ({ turns }) => [turns.greater(0)],
       (state) => this.#turnBack(state, dependent),
     );
-    return needed.map((isNeeded, i) => (isNeeded ? (values.get(i) ?? null) : null));
+    return needed.map((isNeeded, i) => {
+      if (!isNeeded) return null;
+      if (!lookups.has(i)) return values.get(i) ?? null;
+      const table = this.#split.tableAt((place) => this.#fixed.get(place)!, i);
+      const gradient = scatterTurns(table, this.#last.turns, lookups.get(i)!);
+      return upstream[i] ? call("AddN", [upstream[i], gradient]) : gradient;
+    });
   };
 
-  #turnBack({ turns, values, lists }: State, dependent: Mask): State {
+  #turnBack({ turns, values, lists, lookups }: State, dependent: Mask): State {
     const popped = new Map<number, Tensor[]>();
     const valueAt = (place: number): Tensor => {
       if (this.#fixed.has(place)) return this.#fixed.get(place)!;
@@ -183,20 +206,28 @@ class LoopStep implements Step {
     };
     const isCarried = (i: number): boolean => this.#carried.includes(i);
     const seeds = this.inputs.map((_, i) => (isCarried(i) ? (values.get(i) ?? null) : null));
-    const gradients = this.#split.gradients(valueAt, seeds, dependent);
+    const terms = this.#split.terms(valueAt, seeds, dependent);
     const next = numbered(values.keys(), (i) => {
-      const [before, gradient] = [values.get(i)!, gradients[i]];
+      const [before, gradient] = [values.get(i)!, toDense(terms[i])];
       if (!isCarried(i)) return gradient ? call("AddN", [before, gradient]) : before;
       return gradient ?? zeroGradient(hasFixedZeros(before.type) ? before : valueAt(i));
     });
     const rest = numbered(lists.keys(), (place) => popped.get(place)?.[0] ?? lists.get(place)!);
-    return { turns: turns.sub(1), values: next, lists: rest };
+    const collected = numbered(lookups.keys(), (i) => {
+      const { indices, rows } = terms[i] as RowGradient;
+      return [indices, rows].map((item, j) => pushLast(lookups.get(i)![j], item));
+    });
+    return { turns: turns.sub(1), values: next, lists: rest, lookups: collected };
   }
 }
 
 function emptyList({ dtype, shape }: TensorType): Tensor {
   const inputs = [toSizes(encodeShape(shape)), toSizes(-1)];
   return call("EmptyTensorList", inputs, { element_dtype: dtype });
+}
+
+function pushLast(list: Tensor, item: Tensor): Tensor {
+  return call("TensorListPushBack", [list, item]);
 }
 
 function popLast(list: Tensor, { dtype, shape }: TensorType): Tensor[] {

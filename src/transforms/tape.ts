@@ -58,6 +58,8 @@ export class Tape {
   readonly #tracked = new WeakSet<Token>();
   /** What stands for a variable's handle while it holds something that is tracked. */
   readonly #assigned = new WeakMap<Token, Token>();
+  /** The tables of unknown shape that a walk has met. Any of them may tell a scatter its shape. */
+  readonly #tables = new Set<Tensor>();
 
   /** Whether `tensor` is watched, or was computed from something that is. */
   tracks(tensor: Tensor): boolean {
@@ -102,7 +104,7 @@ export class Tape {
 
   /** See `Step.mayRead`. */
   get mayRead(): Tensor[] {
-    return this.#entries.flatMap((entry) => entry.mayRead ?? []);
+    return [...this.#entries.flatMap((entry) => entry.mayRead ?? []), ...this.#tables];
   }
 
   /** The totals of `sums`. Null where nothing arrives. */
@@ -133,6 +135,8 @@ export class Tape {
     const sums = new Map<Token, GradientSum>();
     const accumulate = (to: Token, gradient?: Tensor | RowGradient | GradientSum | null): void => {
       if (!gradient || !dependent.has(to)) return;
+      if ("rows" in gradient && !hasFixedZeros(gradient.table.type))
+        this.#tables.add(gradient.table);
       sums.set(to, (sums.get(to) ?? new GradientSum()).add(gradient));
     };
     const stepBack = ({ inputs, outputs, isIdentity, backward }: Entry): void => {

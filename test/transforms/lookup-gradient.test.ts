@@ -20,9 +20,18 @@ const unrolled = (layer) => (table, ids) =>
     .reduce((state, step) => advance(state, layer(table, step)), tf.tensor(0));
 const plain = unrolled(embed);
 
+/** The first `count` steps, in a traced loop. */
+const looped = (layer) =>
+  tf.trace((table, ids, count = ids.dim(0)) => {
+    const turn = ([i, state]) => [
+      i.add(1),
+      advance(state, layer(table, ids.gather(i)).reshape([])),
+    ];
+    return tf.whileLoop(([i]) => i.less(count), turn, [ints(0), tf.tensor(0)])[1];
+  });
+
 const signatures = {
   "known sizes": [tf.spec([ROWS, WIDTH]), tf.spec([4, 1, 3], "int32")],
-  "an unknown batch": [tf.spec([ROWS, WIDTH]), tf.spec([null, null, null], "int32")],
   "unknown sizes": [tf.spec([null, null]), tf.spec([null, null, null], "int32")],
   "unknown ranks": [tf.spec(null), tf.spec(null, "int32")],
 };
@@ -51,8 +60,8 @@ function passesOf(action) {
 
 const anyShape = { signature: [tf.spec(null), tf.spec(null, "int32")] };
 const models = {
-  calls: unrolled(tf.trace(embed)),
-  "calls within calls": tf.trace(unrolled(tf.trace(embed))),
+  "calls within a call": tf.trace((table, ids) => unrolled(tf.trace(embed))(table, ids)),
+  "calls in a loop": looped(tf.trace(embed)),
 };
 
 describe.each(Object.entries(models))("lookups in %s", (_, model) => {
@@ -86,6 +95,59 @@ describe.each(Object.entries(models))("lookups in %s", (_, model) => {
   });
 });
 
+describe("a loop that looks up", () => {
+  /** Turn `i` reads the first `i + 1` steps, or else step `i`. */
+  const repeated = (isGrowing) => (table, count) => {
+    const idsAt = (i) => steps().gather(isGrowing ? tf.range(0, i.add(1)) : i);
+    const turn = ([i, state]) => [i.add(1), advance(state, embed(table, idsAt(i)))];
+    return tf.whileLoop(([i]) => i.less(count), turn, [ints(0), table.gather(8).sum()])[1];
+  };
+
+  test.each([false, true])("takes any number of turns (growing lookups: %s)", (isGrowing) => {
+    const counts = [2, 0, 4];
+    const eager = tf.grad(repeated(isGrowing));
+    const traced = tf.grad(tf.trace(repeated(isGrowing)));
+    const expected = counts.map((count) => eager(values(), ints(count)).toArray());
+    counts.forEach((count, i) => expectClose(traced(values(), ints(count)), expected[i]));
+    expectClose(tf.vmap((count) => traced(values(), count))(ints(counts)), expected);
+    for (const count of [0, 2]) {
+      const second = (f) => tf.grad((x) => f(x, ints(count)).square().sum())(values());
+      expectClose(second(traced), second(eager).toArray());
+    }
+  });
+
+  test.each([
+    ["is handed on unchanged", (table) => table],
+    ["changes on every turn", (table) => table.mul(0.9)],
+  ])("is right for a table that %s", (_, change) => {
+    const model = (start) => {
+      const turn = ([i, state, table]) => [
+        i.add(1),
+        advance(state, embed(table, steps().gather(i))),
+        change(table),
+      ];
+      const [, state, table] = tf.whileLoop(([i]) => i.less(4), turn, [
+        ints(0),
+        tf.tensor(0),
+        start,
+      ]);
+      return state.add(table.square().sum());
+    };
+    for (const signature of [[tf.spec([ROWS, WIDTH])], [tf.spec([null, null])]]) {
+      const traced = tf.trace(model, { signature });
+      expectClose(tf.grad(traced)(values()), tf.grad(model)(values()).toArray());
+    }
+  });
+
+  test("is right within another loop", () => {
+    const model = (table) => {
+      const turn = ([i, sum]) => [i.add(1), advance(sum, repeated(false)(table, i))];
+      return tf.whileLoop(([i]) => i.less(3), turn, [ints(0), tf.tensor(0)])[1];
+    };
+    expectClose(tf.grad(tf.trace(model))(values()), tf.grad(model)(values()).toArray());
+  });
+});
+
 test("a call that leaves the table's shape open hands back rows too", () => {
   const model = unrolled(tf.trace(embed, anyShape));
   const table = values();
@@ -94,12 +156,26 @@ test("a call that leaves the table's shape open hands back rows too", () => {
 });
 
 test("a call may look up for one result, and use the whole table for another", () => {
-  const both = (table, ids) => [embed(table, ids), embed(table, [5n]), table.square().sum()];
-  for (const count of [2, 3]) {
+  const both = (table, ids) => [
+    embed(table, ids),
+    embed(tf.identity(table), [5n]),
+    table,
+    table.square().sum(),
+  ];
+  for (const count of [3, 4]) {
     const traced = tf.trace((table, ids) => both(table, ids).slice(0, count), anyShape);
     for (let i = 0; i < count; i++) {
-      const gradient = (f) => tf.grad((table) => f(table, steps())[i])(values());
+      const gradient = (f) => tf.grad((table) => f(table, steps())[i].sum())(values());
       expectClose(gradient(traced), gradient(both).toArray());
     }
   }
+});
+
+test("a scan that looks up in a captured variable costs one pass", () => {
+  const table = new tf.Variable(values());
+  const step = (state, ids) => advance(state, embed(table, ids));
+  const model = tf.trace(() => tf.scan(step, steps(), tf.tensor(0)).gather(3));
+  const gradient = () => tf.grad(() => model())(table);
+  expect(passesOf(gradient)).toBe(1);
+  expectClose(gradient(), tf.grad(plain)(table, steps()).toArray());
 });

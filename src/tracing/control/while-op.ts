@@ -14,7 +14,7 @@ import {
 import { attr } from "../../ops/core/attr.js";
 import { defineOp } from "../../ops/core/op.js";
 import { callGraph, checkArguments, inferResults } from "../call.js";
-import { type Edge, type Graph, interpret } from "../graph.js";
+import { type Graph, originsOf } from "../graph.js";
 import { isTrue, output_shapes } from "./branch-ops.js";
 import { joinTypes } from "./join.js";
 
@@ -38,9 +38,7 @@ const invariants = new WeakMap<Graph, readonly boolean[]>();
 /** For each value, whether the body hands it on as it is, as it does with what it captured. */
 export function invariantsOf(body: Graph): readonly boolean[] {
   if (!invariants.has(body)) {
-    const origins = interpret<Edge>(body, body.parameters, ({ op, outputs }, inputs) =>
-      op.name === "Identity" ? inputs : outputs,
-    );
+    const origins = originsOf(body);
     invariants.set(
       body,
       body.parameters.map((parameter, i) => origins[i] === parameter),
