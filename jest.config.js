@@ -1,3 +1,5 @@
+import { availableParallelism } from "node:os";
+
 export default {
   roots: ["<rootDir>/test"],
   testMatch: ["**/*.test.ts"],
@@ -17,5 +19,7 @@ export default {
       },
     ],
   },
+  // The default leaves one core idle, which on two cores is half of them.
+  maxWorkers: Math.min(4, availableParallelism()),
   testTimeout: 60_000,
 };
