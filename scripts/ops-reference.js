@@ -57,9 +57,10 @@ function publicFunctions() {
 
     const parameters = signatures[0]?.parameters.map((each) => formatParameter(each, checker));
     const { fileName } = symbol.valueDeclaration.getSourceFile();
+    const label = symbol.flags & ts.SymbolFlags.Class ? `class ${alias.name}` : alias.name;
     return {
       name: alias.name,
-      usage: parameters ? `${alias.name}(${parameters.join(", ")})` : `class ${alias.name}`,
+      usage: parameters ? `${alias.name}(${parameters.join(", ")})` : label,
       summary: comment.replace(/\s+/g, " ").split(/(?<=\.) (?=[A-Z`])/)[0],
       family: /([^/]+)\/[^/]+$/.exec(fileName)[1],
     };

@@ -14,25 +14,33 @@ export interface DecayOptions {
   finalRate?: number;
 }
 
+/** A schedule that also takes a plain number, so that its rates are easy to print or plot. */
+export type NumericSchedule = (step: Tensor | number) => Tensor;
+
+function schedule(rateAt: Schedule): NumericSchedule {
+  return (step) => rateAt(toTensor(step));
+}
+
 /** `share` falls from 1 to 0 as the part of the steps that is done rises from 0 to 1. */
 function decay(
   name: string,
   [initialRate, steps, finalRate]: readonly number[],
   share: (done: Tensor) => Tensor,
-): Schedule {
+): NumericSchedule {
   checkRange(name, "a number of at least 0", { initialRate, finalRate });
   checkRange(name, "a positive number", { steps });
-  return (step) =>
+  return schedule((step) =>
     share(step.div(steps).minimum(1))
       .mul(initialRate - finalRate)
-      .add(finalRate);
+      .add(finalRate),
+  );
 }
 
 /** Falls along half a cosine wave for `steps` steps, and then stays. */
 export const cosineDecay = api(
   "cosineDecay",
   "initialRate, steps, { finalRate }",
-  (initialRate: number, steps: number, { finalRate = 0 }: DecayOptions = {}): Schedule => {
+  (initialRate: number, steps: number, { finalRate = 0 }: DecayOptions = {}): NumericSchedule => {
     const share = (done: Tensor): Tensor => done.mul(Math.PI).cos().add(1).div(2);
     return decay("cosineDecay", [initialRate, steps, finalRate], share);
   },
@@ -46,7 +54,7 @@ export const polynomialDecay = api(
     initialRate: number,
     steps: number,
     { finalRate = 0, power = 1 }: DecayOptions & { power?: number } = {},
-  ): Schedule => {
+  ): NumericSchedule => {
     checkRange("polynomialDecay", "a positive number", { power });
     const share = (done: Tensor): Tensor => done.neg().add(1).pow(power);
     return decay("polynomialDecay", [initialRate, steps, finalRate], share);
@@ -57,13 +65,18 @@ export const polynomialDecay = api(
 export const exponentialDecay = api(
   "exponentialDecay",
   "initialRate, steps, factor, { staircase }",
-  (initialRate: number, steps: number, factor: number, { staircase = false } = {}): Schedule => {
+  (
+    initialRate: number,
+    steps: number,
+    factor: number,
+    { staircase = false } = {},
+  ): NumericSchedule => {
     checkRange("exponentialDecay", "a number of at least 0", { initialRate });
     checkRange("exponentialDecay", "a positive number", { steps, factor });
-    return (step) => {
+    return schedule((step) => {
       const periods = staircase ? step.floorDiv(steps) : step.div(steps);
       return toTensor(factor).pow(periods).mul(initialRate);
-    };
+    });
   },
 );
 
@@ -71,7 +84,7 @@ export const exponentialDecay = api(
 export const piecewiseConstantDecay = api(
   "piecewiseConstantDecay",
   "boundaries, rates",
-  (boundaries: readonly number[], rates: readonly number[]): Schedule => {
+  (boundaries: readonly number[], rates: readonly number[]): NumericSchedule => {
     const name = "piecewiseConstantDecay";
     if (![boundaries, rates].every(Array.isArray)) throw invalid("it takes two arrays of numbers.");
     if (
@@ -83,7 +96,7 @@ export const piecewiseConstantDecay = api(
     }
     for (const rate of rates) checkRange(name, "a number of at least 0", { "a rate": rate });
     const [ends, values] = [[...boundaries], [...rates]];
-    return (step) => gather(values, step.greater(ends).cast("int32").sum());
+    return schedule((step) => gather(values, step.greater(ends).cast("int32").sum()));
   },
 );
 
@@ -91,13 +104,13 @@ export const piecewiseConstantDecay = api(
 export const linearWarmup = api(
   "linearWarmup",
   "steps, then",
-  (steps: number, then: Schedule | number): Schedule => {
+  (steps: number, then: Schedule | number): NumericSchedule => {
     checkRange("linearWarmup", "a positive number", { steps });
     if (typeof then !== "function")
       checkRange("linearWarmup", "a number of at least 0", { "the rate": then });
-    return (step) => {
+    return schedule((step) => {
       const rate = typeof then === "function" ? then(step.sub(steps).maximum(0)) : then;
       return step.add(1).div(steps).minimum(1).mul(rate);
-    };
+    });
   },
 );

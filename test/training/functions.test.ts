@@ -37,6 +37,7 @@ describe("schedules", () => {
     ["warm-up to a schedule", tf.linearWarmup(2, tf.polynomialDecay(4, 4)), [2, 4, 4, 3, 2]],
   ])("%s", (_, schedule, rates) => {
     expectClose(tf.stack(rates.map((_, step) => schedule(tf.tensor(step)))), rates);
+    expectClose(schedule(1), rates[1]);
   });
 
   test("refuse what would give NaN or leave a rate out", () => {
