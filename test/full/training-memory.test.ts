@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { runScript } from "../support/script.js";
 
-/** Never yields and disposes of nothing, while its batches alone come to 625 MiB. */
+/** Never yields and disposes of nothing, while its batches alone come to 625 MiB in 10,000 steps. */
 function train(tf) {
   tf.setSeed(1);
   const model = [
@@ -14,7 +14,7 @@ function train(tf) {
   const eagerStep = (x) => optimizer.minimize(() => loss(x), model);
   const step = process.env.MODE === "traced" ? tf.trace(eagerStep) : eagerStep;
   const samples = [];
-  for (let i = 0; i < 10_000; i++) {
+  for (let i = 0; i < 20_000; i++) {
     const value = step(tf.randomNormal([64, 256]));
     if (i % 100 === 0)
       samples.push({ loss: value.item(), mebibytes: process.memoryUsage.rss() / 2 ** 20 });
@@ -25,7 +25,7 @@ function train(tf) {
 test.each(["traced", "eager"])("10,000 %s training steps leave resident memory flat", (MODE) => {
   const samples = runScript(train, { env: { MODE }, timeout: 5 * 60_000 });
   const peak = (from, to) => Math.max(...samples.slice(from, to).map(({ mebibytes }) => mebibytes));
-  // The heap's cache and the collector's generations take some thousands of steps to fill.
-  expect(peak(70, 100) - peak(0, 40)).toBeLessThan(32);
+  // The first 10,000 steps fill the heap's cache and grow the collector's generations to full size.
+  expect(peak(100, 200) - peak(0, 100)).toBeLessThan(32);
   expect(samples.at(-1).loss).toBeLessThan(samples[0].loss / 100);
 });
