@@ -32,3 +32,15 @@ test.each([
 ])("refuses %s", (action, message) => {
   expectError(action, "INVALID_ARGUMENT", message);
 });
+
+test.each([
+  ["segmentProd", (x) => tf.segmentProd(x, [0, 0, 0])],
+  ["unsortedSegmentProd", (x) => tf.unsortedSegmentProd(x, [1, 1, 1], 2)],
+])("%s has its second derivative at two zeros", (_, product) => {
+  const hessian = tf.hessian((x) => product(x).sum())(tf.tensor([0, 0, 3]));
+  expectClose(hessian, [
+    [0, 3, 0],
+    [3, 0, 0],
+    [0, 0, 0],
+  ]);
+});

@@ -36,12 +36,15 @@ export function segmentGradient(
     case "Min":
       return share(x.equal(spread(y)).cast(x.dtype));
     case "Prod": {
-      // A zero cannot be divided out. It has a slope only if it is alone in its segment.
+      // A zero cannot be divided out. It has a slope only if it is alone in its segment; with one
+      // other zero that slope is 0, but changes with the other, which second derivatives see.
       const isZero = x.equal(0);
       const nonzero = where(isZero, 1, x);
-      const hasOneZero = combine("Sum", isZero.cast("int32")).equal(1);
-      const atZero = where(hasOneZero, dy.mul(combine("Prod", nonzero)), 0);
-      return where(isZero, spread(atZero), spread(dy.mul(y)).div(nonzero));
+      const zeros = spread(combine("Sum", isZero.cast("int32")));
+      const otherZero = spread(combine("Sum", where(isZero, x, 0))).sub(x);
+      const rest = spread(dy.mul(combine("Prod", nonzero)));
+      const atZero = where(zeros.equal(1), rest, where(zeros.equal(2), rest.mul(otherZero), 0));
+      return where(isZero, atZero, spread(dy.mul(y)).div(nonzero));
     }
   }
 }
