@@ -3,12 +3,11 @@ import {
   constantNode,
   type Edge,
   type GraphParts,
+  IDENTITIES,
   interpret,
   type Node,
 } from "../tracing/graph.js";
 import { keep } from "./rewrite.js";
-
-const IDENTITIES = new Set(["Identity", "IdentityN", "StopGradient"]);
 
 /** Replaces calls by their bodies, identities by their inputs, and constant captures by constants. */
 export function inline(graph: GraphParts): GraphParts {

@@ -6,17 +6,17 @@ import type { Attrs, AttrValue } from "../abstract/attrs.js";
 import { idOf } from "../abstract/identity.js";
 import { type TensorType, typeKey } from "../abstract/tensor-type.js";
 import { findOp } from "../ops/core/op.js";
-import { type Edge, Graph, graphsOf, type Node } from "../tracing/graph.js";
+import { loopOf } from "../tracing/control/while-op.js";
+import { type Edge, Graph, graphsOf, IDENTITIES, type Node } from "../tracing/graph.js";
 
 /** For each op that only reads a variable, the op that does the same with its value. */
 const READERS = new Map([
   ["ReadVariableOp", "Identity"],
   ["VariableShape", "Shape"],
 ]);
-const IDENTITIES = new Set(["Identity", "IdentityN", "StopGradient"]);
 
-function isLoop({ attrs }: Node): boolean {
-  return attrs.body instanceof Graph;
+function isLoop({ op, attrs }: Node): boolean {
+  return loopOf(op.name, attrs) !== undefined;
 }
 
 /** Whether each handle among the inputs comes out again at the same position. */

@@ -3,7 +3,7 @@
  * A graph has no control edges, so there an effect that reads the node's outputs stands for them.
  */
 import { defineOp, findOp } from "../ops/core/op.js";
-import { type Edge, effectOf, type Node } from "../tracing/graph.js";
+import { type Edge, effectOf, IDENTITIES, type Node } from "../tracing/graph.js";
 
 export const KEEP = "_Keep";
 
@@ -16,7 +16,7 @@ defineOp({
   run: () => [],
 });
 
-const CANNOT_FAIL = new Set(["Const", "Identity", "IdentityN", "StopGradient", "ReadVariableOp"]);
+const CANNOT_FAIL = new Set(["Const", ...IDENTITIES, "ReadVariableOp"]);
 
 /** The nodes that `results` and the effects need, and those of `required` that could fail. */
 export function keepRunning(

@@ -79,6 +79,9 @@ export function effectOf(node: Node): Effect {
   );
 }
 
+/** The ops that give their inputs back, position by position. */
+export const IDENTITIES: ReadonlySet<string> = new Set(["Identity", "IdentityN", "StopGradient"]);
+
 /** A `Const` node. It owns `value`, which must never be disposed of. */
 export function constantNode(value: EagerTensor, output?: Edge): Node {
   const outputs = [output ?? { type: typeOfConstant(value) }];
