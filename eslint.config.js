@@ -11,12 +11,15 @@ const LAYERS = [
   ["tracing"],
   ["transforms"],
   ["lowering"],
-  ["wasm-kernels"],
+  ["wasm-kernels", "webgpu"],
   ["runtime"],
   ["proto"],
   ["training"],
+  ["formats"],
+  ["autograph", "standalone"],
+  ["cli"],
 ];
-const DEVICES = ["wasm-kernels"];
+const DEVICES = ["wasm-kernels", "webgpu"];
 
 function layerRule(folder, row) {
   const higher = LAYERS.slice(row).flat();

@@ -1,9 +1,11 @@
-// The package's entry is one file: loading its modules one by one takes several times as long.
+// Loading modules one by one takes several times as long as loading one file. What `import()` loads
+// becomes a file of its own. An entry that needs the library imports all of `src/index.ts`, so that
+// the library stays in one piece and a process has one copy of its state.
 export default {
-  input: "dist/index.js",
+  input: { index: "dist/index.js" },
   // As deep as the modules that it is made of, so that their relative URLs still hold.
-  output: { file: "dist/bundle/index.js", format: "es" },
-  external: /^node:/,
+  output: { dir: "dist/bundle", format: "es", chunkFileNames: "[name].js" },
+  external: (id, importer) => importer !== undefined && /^[@a-z]/.test(id),
   // TypeScript's helpers for decorators look for themselves on a top-level `this`.
   context: "globalThis",
   // Defining an op is a side effect, and every op must be there.
