@@ -1,6 +1,6 @@
 /** Finds or installs the conda-forge environments that the native build and the full tests use. */
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 
@@ -16,6 +16,13 @@ export function emscriptenEnvironment() {
 export function tensorflowEnvironment() {
   const packages = [`tensorflow-cpu=${TENSORFLOW_VERSION}`, "python=3.12"];
   return environment(`tensorflow-${TENSORFLOW_VERSION}`, packages);
+}
+
+/** The variables that make Vulkan, and so WebGPU, use Mesa's software adapter. */
+export function lavapipeVariables() {
+  const drivers = join(environment("lavapipe", ["mesa-lavapipe"]), "share/vulkan/icd.d");
+  const driver = readdirSync(drivers).find((file) => file.startsWith("lvp"));
+  return { VK_ICD_FILENAMES: join(drivers, driver) };
 }
 
 function environment(name, packages) {

@@ -21,7 +21,7 @@ export type PlanBuffer =
    */
   | { readonly kind: "result"; readonly bytes: number; readonly replaces?: number }
   /** Part of the one arena that a run borrows. */
-  | { readonly kind: "temporary"; readonly offset: number };
+  | { readonly kind: "temporary"; readonly offset: number; readonly bytes: number };
 
 /** Where a dense array starts. */
 export interface Place {

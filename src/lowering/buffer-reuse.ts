@@ -66,7 +66,7 @@ export function layOutMemory(
     if (allocation.kind !== "computed") return allocation;
     if (isResult.has(buffer))
       return { kind: "result", bytes: allocation.bytes, replaces: replaced.get(buffer) };
-    return { kind: "temporary", offset: offsets.get(buffer) ?? 0 };
+    return { kind: "temporary", offset: offsets.get(buffer) ?? 0, bytes: allocation.bytes };
   });
   return { buffers, arenaBytes: arena.size, steps, results };
 }
