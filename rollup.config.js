@@ -2,7 +2,7 @@
 // becomes a file of its own. An entry that needs the library imports all of `src/index.ts`, so that
 // the library stays in one piece and a process has one copy of its state.
 export default {
-  input: { index: "dist/index.js" },
+  input: { index: "dist/index.js", cli: "dist/cli/main.js" },
   // As deep as the modules that it is made of, so that their relative URLs still hold.
   output: { dir: "dist/bundle", format: "es", chunkFileNames: "[name].js" },
   external: (id, importer) => importer !== undefined && /^[@a-z]/.test(id),
