@@ -6,6 +6,7 @@ import { join } from "node:path";
 
 export const EMSCRIPTEN_VERSION = "4.0.9";
 export const TENSORFLOW_VERSION = "2.19.1";
+export const NEWEST_NODE_VERSION = "26";
 
 /** The folder of an environment that has `bin/emcc`. */
 export function emscriptenEnvironment() {
@@ -16,6 +17,11 @@ export function emscriptenEnvironment() {
 export function tensorflowEnvironment() {
   const packages = [`tensorflow-cpu=${TENSORFLOW_VERSION}`, "python=3.12"];
   return environment(`tensorflow-${TENSORFLOW_VERSION}`, packages);
+}
+
+/** The folder of an environment whose `bin/node` is the newest Node. */
+export function nodeEnvironment() {
+  return environment(`node-${NEWEST_NODE_VERSION}`, [`nodejs=${NEWEST_NODE_VERSION}`]);
 }
 
 /** The variables that make Vulkan, and so WebGPU, use Mesa's software adapter. */

@@ -1,3 +1,7 @@
+import { createRequire } from "node:module";
+import process from "node:process";
+import type * as V8 from "node:v8";
+import { warn } from "../abstract/errors.js";
 import type { Features } from "./emit/instructions.js";
 
 /** A module whose one function passes its three vectors to `f32x4.relaxed_madd`. */
@@ -11,4 +15,24 @@ const RELAXED_SIMD_PROBE = new Uint8Array([
 
 export function detectFeatures(): Features {
   return { relaxedSimd: WebAssembly.validate(RELAXED_SIMD_PROBE) };
+}
+
+let isWide = false;
+
+/** Whether V8 pairs 128-bit operations into 256-bit ones in the code that it optimises. */
+export function hasWideSimd(): boolean {
+  return isWide;
+}
+
+export function setWideSimd(wanted: boolean): void {
+  if (wanted === isWide) return;
+  // An engine that was built without the flag would print an error.
+  if (Reflect.get(process.config.variables, "v8_enable_wasm_simd256_revec")) {
+    const v8: typeof V8 = createRequire(import.meta.url)("node:v8");
+    // The tag is a hash of the flags, so it tells whether the engine took this one.
+    const before = v8.cachedDataVersionTag();
+    v8.setFlagsFromString(`--${wanted ? "" : "no-"}experimental-wasm-revectorize`);
+    if (v8.cachedDataVersionTag() !== before) isWide = wanted;
+  }
+  if (isWide !== wanted) warn("wideSimd stays off: it needs Node 22 or later, on x86-64.");
 }

@@ -51,5 +51,6 @@ test("a script that used threads, and changed their number, exits by itself with
 
 test("settings are checked", () => {
   expectError(() => tf.configure({ threads: 0 }), "INVALID_ARGUMENT", "threads", "from 1");
+  expectError(() => tf.configure({ wideSimd: 1 }), "INVALID_ARGUMENT", "true or false");
   expectError(() => tf.configure({ thread: 2 }), "INVALID_ARGUMENT", '"thread"', "threads");
 });
