@@ -30,6 +30,23 @@ export interface Residence {
   free(): void;
 }
 
+/** `length` bytes of `source`, starting at `from`, that belong at `to`. */
+export interface Stretch {
+  readonly source: Storage;
+  readonly from: number;
+  readonly to: number;
+  readonly length: number;
+}
+
+/** The memory of a device other than the CPU, which JavaScript reaches only by copying. */
+export interface Home {
+  readonly name: string;
+  /** Reads the bytes into `storage.host` without blocking. */
+  fetch(storage: Storage): Promise<void>;
+  /** Zeros with `stretches` written over them, if the device can copy those by itself. */
+  splice(byteLength: number, stretches: readonly Stretch[]): Storage | undefined;
+}
+
 /** The bytes of a dense tensor. Nobody sees them change, but they move between JavaScript and a device. */
 export class Storage extends Payload {
   readonly byteLength: number;
@@ -38,6 +55,9 @@ export class Storage extends Payload {
   residence: Residence | null = null;
   /** Whether a device gave these bytes up to make room. Their return proves them to be in use. */
   wasSpilled = false;
+  /** The device that they belong to, even while JavaScript holds them. Null is the CPU. */
+  home: Home | null = null;
+  #derived: Map<unknown, Storage> | undefined;
 
   constructor(byteLength: number, host: Uint8Array | null) {
     super();
@@ -56,8 +76,22 @@ export class Storage extends Payload {
     return this.host ?? this.residence!.view();
   }
 
+  /** Another form of these bytes, such as their copy on a device. It is made once, and lent. */
+  derived(key: unknown, make: () => Storage): Storage {
+    const forms = (this.#derived ??= new Map());
+    return forms.get(key) ?? forms.set(key, make()).get(key)!;
+  }
+
+  /** A device is about to write over the bytes, so every other copy of them is out of date. */
+  dropCopies(): void {
+    this.host = null;
+    this.#derived?.forEach((form) => form.release());
+    this.#derived = undefined;
+  }
+
   protected free(): void {
     this.residence?.free();
-    this.residence = this.host = null;
+    this.residence = null;
+    this.dropCopies();
   }
 }

@@ -131,7 +131,7 @@ export class WasmExecutable implements Executable {
       const old = mayReplace && buffer.replaces !== undefined ? held[buffer.replaces] : undefined;
       // The two references are then the variable's and this run's.
       held[i] = old?.references === 2 ? old.retain() : residency.create(buffer.bytes);
-      held[i].host = null;
+      held[i].dropCopies();
       addresses[i] = residency.addressOf(held[i]);
     }
     addresses[buffers.length] = base + aligned(arenaBytes);
