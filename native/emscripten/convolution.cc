@@ -37,27 +37,29 @@ void convolve(const ConvolutionArgs<T>& args, u32 begin, u32 end) {
   Patches<T, BLOCK_DEPTH> patches(args.window, args.input_channels,
                                   tiling.batches * args.input_channels);
   tiling.for_each(begin, end, [&](const Tile& tile) {
-    const u32 group = tile.batch, channel = tile.columns.begin;
-    const T* filter = args.buffers.b + group * strides.group + channel * strides.output;
-    T* result = args.buffers.result(tiling, tile) + group * tiling.columns + channel;
+    const u32 group = tile.batch;
+    const T* filter = args.buffers.b + group * strides.group;
+    T* result = args.buffers.result(tiling, tile) + group * tiling.columns;
     Pixel pixel;
     u32 width, gathered_end;
     const T* patch;
     multiply_tile<T>(
-        tile,
-        [&](PackedBlock<T>& block, Range depth) {
+        tile, panels_of(args.buffers.packed, tiling, group), tiling.depth,
+        [&](Range depth) {
           pixel = Pixel::at(args.window, tile.rows.begin);
           width = ceil_div(depth.size(), LANES<T>) * LANES<T> + SLACK;
           gathered_end = tile.rows.begin;
           patches.select(args.buffers.a + group * args.input_channels, depth);
+        },
+        [&](const Panels<T>& block, Range, u32 channel) {
           for (u32 i = 0, row = 0; i < patches.tap_count; row += patches.taps[i++].length) {
             const auto& run = patches.taps[i];
             const u32 tap = strides.offset + run.tap_y * strides.y + run.tap_x * strides.x;
             const Matrix<T> weights = {filter + tap, strides.input, strides.output};
-            block.pack(row, weights.from(run.channel, 0), run.length);
+            block.pack(row, weights.from(run.channel, channel), run.length);
           }
         },
-        [&](Strip<T>& strip, u32 row) {
+        [&](Strip<T>& strip, u32 row, u32 channel) {
           if (row == gathered_end) {
             gathered_end = tile.rows.from(row, ROOM / (width * STRIP_ROWS) * STRIP_ROWS).end;
             patches.gather(pixel, gathered_end - row, gathered, width);
@@ -65,14 +67,14 @@ void convolve(const ConvolutionArgs<T>& args, u32 begin, u32 end) {
           }
           // Most strips lie in one row of the image, where their results are evenly spaced.
           const bool even = pixel.x + strip.rows <= args.window.x.output;
-          T* first = result + args.result.at(pixel);
+          T* first = result + channel + args.result.at(pixel);
           UNROLL for (u32 r = 0; r < STRIP_ROWS; r++, patch += width) {
             strip.left[r] = patch;
             strip.result[r] = first + r * args.result.x;
           }
           if (even) return pixel.advance(args.window, strip.rows);
           for (u32 r = 0; r < strip.rows; r++, pixel.advance(args.window, 1)) {
-            strip.result[r] = result + args.result.at(pixel);
+            strip.result[r] = result + channel + args.result.at(pixel);
           }
         });
   });
@@ -93,25 +95,28 @@ void convolve_filter_gradient(const ConvolutionArgs<T>& args, u32 begin, u32 end
   StripReader<T> reader;
   alignas(64) T gathered[BLOCK_DEPTH * (MOST_FILTER_ROWS + SLACK)];
   const Matrix<T> gradient = {args.buffers.b, output_channels, 1};
-  tiling.for_each(begin, end, [&](const Tile& tile) {
-    const u32 channel = tile.batch * tiling.columns + tile.columns.begin;
-    T* result = args.buffers.result(tiling, tile) + channel;
+  const auto multiply = [&](const Tile& tile) {
+    const u32 first_channel = tile.batch * tiling.columns;
+    T* result = args.buffers.result(tiling, tile) + first_channel;
     const Matrix<T> transposed = {gathered, 1, tile.rows.size() + SLACK};
     patches.select(args.buffers.a + tile.batch * args.input_channels, tile.rows);
     multiply_tile<T>(
-        tile,
-        [&](PackedBlock<T>& block, Range depth) {
-          block.pack(0, gradient.from(depth.begin, channel), depth.size());
+        tile, nullptr, 0,
+        [&](Range depth) {
           patches.gather(Pixel::at(args.window, depth.begin), depth.size(), gathered,
                          transposed.column_stride);
           reader.start(transposed, tile.rows.size(), depth.size());
         },
-        [&](Strip<T>& strip, u32 row) {
+        [&](const Panels<T>& block, Range depth, u32 column) {
+          block.pack(0, gradient.from(depth.begin, first_channel + column), depth.size());
+        },
+        [&](Strip<T>& strip, u32 row, u32 column) {
           reader.point_at(strip, row - tile.rows.begin);
           for (u32 r = 0; r < strip.rows; r++)
-            strip.result[r] = result + (row + r) * output_channels;
+            strip.result[r] = result + (row + r) * output_channels + column;
         });
-  });
+  };
+  tiling.for_each(begin, end, multiply, MOST_FILTER_ROWS);
 }
 
 EXPORT_FLOATS(convolve, ConvolutionArgs)

@@ -16,7 +16,6 @@ constexpr u32 PANEL_COLUMNS = PANEL_VECTORS * LANES<T>;
 
 // Each block's sum starts from zero, which also keeps long sums accurate.
 constexpr u32 BLOCK_DEPTH = 256;
-// `routines/tiling.ts` makes no tile wider than this.
 template <class T>
 constexpr u32 BLOCK_COLUMNS = 512 / sizeof(T);
 
@@ -115,17 +114,25 @@ INLINE Sums<T, STRIP_ROWS, VECTORS> multiply_panel(const Strip<T>& strip, const 
 
 // A block of the right operand, as panels that each lie row after row. Zeros fill the last vector.
 template <class T>
-struct PackedBlock {
-  u32 depth, columns;
-  alignas(64) T elements[BLOCK_DEPTH * BLOCK_COLUMNS<T>];
+struct Panels {
+  T* elements;
+  // The rows that each panel has room for, and those that belong to this block.
+  u32 height, depth;
+  u32 columns;
+
+  // The part of a whole operand's panels from a column on that starts a panel.
+  static Panels within(T* whole, u32 height, Range depth, Range columns) {
+    T* first = whole + columns.begin * height + depth.begin * PANEL_COLUMNS<T>;
+    return {first, height, depth.size(), columns.size()};
+  }
 
   // Copies `count` rows of `source` to the rows from `first` on.
-  KERNEL void pack(u32 first, Matrix<T> source, u32 count) {
+  KERNEL void pack(u32 first, Matrix<T> source, u32 count) const {
     constexpr u32 WIDTH = PANEL_COLUMNS<T>, L = LANES<T>;
     const u32 whole = source.column_stride == 1 ? columns / WIDTH * WIDTH : 0;
     if (whole > 0) pack_panels(first, source, count, whole);
     for (u32 column = whole; column < columns; column += L) {
-      T* to = elements + column / WIDTH * WIDTH * depth + first * WIDTH + column % WIDTH;
+      T* to = elements + column / WIDTH * WIDTH * height + first * WIDTH + column % WIDTH;
       pack_vectors(to, source.from(0, column), count, min(L, columns - column));
     }
   }
@@ -133,7 +140,7 @@ struct PackedBlock {
   KERNEL void multiply(const Strip<T>& strip) const {
     constexpr u32 WIDTH = PANEL_COLUMNS<T>;
     for (u32 column = 0; column < columns; column += WIDTH) {
-      const T* panel = elements + column * depth;
+      const T* panel = elements + column * height;
       const u32 width = columns - column;
       if (width > LANES<T>) multiply_panel<T, 2>(strip, panel, depth).write(strip, column, width);
       else multiply_panel<T, 1>(strip, panel, depth).write(strip, column, width);
@@ -143,9 +150,9 @@ struct PackedBlock {
  private:
   // Whole panels of contiguous rows. It reads along the rows, as the prefetcher expects, and a few
   // at a time, so that it fills each cache line that it writes to.
-  INLINE void pack_panels(u32 first, Matrix<T> source, u32 count, u32 width) {
+  INLINE void pack_panels(u32 first, Matrix<T> source, u32 count, u32 width) const {
     constexpr u32 WIDTH = PANEL_COLUMNS<T>, ROWS = 4;
-    const u32 panel_stride = depth * WIDTH;
+    const u32 panel_stride = height * WIDTH;
     for (u32 row = 0; row < count; row += ROWS) {
       const u32 rows = count - row;
       T* to = elements + (first + row) * WIDTH;
@@ -226,26 +233,40 @@ class StripReader {
   }
 };
 
-// Computes one tile, whose depth is not zero. The caller says where the operands are:
-// - `start_block(block, depth)` packs those rows of the right operand, in the tile's columns;
-// - `find_strip(strip, row)` sets `left` and `result` for `strip.rows` rows from `row` on.
-template <class T, class StartBlock, class FindStrip>
-INLINE void multiply_tile(const Tile& tile, StartBlock start_block, FindStrip find_strip) {
-  PackedBlock<T> block;
-  block.columns = tile.columns.size();
+// Where the panels of one product start among those of a batch.
+template <class T>
+INLINE T* panels_of(T* packed, const Tiling& tiling, u32 batch) {
+  const u32 columns = ceil_div(tiling.columns, PANEL_COLUMNS<T>) * PANEL_COLUMNS<T>;
+  return packed ? packed + batch * columns * tiling.depth : nullptr;
+}
+
+// Computes one tile, whose depth is not zero. `packed` is null, or holds the whole right operand in
+// panels of `height` rows. The caller says where the operands are:
+// - `start_block(depth)` comes before the strips of each block;
+// - `pack(block, depth, column)` packs those rows of the right operand, from that column on;
+// - `find_strip(strip, row, column)` sets `left` and `result` for `strip.rows` rows from `row` on.
+template <class T, class StartBlock, class Pack, class FindStrip>
+INLINE void multiply_tile(const Tile& tile, T* packed, u32 height, StartBlock start_block,
+                          Pack pack, FindStrip find_strip) {
+  alignas(64) T room[BLOCK_DEPTH * BLOCK_COLUMNS<T>];
   // Blocks of equal depth, so that the last is not too shallow to pay for its stores.
   const u32 step = ceil_div(tile.depth.size(), ceil_div(tile.depth.size(), BLOCK_DEPTH));
-  for (u32 start = tile.depth.begin; start < tile.depth.end; start += step) {
-    const Range depth = tile.depth.from(start, step);
-    block.depth = depth.size();
-    start_block(block, depth);
-    Strip<T> strip;
-    strip.accumulates = start > tile.depth.begin;
-    for (u32 row = tile.rows.begin; row < tile.rows.end; row += STRIP_ROWS) {
-      strip.rows = min(STRIP_ROWS, tile.rows.end - row);
-      find_strip(strip, row);
-      for (u32 r = strip.rows; r < STRIP_ROWS; r++) strip.left[r] = strip.left[0];
-      block.multiply(strip);
+  for (u32 column = tile.columns.begin; column < tile.columns.end; column += BLOCK_COLUMNS<T>) {
+    const Range columns = tile.columns.from(column, BLOCK_COLUMNS<T>);
+    for (u32 start = tile.depth.begin; start < tile.depth.end; start += step) {
+      const Range depth = tile.depth.from(start, step);
+      const Panels<T> block = packed ? Panels<T>::within(packed, height, depth, columns)
+                                     : Panels<T>{room, depth.size(), depth.size(), columns.size()};
+      start_block(depth);
+      if (!packed) pack(block, depth, column);
+      Strip<T> strip;
+      strip.accumulates = start > tile.depth.begin;
+      for (u32 row = tile.rows.begin; row < tile.rows.end; row += STRIP_ROWS) {
+        strip.rows = min(STRIP_ROWS, tile.rows.end - row);
+        find_strip(strip, row, column);
+        for (u32 r = strip.rows; r < STRIP_ROWS; r++) strip.left[r] = strip.left[0];
+        block.multiply(strip);
+      }
     }
   }
 }

@@ -15,10 +15,16 @@ struct MatMulArgs {
   Tiling tiling;
   // Whether the left operand is the routine's second input.
   u32 swapped;
+  // Whether all the products have the same right operand, which is then packed only once.
+  u32 shares_b;
   // Only `matmul_dots` takes a result whose rows are not contiguous.
   Strides a, b, result;
   u32 batch_rank;
   BatchAxis batch_axes[];  // The innermost first.
+
+  T* packed_for(const Tile& tile) const {
+    return panels_of(buffers.packed, tiling, shares_b ? 0 : tile.batch);
+  }
 };
 
 // The matrices of one product.
@@ -48,21 +54,32 @@ struct Product {
   }
 };
 
+// Writes `buffers.packed`. The tiling has one row.
+template <class T>
+void pack_right(const MatMulArgs<T>& args, u32 begin, u32 end) {
+  args.tiling.for_each(begin, end, [&](const Tile& tile) {
+    const Matrix<T> source = Product<T>(args, tile).b.from(tile.depth.begin, tile.columns.begin);
+    Panels<T>::within(args.packed_for(tile), args.tiling.depth, tile.depth, tile.columns)
+        .pack(0, source, tile.depth.size());
+  });
+}
+
 // For any strides.
 template <class T>
 void matmul_packed(const MatMulArgs<T>& args, u32 begin, u32 end) {
   StripReader<T> reader;
   args.tiling.for_each(begin, end, [&](const Tile& tile) {
     const Product<T> product(args, tile);
-    const u32 column = tile.columns.begin;
     multiply_tile<T>(
-        tile,
-        [&](PackedBlock<T>& block, Range depth) {
-          block.pack(0, product.b.from(depth.begin, column), depth.size());
+        tile, args.packed_for(tile), args.tiling.depth,
+        [&](Range depth) {
           reader.start(product.a.from(tile.rows.begin, depth.begin), tile.rows.size(),
                        depth.size());
         },
-        [&](Strip<T>& strip, u32 row) {
+        [&](const Panels<T>& block, Range depth, u32 column) {
+          block.pack(0, product.b.from(depth.begin, column), depth.size());
+        },
+        [&](Strip<T>& strip, u32 row, u32 column) {
           reader.point_at(strip, row - tile.rows.begin);
           T* first = product.result_at(row, column);
           UNROLL for (u32 r = 0; r < STRIP_ROWS; r++) strip.result[r] = first + r * args.result.row;
@@ -168,6 +185,7 @@ void matmul_dots(const MatMulArgs<T>& args, u32 begin, u32 end) {
   });
 }
 
+EXPORT_NUMBERS(pack_right, MatMulArgs)
 EXPORT_NUMBERS(matmul_packed, MatMulArgs)
 EXPORT_NUMBERS(matmul_direct, MatMulArgs)
 EXPORT_NUMBERS(matmul_dots, MatMulArgs)

@@ -17,18 +17,20 @@ struct Tiling {
 
   bool has_parts() const { return tile_depth < depth; }
 
-  // Counts through the tiles instead of dividing for each, since a tile may be a 2 x 2 matrix.
+  // Counts through the tiles instead of dividing for each, since a tile may be a 2 x 2 matrix. Those
+  // that lie below each other are visited as one, of up to `most_rows`, which changes no sum.
   template <class Visit>
-  INLINE void for_each(u32 begin, u32 end, Visit visit) const {
+  INLINE void for_each(u32 begin, u32 end, Visit visit, u32 most_rows = 512) const {
     const u32 down = ceil_div(rows, tile_rows), across = ceil_div(columns, tile_columns);
-    const u32 product = begin / (down * across);
-    u32 row = begin % down * tile_rows, column = begin / down % across * tile_columns;
+    const u32 product = begin / (down * across), most_joined = max(1u, most_rows / tile_rows);
+    u32 row = begin % down, column = begin / down % across * tile_columns;
     u32 batch = product % batches, part = product / batches;
-    for (u32 item = begin; item < end; item++) {
-      visit(Tile{batch, part, Range{0, rows}.from(row, tile_rows),
+    for (u32 item = begin, joined; item < end; item += joined) {
+      joined = min(most_joined, min(end - item, down - row));
+      visit(Tile{batch, part, Range{0, rows}.from(row * tile_rows, joined * tile_rows),
                  Range{0, columns}.from(column, tile_columns),
                  Range{0, depth}.from(part * tile_depth, tile_depth)});
-      if ((row += tile_rows) < rows) continue;
+      if ((row += joined) < down) continue;
       row = 0;
       if ((column += tile_columns) < columns) continue;
       column = 0;
@@ -46,6 +48,8 @@ struct ProductBuffers {
   const T* b;
   T* output;
   T* parts;
+  // All of `b` as panels, or null. Where it is given, `b` is not read.
+  T* packed;
 
   // The array of the output's shape that a tile writes to.
   T* result(const Tiling& tiling, const Tile& tile) const {

@@ -12,7 +12,7 @@ import {
   type TypedArray,
 } from "../../src/abstract/dtype.js";
 import type { Routine } from "../../src/kernel-ir/routine.js";
-import { scheduleRoutine } from "../../src/wasm-kernels/routines/index.js";
+import { scheduleRoutine, scheduleRows } from "../../src/wasm-kernels/routines/index.js";
 
 export interface Buffer {
   readonly dtype: DenseDType;
@@ -71,10 +71,19 @@ interface Run {
   readonly last: number;
   /** Whether to run each pass as several ranges, last first. */
   readonly splits: boolean;
+  /** Whether to pack the second input first, and then hide it, where the schedule allows. */
+  readonly packs?: boolean;
+  /** Whether to go by rows, where the routine can. */
+  readonly byRows?: boolean;
+}
+
+function scheduleOf(routine: Routine, { byRows }: Run) {
+  const banded = byRows && scheduleRows(routine);
+  return banded ? { ...banded, passes: [...banded.passes, banded.rows] } : scheduleRoutine(routine);
 }
 
 function run(routine: Routine, inputs: Buffer[], outputs: Buffer[], options: Run) {
-  const { scratchBytes, passes } = scheduleRoutine(routine);
+  const { scratchBytes, passes, packing } = scheduleOf(routine, options);
   const guards: Uint8Array[] = [];
   let top = END;
   const allocate = (size: number, alignment: number) => {
@@ -100,8 +109,12 @@ function run(routine: Routine, inputs: Buffer[], outputs: Buffer[], options: Run
   const pointers = [...sources, ...results].map((array) => array.byteOffset);
   pointers.push(allocate(scratchBytes, 64));
 
-  for (const { entry, words, items } of passes) {
+  const packed = options.packs && packing && allocate(packing.bytes, 64);
+  for (const pass of packed ? [packing.pass, ...passes] : passes) {
+    const { entry, words, items } = pass;
     const args = [...pointers, ...words];
+    if (packed) args[pointers.length] = packed;
+    if (packed && pass !== packing.pass) args[1] = END;
     const address = allocate(4 * args.length, 4);
     new Uint32Array(memory.buffer, address, args.length).set(args);
     for (let end = items; end > 0;) {
@@ -136,7 +149,7 @@ export function runRoutine(routine: Routine, inputs: Buffer[], dtype: DenseDType
   const outputs = [{ dtype, values: new Array(size) }];
   return MODULES.map((entries) => {
     const [whole] = run(routine, inputs, outputs, { entries, last: 0, splits: false });
-    const [split] = run(routine, inputs, outputs, { entries, last: 0, splits: true });
+    const [split] = run(routine, inputs, outputs, { entries, last: 0, splits: true, packs: true });
     expectSame(split, whole, routine);
     return whole as Float32Array | Float64Array;
   });
@@ -145,7 +158,8 @@ export function runRoutine(routine: Routine, inputs: Buffer[], dtype: DenseDType
 /** Expects exact results, so the inputs should be values whose sums do not round. */
 export function checkRoutine(routine: Routine, inputs: Buffer[], expected: Buffer[]) {
   MODULES.forEach((entries, i) => {
-    const options = { entries, last: random(0, inputs.length - 1), splits: i === 0 };
+    const [packs, byRows] = [random(0, 1) === 0, random(0, 2) === 0];
+    const options = { entries, last: random(0, inputs.length - 1), splits: i === 0, packs, byRows };
     const results = run(routine, inputs, expected, options);
     expected.forEach((output, j) => expectSame(results[j], elementsOf(output), routine));
   });

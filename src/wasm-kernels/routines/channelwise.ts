@@ -1,7 +1,7 @@
 /** Schedules `native/emscripten/depthwise.cc` and `pooling.cc`. */
 import { byteWidth } from "../../abstract/dtype.js";
 import type { DepthwiseRoutine, PoolRoutine, WindowAxis } from "../../kernel-ir/routine.js";
-import type { Schedule } from "./schedule.js";
+import type { RowSchedule, Schedule } from "./schedule.js";
 import { type Method, scheduleProducts } from "./tiling.js";
 import { axisWords, coveringSteps } from "./window.js";
 
@@ -38,6 +38,14 @@ export function scheduleDepthwise(routine: DepthwiseRoutine): Schedule {
   const [rows, depth] = [y.size * x.size, batch * y.output];
   const words = [...axisWords(y), ...axisWords(x)];
   return scheduleProducts({ dtype, batches: 1, rows, columns: channels, depth }, method, words);
+}
+
+/** The items of a forward sweep are rows already. */
+export function scheduleDepthwiseRows(routine: DepthwiseRoutine): RowSchedule | null {
+  if (routine.computes !== "output") return null;
+  const [rows] = scheduleDepthwise(routine).passes;
+  const rowLength = routine.x.output * routine.channels;
+  return rows ? { scratchBytes: 0, passes: [], rows, rowLength, grain: 1 } : null;
 }
 
 function scheduleSweep(

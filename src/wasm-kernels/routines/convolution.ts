@@ -6,35 +6,69 @@ import type {
   MatrixStrides,
   WindowAxis,
 } from "../../kernel-ir/routine.js";
-import { scheduleMatMul } from "./matmul.js";
-import type { Schedule } from "./schedule.js";
-import { packedMethod, scheduleProducts, wholeDepthPass, zeroPass } from "./tiling.js";
+import { packingOf, scheduleMatMul, scheduleMatMulRows } from "./matmul.js";
+import type { Packing, RowSchedule, Schedule } from "./schedule.js";
+import {
+  packedMethod,
+  type Products,
+  rowPass,
+  scheduleProducts,
+  wholeDepthPass,
+  zeroPass,
+} from "./tiling.js";
 import { axisWords, coveringSteps } from "./window.js";
 
 const MOST_FILTER_ROWS = 160;
 
 export function scheduleConvolution(routine: ConvolutionRoutine): Schedule {
-  if (routine.groups === 1 && isPointwise(routine.y) && isPointwise(routine.x)) {
-    return scheduleMatMul(asMatMul(routine));
+  if (isMatMul(routine)) return scheduleMatMul(asMatMul(routine));
+  if (routine.computes === "inputGradient") return scheduleInputGradient(routine);
+  const [products, words] = [patchesByFilter(routine), wordsOf(routine)];
+  if (routine.computes === "output") {
+    const method = packedMethod("convolve", routine.dtype);
+    return { ...scheduleProducts(products, method, words), packing: filterPacking(routine) };
   }
+  const packed = packedMethod("convolve_filter_gradient", routine.dtype);
+  const method = { ...packed, largest: { ...packed.largest, rows: MOST_FILTER_ROWS } };
+  const transposed = { ...products, rows: products.depth, depth: products.rows };
+  return scheduleProducts(transposed, method, words);
+}
+
+export function scheduleConvolutionRows(routine: ConvolutionRoutine): RowSchedule | null {
+  if (isMatMul(routine)) return scheduleMatMulRows(asMatMul(routine));
+  const { computes, dtype, groups, x, outputChannels } = routine;
+  if (computes !== "output" || groups > 1) return null;
+  const method = packedMethod("convolve", dtype);
+  const rows = rowPass(patchesByFilter(routine), method, wordsOf(routine), x.output);
+  const layout = { rowLength: x.output * outputChannels, grain: Math.ceil(16 / x.output) };
+  return rows && { scratchBytes: 0, passes: [], packing: filterPacking(routine), rows, ...layout };
+}
+
+function patchesByFilter(routine: ConvolutionRoutine): Products {
   const { dtype, batch, y, x, groups, inputChannels, outputChannels } = routine;
-  const [inputs, outputs] = [inputChannels / groups, outputChannels / groups];
-  const [pixels, patch] = [batch * y.output * x.output, y.size * x.size * inputs];
+  const [rows, depth] = [batch * y.output * x.output, (y.size * x.size * inputChannels) / groups];
+  return { dtype, batches: groups, rows, columns: outputChannels / groups, depth };
+}
+
+function wordsOf({ y, x, groups, inputChannels, outputChannels }: ConvolutionRoutine): number[] {
+  const outputs = outputChannels / groups;
   const tap = inputChannels * outputs;
-  const words = [
-    ...[...axisWords(y), ...axisWords(x), inputs],
+  return [
+    ...[...axisWords(y), ...axisWords(x), inputChannels / groups],
     ...[0, x.size * tap, tap, outputChannels, 1, outputs],
     ...[0, y.output * x.output * outputChannels, x.output * outputChannels, outputChannels],
   ];
-  const common = { dtype, batches: groups, columns: outputs };
-  if (routine.computes === "output") {
-    const method = packedMethod("convolve", dtype);
-    return scheduleProducts({ ...common, rows: pixels, depth: patch }, method, words);
-  }
-  if (routine.computes === "inputGradient") return scheduleInputGradient(routine);
-  const packed = packedMethod("convolve_filter_gradient", dtype);
-  const method = { ...packed, largest: { ...packed.largest, rows: MOST_FILTER_ROWS } };
-  return scheduleProducts({ ...common, rows: patch, depth: pixels }, method, words);
+}
+
+/** The filter is a matrix for each group, and these lie side by side. */
+function filterPacking(routine: ConvolutionRoutine): Packing | undefined {
+  const { dtype, batches, rows: m, columns: n, depth: k } = patchesByFilter(routine);
+  const b = { batch: [n], row: routine.outputChannels, column: 1 };
+  return packingOf({ name: "matmul", dtype, batchShape: [batches], m, n, k, a: b, b });
+}
+
+function isMatMul({ groups, y, x }: ConvolutionRoutine): boolean {
+  return groups === 1 && isPointwise(y) && isPointwise(x);
 }
 
 function isPointwise({ input, output, size, stride, padding }: WindowAxis): boolean {

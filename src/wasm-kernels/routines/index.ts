@@ -1,11 +1,11 @@
 /** Turns a routine into calls of the C++ in `native/emscripten/`. */
 import type { Routine } from "../../kernel-ir/routine.js";
-import { scheduleDepthwise, schedulePool } from "./channelwise.js";
-import { scheduleConvolution } from "./convolution.js";
-import { scheduleMatMul } from "./matmul.js";
+import { scheduleDepthwise, scheduleDepthwiseRows, schedulePool } from "./channelwise.js";
+import { scheduleConvolution, scheduleConvolutionRows } from "./convolution.js";
+import { scheduleMatMul, scheduleMatMulRows } from "./matmul.js";
 import { scheduleRandom } from "./random.js";
 import { scheduleScan, scheduleSort } from "./rows.js";
-import type { Schedule } from "./schedule.js";
+import type { RowSchedule, Schedule } from "./schedule.js";
 import { scheduleSuppression } from "./suppression.js";
 
 /** The schedule does not depend on the thread count, and so neither do the results. */
@@ -27,5 +27,19 @@ export function scheduleRoutine(routine: Routine): Schedule {
       return scheduleRandom(routine);
     case "suppression":
       return scheduleSuppression(routine);
+  }
+}
+
+/** Null for a routine that cannot run band by band. */
+export function scheduleRows(routine: Routine): RowSchedule | null {
+  switch (routine.name) {
+    case "matmul":
+      return scheduleMatMulRows(routine);
+    case "convolution":
+      return scheduleConvolutionRows(routine);
+    case "depthwise":
+      return scheduleDepthwiseRows(routine);
+    default:
+      return null;
   }
 }

@@ -1,9 +1,17 @@
 /** Chooses among the methods of `native/emscripten/matmul.cc`. */
-import { sizeOf } from "../../abstract/shape.js";
+import { byteWidth } from "../../abstract/dtype.js";
+import { sizeOf, stridesOf } from "../../abstract/shape.js";
 import { collapse } from "../../kernel-ir/layout.js";
 import type { MatMulRoutine, MatrixStrides } from "../../kernel-ir/routine.js";
-import type { Schedule } from "./schedule.js";
-import { type Method, packedMethod, scheduleProducts } from "./tiling.js";
+import type { Packing, RowSchedule, Schedule } from "./schedule.js";
+import {
+  type Method,
+  packedMethod,
+  passOver,
+  type Products,
+  rowPass,
+  scheduleProducts,
+} from "./tiling.js";
 
 const DIRECT: Method = {
   entry: "matmul_direct",
@@ -31,7 +39,54 @@ const MOST_DIRECT_ROWS = 8;
 const LEAST_COLUMNS_FOR_PANELS = 4;
 const LEAST_DEPTH_FOR_DOTS = 8;
 
+const PANEL_BYTES = 32;
+const PACK: Method = {
+  entry: "pack_right",
+  largest: { rows: 1, columns: 256, depth: 64 },
+  cuts: [],
+  cost: 0.3,
+};
+
 export function scheduleMatMul(routine: MatMulRoutine): Schedule {
+  const { products, method, words, packing } = arrange(routine);
+  return { ...scheduleProducts(products, method, words), packing };
+}
+
+export function scheduleMatMulRows(routine: MatMulRoutine): RowSchedule | null {
+  const { products, method, words, packing, transposes } = arrange(routine);
+  const rows = transposes ? null : rowPass(products, method, words);
+  const inputRowLength = hasDenseRows(routine) ? routine.k : undefined;
+  const layout = { rowLength: routine.n, grain: 4, inputRowLength };
+  return rows && { scratchBytes: 0, passes: [], packing, rows, ...layout };
+}
+
+/** The right operands as the panels of `gemm.h`. */
+export function packingOf(routine: MatMulRoutine): Packing | undefined {
+  const { dtype, batchShape, n, k, b } = routine;
+  const batches = sharesRight(routine) ? 1 : sizeOf(batchShape);
+  const bytes = batches * k * Math.ceil((n * byteWidth(dtype)) / PANEL_BYTES) * PANEL_BYTES;
+  if (bytes === 0) return undefined;
+  const batchAxes = batches === 1 ? [] : batchAxesOf(routine, [b, b]);
+  const { row, column } = withUnitStrides(b, k, n);
+  const words = [0, 0, 0, 0, row, column, 0, 0, batchAxes.length, ...batchAxes.flat()];
+  const pass = passOver(
+    PACK.largest,
+    { dtype, batches, rows: 1, columns: n, depth: k },
+    PACK,
+    words,
+  );
+  return { key: `${pass.entry} ${pass.words}`, bytes, pass };
+}
+
+interface Arrangement {
+  readonly products: Products;
+  readonly method: Method;
+  readonly words: readonly number[];
+  readonly packing?: Packing;
+  readonly transposes: boolean;
+}
+
+function arrange(routine: MatMulRoutine): Arrangement {
   const { dtype, batchShape, m, n, k } = routine;
   const [a, b] = [withUnitStrides(routine.a, m, k), withUnitStrides(routine.b, k, n)];
   const dots = a.column === 1 && b.row === 1 && k >= LEAST_DEPTH_FOR_DOTS;
@@ -50,9 +105,21 @@ export function scheduleMatMul(routine: MatMulRoutine): Schedule {
     ? [b.column, b.row, a.column, a.row, 1, n]
     : [a.row, a.column, b.row, b.column, n, 1];
   const batchAxes = batchAxesOf(routine, transposes ? [b, a] : [a, b]);
-  const words = [Number(transposes), ...strides, batchAxes.length, ...batchAxes.flat()];
+  const flags = [transposes, sharesRight(routine)].map(Number);
+  const words = [...flags, ...strides, batchAxes.length, ...batchAxes.flat()];
   const products = { dtype, batches: sizeOf(batchShape), rows, columns, depth: k };
-  return scheduleProducts(products, method, words);
+  const packing = method === DOTS || method === DIRECT ? undefined : packingOf(routine);
+  return { products, method, words, packing, transposes };
+}
+
+function sharesRight({ batchShape, b }: MatMulRoutine): boolean {
+  return batchShape.every((size, axis) => size === 1 || b.batch[axis] === 0);
+}
+
+function hasDenseRows({ batchShape, m, k, a }: MatMulRoutine): boolean {
+  const shape = [...batchShape, m, k];
+  const strides = [...a.batch, a.row, a.column];
+  return stridesOf(shape).every((dense, axis) => shape[axis] === 1 || strides[axis] === dense);
 }
 
 /** An axis of size 1 may have any stride, and is contiguous. */

@@ -16,4 +16,39 @@ export interface Pass {
 export interface Schedule {
   readonly scratchBytes: number;
   readonly passes: readonly Pass[];
+  readonly packing?: Packing;
+}
+
+/**
+ * A form of a routine's second input that it reads faster. Using it is up to the caller, and changes
+ * no bit of the result. The first of the `words` of every pass, this one's too, is then to be
+ * replaced by the address of `bytes` bytes, aligned like any buffer. `pass` fills them, and reads
+ * only the second input. The other passes then do not read that input.
+ *
+ * Left at 0, that word makes each call pack what it needs for itself, which takes about as long as
+ * computing eight more rows.
+ */
+export interface Packing {
+  /** Equal keys give equal bytes from the same input. */
+  readonly key: string;
+  readonly bytes: number;
+  readonly pass: Pass;
+}
+
+/**
+ * How a routine runs band by band. After `passes`, which prepare the scratch buffer and read only
+ * the second input, `rows.entry(args, begin, end)` computes those rows of the output, whole, on the
+ * calling thread. Threads may do so at once, and where the cuts fall changes no bit of the result.
+ *
+ * A row is `rowLength` consecutive elements: a row of a matrix or a pixel of a pointwise convolution,
+ * and otherwise a row of an image, counted through the whole batch. Nothing but the rows of the call
+ * is written, so the output's pointer may be shifted to put them anywhere.
+ */
+export interface RowSchedule extends Schedule {
+  readonly rows: Pass;
+  readonly rowLength: number;
+  /** Bands run best at multiples of this many rows. */
+  readonly grain: number;
+  /** Set if row `r` reads of the first input only this many elements, from `r` times as many on. */
+  readonly inputRowLength?: number;
 }

@@ -33,6 +33,9 @@ const COST_OF_A_RESULT = 0.3;
 /** Tiles are whole numbers of register blocks. */
 const GRAIN: Box = { rows: 4, columns: 16, depth: 4 };
 
+/** The first word of every pass: see `Packing`. */
+const NOT_PACKED = 0;
+
 /** The method of `gemm.h`. Cutting rows packs the right operand again, so it comes in two steps. */
 export function packedMethod(entry: string, dtype: DenseDType): Method {
   return {
@@ -79,16 +82,43 @@ export function wholeDepthPass(products: Products, method: Method, words: readon
   return passOver(chooseTile(products, { ...method, largest, cuts }), products, method, words);
 }
 
+/** The pass whose items are `rows` whole rows each. Null if there are none, or their sums are too long. */
+export function rowPass(
+  products: Products,
+  method: Method,
+  words: readonly number[],
+  rows = 1,
+): Pass | null {
+  const { batches, columns, depth } = products;
+  if (batches * products.rows * columns * depth === 0 || depth > method.largest.depth) return null;
+  return passOver({ rows, columns, depth }, products, method, words);
+}
+
 /** Clears the output of a routine that has two inputs. */
 export function zeroPass(dtype: DenseDType, size: number): Pass {
   return sumParts(dtype, size, 0);
 }
 
-function passOver(tile: Box, products: Products, method: Method, words: readonly number[]): Pass {
+export function passOver(
+  tile: Box,
+  products: Products,
+  method: Method,
+  words: readonly number[],
+): Pass {
   const { dtype, batches, rows, columns, depth } = products;
   return {
     entry: `${method.entry}_${dtype}`,
-    words: [batches, rows, columns, depth, tile.rows, tile.columns, tile.depth, ...words],
+    words: [
+      NOT_PACKED,
+      batches,
+      rows,
+      columns,
+      depth,
+      tile.rows,
+      tile.columns,
+      tile.depth,
+      ...words,
+    ],
     items: countTiles(tile, products),
     itemCost: costOf(tile, products, method),
   };
@@ -96,7 +126,12 @@ function passOver(tile: Box, products: Products, method: Method, words: readonly
 
 function sumParts(dtype: DenseDType, size: number, parts: number): Pass {
   const items = Math.ceil((size * byteWidth(dtype)) / 16);
-  return { entry: `sum_parts_${dtype}`, words: [size, parts], items, itemCost: 2 + parts };
+  return {
+    entry: `sum_parts_${dtype}`,
+    words: [NOT_PACKED, size, parts],
+    items,
+    itemCost: 2 + parts,
+  };
 }
 
 function chooseTile(products: Products, method: Method): Box {
