@@ -1,4 +1,5 @@
 import { Allocator, type Block } from "../kernel-ir/allocator.js";
+import type { Contents, DeviceMemory } from "../kernel-ir/residency.js";
 
 export const PAGE_BYTES = 65536;
 /** All that 32-bit pointers reach. */
@@ -7,7 +8,10 @@ export const MAX_HEAP_BYTES = 2 ** 32;
 const MIN_GROWTH_BYTES = 2 ** 24;
 
 /** The one shared memory that every kernel and every thread works in. */
-export class Heap {
+export class Heap implements DeviceMemory<Block> {
+  readonly name = "the WASM heap";
+  readonly budget = 2 ** 26;
+  readonly spillBatch = 0;
   readonly memory = new WebAssembly.Memory({
     initial: 1,
     maximum: MAX_HEAP_BYTES / PAGE_BYTES,
@@ -34,6 +38,18 @@ export class Heap {
 
   free(block: Block): void {
     this.#allocator.free(block);
+  }
+
+  write({ address }: Block, bytes: Uint8Array): void {
+    this.bytesAt(address, bytes.length).set(bytes);
+  }
+
+  view({ room, byteLength }: Contents<Block>): Uint8Array {
+    return this.bytesAt(room.address, byteLength);
+  }
+
+  copyOut(batch: readonly Contents<Block>[]): Uint8Array[] {
+    return batch.map((contents) => this.view(contents).slice());
   }
 
   bytesAt(address: number, length: number): Uint8Array {

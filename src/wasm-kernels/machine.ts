@@ -1,8 +1,8 @@
 import { STACK_BYTES } from "./code.js";
 import { Compiler } from "./compiler.js";
 import { Heap } from "./heap.js";
+import { HeapResidency } from "./heap-residency.js";
 import { Pool } from "./pool.js";
-import { Residency } from "./residency.js";
 
 /** Far more than the arguments of the largest kernel that fusion makes. */
 const ARGS_WORDS = 2 ** 16;
@@ -10,7 +10,7 @@ const ARGS_WORDS = 2 ** 16;
 /** One heap, one pool, and the code that runs in them. */
 export class Machine {
   readonly heap = new Heap();
-  readonly residency = new Residency(this.heap);
+  readonly residency = new HeapResidency(this.heap);
   /** Where the arguments of the running kernel lie. */
   readonly argsAddress = this.residency.reserveForGood(4 * ARGS_WORDS);
   readonly args = this.heap.wordsAt(this.argsAddress, ARGS_WORDS);

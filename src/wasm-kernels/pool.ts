@@ -3,8 +3,8 @@ import type { Worker } from "node:worker_threads";
 import { internal, warn } from "../abstract/errors.js";
 import { type Entry, STACK_BYTES } from "./code.js";
 import { type Heap, PAGE_BYTES } from "./heap.js";
+import type { HeapResidency } from "./heap-residency.js";
 import * as protocol from "./pool-protocol.js";
-import type { Residency } from "./residency.js";
 import { startWorker } from "./workers.js";
 
 /** More than this gain little, since they share the memory's bandwidth. */
@@ -36,7 +36,7 @@ export class Pool {
 
   constructor(
     private readonly heap: Heap,
-    private readonly residency: Residency,
+    private readonly residency: HeapResidency,
     private readonly routineBytes: () => Uint8Array<ArrayBuffer>,
   ) {
     this.#code = residency.reserveForGood(CODE_BYTES);

@@ -1,0 +1,38 @@
+import type { TypedArray } from "../abstract/dtype.js";
+import { allocateElements } from "../abstract/elements.js";
+import { Storage } from "../abstract/storage.js";
+import type { Block } from "../kernel-ir/allocator.js";
+import { MIN_WEIGHT, Residency } from "../kernel-ir/residency.js";
+import type { Heap } from "./heap.js";
+
+/** The residency of the WASM heap, where a room is an address. */
+export class HeapResidency extends Residency<Block> {
+  constructor(private readonly heap: Heap) {
+    super(heap);
+  }
+
+  /** Brings the bytes into the heap if they are not there. */
+  addressOf(storage: Storage): number {
+    return this.roomOf(storage).address;
+  }
+
+  /** A copy of `array`. A large one goes straight into the heap, if that has room to spare. */
+  store(array: TypedArray): Storage {
+    const { heap } = this;
+    const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+    const belongsInHeap =
+      bytes.length > MIN_WEIGHT && bytes.length <= Math.min(heap.budget, heap.limit / 4);
+    this.beginRun();
+    const storage = belongsInHeap
+      ? this.create(bytes.length)
+      : Storage.of(allocateElements("uint8", bytes.length));
+    storage.view().set(bytes);
+    return storage;
+  }
+
+  /** The address of room that is never spilled or freed. */
+  reserveForGood(bytes: number): number {
+    this.heap.overhead += bytes;
+    return this.reserve(bytes).address;
+  }
+}
