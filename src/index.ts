@@ -14,7 +14,12 @@ export { spec, TensorSpec } from "./abstract/tensor-type.js";
 export { Tensor } from "./abstract/tensor.js";
 export type { Size, Sizes, TensorLike } from "./ops/core/call.js";
 export * from "./ops/functions.js";
-export { exportFunction, resourcesOf } from "./proto/export.js";
+export {
+  exportDebugInfo,
+  exportFunction,
+  type ExportOptions,
+  resourcesOf,
+} from "./proto/export.js";
 export { importFunction, type ImportOptions } from "./proto/import.js";
 export { tensorFromProto, tensorToProto } from "./proto/tensor-proto.js";
 export { EagerContext } from "./runtime/eager-context.js";

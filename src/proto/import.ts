@@ -3,6 +3,7 @@ import { describeValue, invalid, unimplemented } from "../abstract/errors.js";
 import { api } from "../abstract/public.js";
 import { Closure, type ConcreteFunction, flatFunction } from "../tracing/concrete-function.js";
 import { Graph, type Parameter } from "../tracing/graph.js";
+import { attachPositions } from "./debug-info.js";
 import { harmless, legalFunctionName, listOf, quote, quoteAll, within } from "./names.js";
 import { dependencyOrder } from "./order.js";
 import { byName, inNode, readFunction } from "./read-function.js";
@@ -22,6 +23,8 @@ export interface ImportOptions {
   name?: string;
   /** The variables that its resource arguments stand for, in order or by name. */
   resources?: Resources;
+  /** A `GraphDebugInfo` with the source positions of its nodes, where the library holds none. */
+  debugInfo?: Bytes;
 }
 
 type Library = ReadonlyMap<string, FunctionDef>;
@@ -115,9 +118,12 @@ function readEntry(def: FunctionDef, callees: Callees, resources: Resources): Cl
  */
 export const importFunction = api(
   "importFunction",
-  "bytes, { name, resources }",
+  "bytes, { name, resources, debugInfo }",
   (bytes: Bytes, options: ImportOptions = {}): ConcreteFunction => {
     const library = byName(readLibrary(toBytes(bytes)), nameOf, "functions");
+    if (options.debugInfo !== undefined) {
+      attachPositions([...library.values()], toBytes(options.debugInfo));
+    }
     const entry = findEntry(library, options.name);
     const callees = new Map<string, { def: FunctionDef; graph: Graph }>();
     for (const def of calleesFirst(entry, library).slice(0, -1)) {

@@ -30,9 +30,14 @@ export class Namespace {
   }
 }
 
-/** Of bounded length, and without characters that a terminal would act on. */
+/** Without characters that a terminal would act on. */
+export function inert(text: string): string {
+  return text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, "\ufffd");
+}
+
+/** Inert, and of bounded length. */
 export function harmless(name: string): string {
-  const shown = name.slice(0, MAX_SHOWN).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, "\ufffd");
+  const shown = inert(name.slice(0, MAX_SHOWN));
   return name.length > MAX_SHOWN ? `${shown}…` : shown;
 }
 

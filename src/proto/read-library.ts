@@ -1,13 +1,17 @@
 /** Finds the functions in some bytes, or says what else the bytes seem to be. */
 import { invalid } from "../abstract/errors.js";
+import { attachPositions } from "./debug-info.js";
 import type { FunctionDef } from "./schema.js";
 import { decode, toText } from "./wire.js";
 
 const NAME = /^[\w.][\w./>-]*$/;
 
 export function readLibrary(bytes: Uint8Array): FunctionDef[] {
-  const functions = decode("Library", bytes)?.function ?? [];
-  if (functions.length > 0 && functions.every((def) => def.signature?.name)) return functions;
+  const { function: functions = [], debug_info } = decode("Library", bytes) ?? {};
+  if (functions.length > 0 && functions.every((def) => def.signature?.name)) {
+    if (debug_info?.length) attachPositions(functions, debug_info);
+    return functions;
+  }
   const single = decode("Function", bytes);
   if (single && isWholeFunction(single)) return [single];
   throw invalid(

@@ -41,7 +41,7 @@ export function readNode(def: NodeDef, inputs: readonly Edge[], callees: Callees
   checkBindings(bindings, given);
   const declared = declaredDTypes(op, { ...attrs, ...bindings }, given);
   const outputs = outputTypes({ op, attrs }, types, declared).map((type) => ({ type }));
-  return { op, inputs, attrs, outputs };
+  return { op, inputs, attrs, outputs, position: def.position };
 }
 
 /** For each output of a node, the name that references to it use. */

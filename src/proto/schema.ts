@@ -86,7 +86,22 @@ message Function {
   repeated NameEntry control_ret = 6;
   repeated ArgumentEntry arg_attr = 7;
 }
-message Library { repeated Function function = 1; }
+// TensorFlow's library has no field for a GraphDebugInfo, and passes over this one.
+message Library { repeated Function function = 1; bytes debug_info = 1000; }
+
+message DebugInfo {
+  message Frame { int32 file_index = 1; int32 line = 2; int32 col = 3; }
+  message Trace { repeated Frame file_line_cols = 1; repeated fixed64 frame_id = 2; }
+  message FrameEntry { fixed64 key = 1; Frame value = 2; }
+  message TraceEntry { fixed64 key = 1; Trace value = 2; }
+  message NamedTrace { string key = 1; Trace value = 2; }
+  message NamedId { string key = 1; fixed64 value = 2; }
+  repeated string files = 1;
+  repeated NamedTrace traces = 2;
+  repeated FrameEntry frames_by_id = 4;
+  repeated NamedId name_to_trace_id = 5;
+  repeated TraceEntry traces_by_id = 6;
+}
 
 // Just enough of these two to recognise them.
 message Graph { repeated Node node = 1; }
@@ -146,6 +161,8 @@ export interface NodeDef {
   op: string;
   input: string[];
   attr: AttrEntries;
+  /** No field of the message: it travels in a `GraphDebugInfo`. */
+  position?: string;
 }
 
 export interface ArgDef {
@@ -172,10 +189,30 @@ export interface FunctionDef {
   arg_attr: Entry<{ attr: AttrEntries } | null, number | null>[];
 }
 
+export interface FrameProto {
+  file_index: number;
+  line: number;
+  col: number;
+}
+
+interface TraceProto {
+  file_line_cols: FrameProto[];
+  frame_id: Int64[];
+}
+
+export interface DebugInfoProto {
+  files: string[];
+  traces: Entry<TraceProto | null>[];
+  frames_by_id: Entry<FrameProto | null, Int64>[];
+  name_to_trace_id: Entry<Int64>[];
+  traces_by_id: Entry<TraceProto | null, Int64>[];
+}
+
 export interface Messages {
+  DebugInfo: DebugInfoProto;
   Tensor: TensorProto;
   Function: FunctionDef;
-  Library: { function: FunctionDef[] };
+  Library: { function: FunctionDef[]; debug_info: Uint8Array };
   Graph: { node: NodeDef[] };
   SavedModel: { schema_version: number; meta_graphs: Uint8Array[] };
 }

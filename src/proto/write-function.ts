@@ -101,7 +101,8 @@ export function writeFunction(graph: Graph, name: string, nameOf: NameOf): Draft
     const sources = isKeep ? inputs.map((input) => input.split(":")[0]) : [];
     const controls = [...new Set([...sources, ...effects.add(node, name)])].map((n) => `^${n}`);
     if (isKeep) return { name, op, input: controls };
-    return { name, op, input: [...inputs, ...controls], attr: writeAttrs(node, nameOf) };
+    const { position } = node;
+    return { name, op, input: [...inputs, ...controls], attr: writeAttrs(node, nameOf), position };
   };
   const nodes = graph.nodes.map(writeNode);
 

@@ -36,11 +36,12 @@ test("another process gives the same bytes, and loads protobufjs only for them",
     const isLoaded = () => Object.keys(cache).some((path) => path.includes("protobufjs"));
     const before = isLoaded();
     const outer = tf.trace((x) => tf.trace(tf.relu)(x), { name: "outer" });
-    const bytes = tf.exportFunction(outer.concrete(tf.spec([2])));
+    const bytes = tf.exportFunction(outer.concrete(tf.spec([2])), { debugInfo: false });
     return { hex: Buffer.from(bytes).toString("hex"), loaded: [before, isLoaded()] };
   });
   const outer = tf.trace((x: tf.Tensor) => tf.trace(tf.relu)(x), { name: "outer" });
-  expect(hex).toBe(Buffer.from(tf.exportFunction(outer.concrete(tf.spec([2])))).toString("hex"));
+  const bytes = tf.exportFunction(outer.concrete(tf.spec([2])), { debugInfo: false });
+  expect(hex).toBe(Buffer.from(bytes).toString("hex"));
   expect(loaded).toEqual([false, true]);
 });
 
