@@ -43,32 +43,39 @@ export function layOutMemory(
   const replaced = replacedInputs({ steps: separateSteps, results }, allocations, assigned);
   const steps = workInPlace(separateSteps, allocations, temporaryBytes, replaced);
 
-  const lifetimes = lifetimesOf(steps);
-  const arena = new Allocator();
-  const blocks = new Map<number, Block>();
-  const offsets = new Map<number, number>();
-  steps.forEach((step, time) => {
-    const temporaries = [...new Set(buffersOf(step))].filter(
-      (x) => temporaryBytes(x) !== undefined,
-    );
-    for (const buffer of temporaries.filter((x) => !blocks.has(x))) {
-      const bytes = temporaryBytes(buffer)!;
-      const block = arena.allocate(bytes) ?? arena.extend(arena.shortfall(bytes)).allocate(bytes)!;
-      blocks.set(buffer, block);
-      offsets.set(buffer, block.address);
-    }
-    for (const buffer of temporaries) {
-      if (lifetimes.get(buffer)!.last === time) arena.free(blocks.get(buffer)!);
-    }
-  });
-
+  const { offsets, size } = placeByLifetime(steps.map(buffersOf), temporaryBytes);
   const buffers = allocations.map((allocation, buffer): PlanBuffer => {
     if (allocation.kind !== "computed") return allocation;
     if (isResult.has(buffer))
       return { kind: "result", bytes: allocation.bytes, replaces: replaced.get(buffer) };
     return { kind: "temporary", offset: offsets.get(buffer) ?? 0, bytes: allocation.bytes };
   });
-  return { buffers, arenaBytes: arena.size, steps, results };
+  return { buffers, arenaBytes: size, steps, results };
+}
+
+/**
+ * Packs into one arena the buffers that `bytesOf` gives a size. `uses` lists those in use at each
+ * time, and a buffer lives from its first use to its last.
+ */
+export function placeByLifetime(
+  uses: readonly (readonly number[])[],
+  bytesOf: (buffer: number) => number | undefined,
+): { offsets: Map<number, number>; size: number } {
+  const lastUse = new Map(uses.flatMap((buffers, time) => buffers.map((x) => [x, time])));
+  const arena = new Allocator();
+  const blocks = new Map<number, Block>();
+  const offsets = new Map<number, number>();
+  uses.forEach((buffers, time) => {
+    const placed = [...new Set(buffers)].filter((x) => bytesOf(x) !== undefined);
+    for (const buffer of placed.filter((x) => !blocks.has(x))) {
+      const bytes = bytesOf(buffer)!;
+      const block = arena.allocate(bytes) ?? arena.extend(arena.shortfall(bytes)).allocate(bytes)!;
+      blocks.set(buffer, block);
+      offsets.set(buffer, block.address);
+    }
+    for (const buffer of placed) if (lastUse.get(buffer) === time) arena.free(blocks.get(buffer)!);
+  });
+  return { offsets, size: arena.size };
 }
 
 /** Where a map reads a temporary for the last time, element for element, it writes over it. */

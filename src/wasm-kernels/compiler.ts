@@ -4,7 +4,8 @@ import { internal } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
 import { type Kernel, kernelKey } from "../kernel-ir/kernel.js";
 import { assemble } from "./assembler.js";
-import { type Entry, type EntryFunction, instantiate, STACK_BYTES } from "./code.js";
+import { bandRunner } from "./bands/runner.js";
+import { type Entry, type EntryFunction, instantiate, joinEntries, STACK_BYTES } from "./code.js";
 import { emitKernel } from "./emit/kernels.js";
 import { detectFeatures } from "./features.js";
 import { cacheKey, KernelCache, userCache } from "./kernel-cache.js";
@@ -24,6 +25,7 @@ export class Compiler {
   readonly #shipped = new KernelCache(fileURLToPath(packageFile(SHIPPED_KERNELS)));
   readonly #saved = userCache();
   readonly #kernels = new Lru<string, Entry>(MAX_KERNELS);
+  #lastId = 0;
   #routineBytes: Uint8Array<ArrayBuffer> | undefined;
   #routines: Record<string, EntryFunction> | undefined;
 
@@ -57,6 +59,16 @@ export class Compiler {
     return this.#kernels.get(key) ?? this.#kernels.set(key, this.#compile(kernel));
   }
 
+  /** The entry of a band job with these members. */
+  bands(members: readonly Entry[]): Entry {
+    const key = members.map(({ id }) => id).join();
+    const known = this.#kernels.get(key);
+    if (known) return known;
+    const functions = members.map(({ run }) => run);
+    const run = bandRunner(functions, this.memory, 0);
+    return this.#kernels.set(key, { run, id: --this.#lastId, bytes: joinEntries(members) });
+  }
+
   #compile(kernel: Kernel): Entry {
     const text = emitKernel(kernel, this.#features);
     const key = cacheKey(text);
@@ -66,6 +78,7 @@ export class Compiler {
       this.#saved?.write(key, bytes);
     }
     const { run } = instantiate(new WebAssembly.Module(bytes), this.memory);
-    return { run, id: -++this.compilations, bytes };
+    this.compilations++;
+    return { run, id: --this.#lastId, bytes };
   }
 }

@@ -2,22 +2,22 @@ import { TraceFnError } from "../abstract/errors.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Block } from "../kernel-ir/allocator.js";
 import { aligned, type Executable, FailedCheck, PASSED, type Plan } from "../kernel-ir/plan.js";
-import { compileSteps, type Launches } from "./launches.js";
+import { compilePlan, type Program } from "./program.js";
 import type { Machine } from "./machine.js";
 
 /** A plan, compiled for the WASM machine. */
 export class WasmExecutable implements Executable {
-  readonly #launches: Launches;
+  readonly #program: Program;
   readonly #constants: readonly Storage[];
   /** The address of each buffer in the current run, and last that of the scratch buffer. */
   readonly #addresses: Uint32Array;
 
   constructor(
-    private readonly plan: Plan,
+    plan: Plan,
     private readonly machine: Machine,
   ) {
-    const { buffers, steps } = plan;
-    this.#launches = compileSteps(steps, machine.compiler, buffers.length);
+    const { buffers } = plan;
+    this.#program = compilePlan(plan, machine.compiler, machine.pool.threads);
     this.#constants = buffers.flatMap((buffer) =>
       buffer.kind === "constant" ? [buffer.storage] : [],
     );
@@ -39,28 +39,30 @@ export class WasmExecutable implements Executable {
     if (!(error instanceof TraceFnError) || error.code !== "RESOURCE_EXHAUSTED") return false;
     const sizes = [
       ...[...new Set([...inputs, ...this.#constants])].map(({ byteLength }) => byteLength),
-      ...this.plan.buffers.map((buffer) => (buffer.kind === "result" ? buffer.bytes : 0)),
+      ...this.#program.buffers.map((buffer) => (buffer.kind === "result" ? buffer.bytes : 0)),
     ];
-    return sizes.reduce((sum, size) => sum + size, this.plan.arenaBytes) < this.machine.heap.limit;
+    return (
+      sizes.reduce((sum, size) => sum + size, this.#program.arenaBytes) < this.machine.heap.limit
+    );
   }
 
   #runOnce(inputs: readonly Storage[]): Storage[] {
-    const held = new Array<Storage>(this.plan.buffers.length);
+    const held = new Array<Storage>(this.#program.buffers.length);
     const workspace = this.#reserveWorkspace(inputs);
     try {
       this.#bind(inputs, held, workspace, true);
       this.#launchAll();
-      return this.plan.results.map((buffer) => held[buffer].retain());
+      return this.#program.results.map((buffer) => held[buffer].retain());
     } finally {
       this.#release(held, workspace);
     }
   }
 
   repeat(inputs: readonly Storage[], feeds: readonly number[], condition: number): Storage[] {
-    const { buffers, results } = this.plan;
+    const { buffers, results } = this.#program;
     const { heap, residency } = this.machine;
     const addresses = this.#addresses;
-    const held = new Array<Storage>(this.plan.buffers.length);
+    const held = new Array<Storage>(this.#program.buffers.length);
     const workspace = this.#reserveWorkspace(inputs);
     try {
       this.#bind(inputs, held, workspace, false);
@@ -96,12 +98,13 @@ export class WasmExecutable implements Executable {
 
   /** Starts a run, and gives it room for its temporaries and its routines' scratch. */
   #reserveWorkspace(inputs: readonly Storage[]): Block | null {
-    const { residency } = this.machine;
+    const { pool, residency } = this.machine;
     residency.beginRun();
     // All are marked before any is brought in, so that none makes room for another.
     for (const storage of inputs) residency.keep(storage);
     for (const storage of this.#constants) residency.keep(storage);
-    const bytes = aligned(this.plan.arenaBytes) + this.#launches.scratchBytes;
+    const { arenaBytes, scratchBytes, roomBytes } = this.#program;
+    const bytes = aligned(arenaBytes) + Math.max(scratchBytes, pool.threads * roomBytes);
     return bytes > 0 ? residency.reserve(bytes) : null;
   }
 
@@ -112,7 +115,7 @@ export class WasmExecutable implements Executable {
     workspace: Block | null,
     mayReplace: boolean,
   ): void {
-    const { buffers, arenaBytes } = this.plan;
+    const { buffers, arenaBytes } = this.#program;
     const { residency } = this.machine;
     const addresses = this.#addresses;
     const base = workspace?.address ?? 0;
@@ -145,7 +148,7 @@ export class WasmExecutable implements Executable {
   #launchAll(): void {
     const { heap, pool, args, argsAddress } = this.machine;
     const addresses = this.#addresses;
-    for (const launch of this.#launches.list) {
+    for (const launch of this.#program.launches) {
       if (launch.kind === "check") {
         const [position] = heap.wordsAt(
           addresses[launch.place.buffer] + launch.place.byteOffset,

@@ -2,15 +2,21 @@
 import { sizeOf } from "../abstract/shape.js";
 import type { CheckStep, LoopStep, RoutineStep, Step } from "../kernel-ir/plan.js";
 import { costOf } from "../kernel-ir/scalar.js";
+import { type Touch, touchesOfLoop, touchesOfRoutine } from "./bands/rows.js";
 import type { Entry } from "./code.js";
 import type { Compiler } from "./compiler.js";
 import { accessWord, packArguments } from "./emit/arguments.js";
-import { scheduleRoutine } from "./routines/index.js";
+import { scheduleRoutine, scheduleRows } from "./routines/index.js";
+import type { Pass } from "./routines/schedule.js";
 
 /** Roughly the nanoseconds that one element spends in one simple instruction. */
 const INSTRUCTION_COST = 0.05;
 /** A load or a store that goes lane by lane is worth this many instructions. */
 const SCATTERED_COST = 8;
+/** In nanoseconds, from JavaScript and with the arguments copied. */
+const CALL_COST = 60;
+/** Packing a product's right factor costs as much as this many of its grains of rows. */
+const PACKING_GRAINS = 2;
 
 export interface Launch {
   readonly kind: "launch";
@@ -24,58 +30,71 @@ export interface Launch {
   readonly itemCost: number;
 }
 
-export interface Launches {
-  readonly list: readonly (Launch | CheckStep)[];
-  /** The size of the one scratch buffer that the routines share. */
+/** A step, compiled. */
+export interface Task {
+  /** What computes it alone. */
+  readonly launches: readonly (Launch | CheckStep)[];
   readonly scratchBytes: number;
+  readonly touches: readonly Touch[];
+  /** What computes it in bands: the items are those of its footprints, and need no scratch. */
+  readonly byRows?: Launch & {
+    /** Fewer at a time run badly. */
+    readonly leastItems: number;
+    /** The nanoseconds that each band adds. */
+    readonly bandCost: number;
+  };
 }
 
 /** `scratch` is the number that the scratch buffer goes by. */
-export function compileSteps(
-  steps: readonly Step[],
-  compiler: Compiler,
-  scratch: number,
-): Launches {
-  let scratchBytes = 0;
-  const list = steps.flatMap((step): (Launch | CheckStep)[] => {
-    if (step.kind === "check") return [step];
-    if (step.kind === "loop") return [loopLaunch(step, compiler)];
-    const routine = routineLaunches(step, compiler, scratch);
-    scratchBytes = Math.max(scratchBytes, routine.scratchBytes);
-    return [...routine.list];
-  });
-  return { list, scratchBytes };
+export function compileStep(step: Step, compiler: Compiler, scratch: number): Task {
+  if (step.kind === "loop") return loopTask(step, compiler);
+  if (step.kind === "routine") return routineTask(step, compiler, scratch);
+  const touches = [{ buffer: step.place.buffer, writes: false }];
+  return { launches: [step], scratchBytes: 0, touches };
 }
 
-function loopLaunch(step: LoopStep, compiler: Compiler): Launch {
+function loopTask(step: LoopStep, compiler: Compiler): Task {
   const { kernel, sizes, operands } = step;
   const scattered = kernel.accesses.filter(({ stride }) => stride === "apart").length;
   const turnCost = INSTRUCTION_COST * (costOf(kernel.body) + 1 + SCATTERED_COST * scattered);
   const relocations = operands.flatMap(({ buffer }, i) =>
     buffer === null ? [] : [accessWord(kernel, i), buffer],
   );
-  return {
+  const isOrdered = kernel.kind === "scatter";
+  const launch: Launch = {
     kind: "launch",
     entry: compiler.kernel(kernel),
     words: Int32Array.from(packArguments(step)),
     relocations: Int32Array.from(relocations),
     items: sizeOf(sizes.slice(0, kernel.rank)),
-    itemCost: kernel.kind === "scatter" ? 0 : turnCost * sizeOf(sizes.slice(kernel.rank)),
+    itemCost: isOrdered ? 0 : turnCost * sizeOf(sizes.slice(kernel.rank)),
   };
+  const byRows = isOrdered ? undefined : { ...launch, leastItems: 1, bandCost: CALL_COST };
+  return { launches: [launch], scratchBytes: 0, touches: touchesOfLoop(step), byRows };
 }
 
-function routineLaunches(step: RoutineStep, compiler: Compiler, scratch: number): Launches {
-  const { passes, scratchBytes } = scheduleRoutine(step.routine);
-  const places = [...step.inputs, ...step.outputs, { buffer: scratch, byteOffset: 0 }];
-  const list = passes
-    .filter(({ items }) => items > 0)
-    .map(({ entry, words, items, itemCost }): Launch => ({
-      kind: "launch",
-      entry: compiler.routine(entry),
-      words: Int32Array.from([...places.map(({ byteOffset }) => byteOffset), ...words]),
-      relocations: Int32Array.from(places.flatMap(({ buffer }, word) => [word, buffer])),
-      items,
-      itemCost,
-    }));
-  return { list, scratchBytes };
+function routineTask(step: RoutineStep, compiler: Compiler, scratch: number): Task {
+  const { routine, inputs, outputs } = step;
+  const { passes, scratchBytes } = scheduleRoutine(routine);
+  const places = [...inputs, ...outputs, { buffer: scratch, byteOffset: 0 }];
+  const launchOf = ({ entry, words, items, itemCost }: Pass): Launch => ({
+    kind: "launch",
+    entry: compiler.routine(entry),
+    words: Int32Array.from([...places.map(({ byteOffset }) => byteOffset), ...words]),
+    relocations: Int32Array.from(places.flatMap(({ buffer }, word) => [word, buffer])),
+    items,
+    itemCost,
+  });
+  const launches = passes.filter(({ items }) => items > 0).map(launchOf);
+  const byRows = scheduleRows(routine);
+  const touches = touchesOfRoutine(step, byRows);
+  if (!byRows || byRows.passes.length > 0) return { launches, scratchBytes, touches };
+  const { rows, grain, packing } = byRows;
+  const bandCost = CALL_COST + (packing ? PACKING_GRAINS * grain * rows.itemCost : 0);
+  return {
+    launches,
+    scratchBytes,
+    touches,
+    byRows: { ...launchOf(rows), leastItems: grain, bandCost },
+  };
 }

@@ -6,6 +6,8 @@ export interface WorkerData {
   readonly memory: WebAssembly.Memory;
   readonly routines: Uint8Array<ArrayBuffer>;
   readonly stackTop: number;
+  /** From 1 up, and less than the number of threads. */
+  readonly thread: number;
 }
 
 // The counters lie a cache line apart from each other, and from the description of the job.

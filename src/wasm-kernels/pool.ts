@@ -112,6 +112,7 @@ export class Pool {
         memory: this.heap.memory,
         routines: this.routineBytes(),
         stackTop: this.#stackTopOf(index),
+        thread: index + 1,
       };
       this.#workers.push(startWorker("pool-worker", data).on("error", report));
     } catch (error) {

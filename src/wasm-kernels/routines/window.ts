@@ -21,6 +21,6 @@ export function coveringSteps({ stride, dilation }: WindowAxis): { outputs: numb
   return { outputs: dilation / common, taps: stride / common };
 }
 
-function greatestCommonDivisor(a: number, b: number): number {
+export function greatestCommonDivisor(a: number, b: number): number {
   return b === 0 ? a : greatestCommonDivisor(b, a % b);
 }

@@ -1,0 +1,67 @@
+/** Compiles a plan for the CPU: its steps become launches, and those that share rows, band jobs. */
+import type { CheckStep, Plan } from "../kernel-ir/plan.js";
+import { placeByLifetime } from "../lowering/buffer-reuse.js";
+import { groupTasks } from "./bands/groups.js";
+import { bandJob } from "./bands/job.js";
+import type { Compiler } from "./compiler.js";
+import { compileStep, type Launch } from "./launches.js";
+
+/** All that a run needs. The scratch buffer goes by the number after the last of `buffers`. */
+export interface Program extends Omit<Plan, "steps"> {
+  readonly launches: readonly (Launch | CheckStep)[];
+  /** The scratch buffer holds this, and at other times `roomBytes` for each thread. */
+  readonly scratchBytes: number;
+  readonly roomBytes: number;
+}
+
+/** Any number of threads can run the program, to the same results. It suits `threads` best. */
+export function compilePlan(plan: Plan, compiler: Compiler, threads: number): Program {
+  const { buffers, results } = plan;
+  const scratch = buffers.length;
+  const tasks = plan.steps.map((step) => compileStep(step, compiler, scratch));
+  const groups = groupTasks(tasks, buffers);
+
+  const uses = groups.map((group) => group.tasks.flatMap(({ touches }) => touches));
+  const users = buffers.map(() => new Set<number>());
+  uses.forEach((touches, time) => touches.forEach(({ buffer }) => users[buffer].add(time)));
+  const inRooms = new Set<number>();
+  const launches: (Launch | CheckStep)[] = [];
+  let [scratchBytes, roomBytes] = [0, 0];
+  for (const group of groups) {
+    if (group.tasks.length === 1) {
+      launches.push(...group.tasks[0].launches);
+      scratchBytes = Math.max(scratchBytes, group.tasks[0].scratchBytes);
+      continue;
+    }
+    const own = [...group.passed].filter(
+      ([buffer]) => buffers[buffer].kind === "temporary" && users[buffer].size === 1,
+    );
+    for (const [buffer] of own) inRooms.add(buffer);
+    const job = bandJob(group, new Map(own), { compiler, threads, scratch });
+    launches.push(job.launch);
+    roomBytes = Math.max(roomBytes, job.roomBytes);
+  }
+  const program = {
+    buffers,
+    arenaBytes: plan.arenaBytes,
+    results,
+    launches,
+    scratchBytes,
+    roomBytes,
+  };
+  if (groups.every((group, i) => group.tasks.length === 1 && group.tasks[0] === tasks[i]))
+    return program;
+
+  // The members of a job run at one time, and so their buffers can no longer share memory.
+  const { offsets, size } = placeByLifetime(
+    uses.map((touches) => touches.map(({ buffer }) => buffer)),
+    (index) => {
+      const buffer = buffers[index];
+      return buffer.kind === "temporary" && !inRooms.has(index) ? buffer.bytes : undefined;
+    },
+  );
+  const moved = buffers.map((buffer, index) =>
+    buffer.kind === "temporary" ? { ...buffer, offset: offsets.get(index) ?? 0 } : buffer,
+  );
+  return { ...program, buffers: moved, arenaBytes: size };
+}
