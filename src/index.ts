@@ -12,6 +12,7 @@ export type { DType, TypedArray } from "./abstract/dtype.js";
 export { type ErrorCode, TraceFnError } from "./abstract/errors.js";
 export { spec, TensorSpec } from "./abstract/tensor-type.js";
 export { Tensor } from "./abstract/tensor.js";
+export * from "./formats/file-system/index.js";
 export type { Size, Sizes, TensorLike } from "./ops/core/call.js";
 export * from "./ops/functions.js";
 export {
