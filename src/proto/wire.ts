@@ -6,33 +6,42 @@ import { type Draft, type Int64, type Messages, SCHEMA } from "./schema.js";
 
 export const load: (name: string) => unknown = createRequire(import.meta.url);
 
-let root: Protobuf.Root | undefined;
+/** The messages of one .proto text, by the names that `Types` gives them. */
+export class Schema<Types> {
+  #root: Protobuf.Root | undefined;
 
-function typeOf(name: keyof Messages): Protobuf.Type {
-  root ??= (load("protobufjs") as typeof Protobuf).parse(SCHEMA, { keepCase: true }).root;
-  return root.lookupType(name);
-}
+  constructor(private readonly text: string) {}
 
-export function encode<Name extends keyof Messages>(
-  name: Name,
-  message: Draft<Messages[Name]>,
-): Uint8Array {
-  // The writer's buffer may be a slice of a shared pool.
-  return new Uint8Array(typeOf(name).encode(message).finish());
-}
+  typeOf(name: keyof Types & string): Protobuf.Type {
+    this.#root ??= (load("protobufjs") as typeof Protobuf).parse(this.text, {
+      keepCase: true,
+    }).root;
+    return this.#root.lookupType(name);
+  }
 
-/** Undefined if the bytes are not such a message. Its byte fields are views of `bytes`. */
-export function decode<Name extends keyof Messages>(
-  name: Name,
-  bytes: Uint8Array,
-): Messages[Name] | undefined {
-  const type = typeOf(name);
-  try {
-    return type.decode(bytes) as unknown as Messages[Name];
-  } catch {
-    return undefined;
+  encode<Name extends keyof Types & string>(name: Name, message: Draft<Types[Name]>): Uint8Array {
+    const writer = this.typeOf(name).encode(message as object);
+    // The writer's buffer may be a slice of a shared pool.
+    return new Uint8Array(writer.finish());
+  }
+
+  /** Undefined if the bytes are not such a message. Its byte fields are views of `bytes`. */
+  decode<Name extends keyof Types & string>(
+    name: Name,
+    bytes: Uint8Array,
+  ): Types[Name] | undefined {
+    const type = this.typeOf(name);
+    try {
+      return type.decode(bytes) as Types[Name];
+    } catch {
+      return undefined;
+    }
   }
 }
+
+export const graphSchema = new Schema<Messages>(SCHEMA);
+export const encode = graphSchema.encode.bind(graphSchema);
+export const decode = graphSchema.decode.bind(graphSchema);
 
 export type Bytes = Uint8Array | ArrayBuffer;
 
