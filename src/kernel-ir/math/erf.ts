@@ -37,12 +37,12 @@ const ERFC_SERIES = [
   3.741935476892098e-9,
 ];
 
-/** erf of a float64 within ±1. */
+/** erf within ±1. */
 function erfNearZero(x: Scalar): Scalar {
   return polynomial(x.mul(x), ERF_SERIES).mulAdd(x, x);
 }
 
-/** erfc of a float64 from ½ up. */
+/** erfc from ½ up. */
 function erfcTail(magnitude: Scalar): Scalar {
   const x = magnitude.min(28);
   const q = x.sub(3).div(x.add(3));
@@ -65,11 +65,16 @@ export function erf(x: Scalar): Scalar {
   return odd(x, (a) => a.lt(1).select(erfNearZero(a), x.like(1).sub(erfcTail(a))));
 }
 
-export function erfc(x: Scalar): Scalar {
-  const a = x.abs();
-  const ofMagnitude =
-    x.dtype === "float32"
-      ? roughErfc(a)
-      : a.lt(0.5).select(x.like(1).sub(erfNearZero(a)), erfcTail(a));
+function reflect(x: Scalar, ofMagnitude: Scalar): Scalar {
   return x.lt(0).select(x.like(2).sub(ofMagnitude), ofMagnitude);
+}
+
+/** erfc without any dtype wider than that of `x`. */
+export function erfcInPairs(x: Scalar): Scalar {
+  const a = x.abs();
+  return reflect(x, a.lt(0.5).select(x.like(1).sub(erfNearZero(a)), erfcTail(a)));
+}
+
+export function erfc(x: Scalar): Scalar {
+  return x.dtype === "float32" ? reflect(x, roughErfc(x.abs())) : erfcInPairs(x);
 }

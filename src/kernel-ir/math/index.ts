@@ -6,19 +6,31 @@
  */
 import { isHalf } from "../../abstract/dtype.js";
 import { type MathFunction, rewrite, type Scalar, type ScalarOp } from "../scalar.js";
-import { erf, erfc } from "./erf.js";
+import { erf, erfc, erfcInPairs } from "./erf.js";
 import { exp, expm1, sigmoid } from "./exp.js";
 import { float32ToHalf, halfToFloat32 } from "./half.js";
 import { acosh, asinh, atanh, cosh, sinh, tanh } from "./hyperbolic.js";
 import { acos, asin, atan, atan2 } from "./inverse-trigonometric.js";
 import { log, log1p } from "./log.js";
-import { pow } from "./pow.js";
-import { cos, sin, tan } from "./trigonometric.js";
+import { pow, powInPairs } from "./pow.js";
+import { IN_FLOAT32 } from "./quarter-turns-float32.js";
+import { IN_FLOAT64 } from "./quarter-turns.js";
+import { trigonometry } from "./trigonometric.js";
 
-const EXPANSIONS: Record<MathFunction, (...args: Scalar[]) => Scalar> = {
+type Expansions = Record<MathFunction, (...args: Scalar[]) => Scalar>;
+
+const EXPANSIONS: Expansions = {
   ...{ exp, expm1, log, log1p, pow, sigmoid, erf, erfc },
-  ...{ sin, cos, tan, asin, acos, atan, atan2 },
+  ...{ ...trigonometry(IN_FLOAT64), asin, acos, atan, atan2 },
   ...{ sinh, cosh, tanh, asinh, acosh, atanh },
+};
+
+/** The functions that take float32 through float64 have slower forms that do not. */
+const WITHOUT_FLOAT64: Expansions = {
+  ...EXPANSIONS,
+  ...trigonometry(IN_FLOAT32),
+  pow: powInPairs,
+  erfc: erfcInPairs,
 };
 
 function isMathFunction(op: ScalarOp): op is MathFunction {
@@ -34,8 +46,17 @@ function expandCast(cast: Scalar): Scalar {
 
 /** `root` with no math function in it, and no cast to or from a 16-bit float. */
 export function expandMath(root: Scalar): Scalar {
+  return expand(root, EXPANSIONS);
+}
+
+/** The same for an expression that has no float64, and must gain none. */
+export function expandMathWithoutFloat64(root: Scalar): Scalar {
+  return expand(root, WITHOUT_FLOAT64);
+}
+
+function expand(root: Scalar, expansions: Expansions): Scalar {
   return rewrite(root, (node) => {
-    if (isMathFunction(node.op)) return EXPANSIONS[node.op](...node.args);
+    if (isMathFunction(node.op)) return expansions[node.op](...node.args);
     return node.op === "cast" ? expandCast(node) : node;
   });
 }

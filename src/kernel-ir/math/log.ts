@@ -13,12 +13,15 @@ const LOG_SERIES = {
   ],
 };
 
-/** (2·atanh(s) - 2s - ⅔s³) / s⁵ in s², on the same interval, for 70 bits of the logarithm. */
-const WIDE_LOG_SERIES = [
-  0.3999999999999998, 0.28571428571443863, 0.22222222217780538, 0.18181818845467945,
-  0.15384558309700688, 0.13336269628150355, 0.1167566737327235, 0.11982761228219273,
-];
-const TWO_THIRDS_TAIL = 3.700743415417188e-17;
+/** (2·atanh(s) - 2s - ⅔s³) / s⁵ in s², on the same interval, for the bits that `wideLog` gives. */
+const WIDE_LOG_SERIES = {
+  float32: [2 / 5, 2 / 7, 2 / 9, 2 / 11, 2 / 13],
+  float64: [
+    0.3999999999999998, 0.28571428571443863, 0.22222222217780538, 0.18181818845467945,
+    0.15384558309700688, 0.13336269628150355, 0.1167566737327235, 0.11982761228219273,
+  ],
+};
+const TWO_THIRDS_TAIL = { float32: 2 / 3 - Math.fround(2 / 3), float64: 3.700743415417188e-17 };
 
 const SQRT_HALF_BITS = { float32: 0x3f3504f3n, float64: 0x3fe6a09e667f3bcdn };
 
@@ -85,14 +88,17 @@ export function log1p(x: Scalar): Scalar {
   return x.eq(0).select(x, isUnusual(sum).selectRare(withSpecialValues(sum, usual), usual));
 }
 
-/** The logarithm of a float64 to about 65 bits. The head alone holds the special values. */
+/** The logarithm to about 12 more bits than `x` has. The head alone holds the special values. */
 export function wideLog(x: Scalar): Wide {
   const { n, f } = reduce(x);
   const s = divide(widen(f), orderedSum(f.like(2), f));
   const square = multiply(s, s);
-  const higher = polynomial(square.head, WIDE_LOG_SERIES).mulAdd(square.head, TWO_THIRDS_TAIL);
+  const higher = polynomial(square.head, pick(WIDE_LOG_SERIES, x)).mulAdd(
+    square.head,
+    pick(TWO_THIRDS_TAIL, x),
+  );
   const series = multiply(multiply(square, s), orderedSum(f.like(2 / 3), higher));
-  const [ln2Head, ln2Tail] = LN2.float64;
+  const [ln2Head, ln2Tail] = pick(LN2, x);
   const small = n.mulAdd(ln2Tail, s.tail.mulAdd(2, series.tail));
   const sum = add(add({ head: n.mul(ln2Head), tail: small }, s.head.mul(2)), series.head);
   const { head, tail } = normalize(sum);

@@ -5,8 +5,13 @@ import { clamp, inFloat64, timesSignOf } from "./float.js";
 import { log, wideLog } from "./log.js";
 import { multiply, widen } from "./wide.js";
 
-function powOfMagnitude(base: Scalar, y: Scalar): Scalar {
-  if (base.dtype === "float64") return wideExp(multiply(wideLog(base), widen(y)));
+type PowOfMagnitude = (base: Scalar, y: Scalar) => Scalar;
+
+function inPairs(base: Scalar, y: Scalar): Scalar {
+  return wideExp(multiply(wideLog(base), widen(y)));
+}
+
+function throughFloat64(base: Scalar, y: Scalar): Scalar {
   return inFloat64(base, (x) => roughExp(clamp(log(x).mul(y.cast("float64")), 200)));
 }
 
@@ -14,9 +19,9 @@ function isWhole(x: Scalar): Scalar {
   return x.trunc().eq(x);
 }
 
-function generalPow(x: Scalar, y: Scalar): Scalar {
+function generalPow(x: Scalar, y: Scalar, ofMagnitude: PowOfMagnitude): Scalar {
   const base = x.abs();
-  const magnitude = powOfMagnitude(base, y);
+  const magnitude = ofMagnitude(base, y);
   const ofWhole = isWhole(y.mul(0.5)).select(magnitude, timesSignOf(magnitude, x));
   const ofFraction = x.lt(0).and(x.gt(-Infinity)).select(NaN, magnitude);
   const isOne = y
@@ -26,9 +31,18 @@ function generalPow(x: Scalar, y: Scalar): Scalar {
   return isOne.select(1, isWhole(y).select(ofWhole, ofFraction));
 }
 
-export function pow(x: Scalar, y: Scalar): Scalar {
+function powWith(x: Scalar, y: Scalar, ofMagnitude: PowOfMagnitude): Scalar {
   // Squares, cubes and their derivatives are most of the powers that models take.
   const isShortProduct = y.eq(1).or(y.eq(2)).or(y.eq(3));
   const product = x.mul(y.ge(2).select(x, 1)).mul(y.ge(3).select(x, 1));
-  return isShortProduct.not().selectRare(generalPow(x, y), product);
+  return isShortProduct.not().selectRare(generalPow(x, y, ofMagnitude), product);
+}
+
+export function pow(x: Scalar, y: Scalar): Scalar {
+  return powWith(x, y, x.dtype === "float32" ? throughFloat64 : inPairs);
+}
+
+/** A power without any dtype wider than that of `x`. */
+export function powInPairs(x: Scalar, y: Scalar): Scalar {
+  return powWith(x, y, inPairs);
 }

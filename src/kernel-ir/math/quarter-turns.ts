@@ -10,6 +10,13 @@ export interface QuarterTurns {
   readonly r: Wide;
 }
 
+/** Two ways to reduce a positive angle: a quick one up to `limit`, and one for the rest. */
+export interface Reduction {
+  readonly limit: number;
+  moderate(angle: Scalar): QuarterTurns;
+  huge(angle: Scalar): QuarterTurns;
+}
+
 /** What `Math.PI / 2` lacks. */
 export const HALF_PI_TAIL = 6.123233995736766e-17;
 
@@ -19,11 +26,8 @@ const HALF_PI_TERMS = {
   float64: [1.5707963267341256, 6.077100506303966e-11, 2.0222662487111665e-21, 8.4784276603689e-32],
 };
 
-/** The greatest angle that `reduceModerate` takes. */
-export const MODERATE = 2 ** 20;
-
 /** The fraction of 2/π, in digits of 24 bits. */
-const TWO_OVER_PI = [
+export const TWO_OVER_PI = [
   0xa2f983, 0x6e4e44, 0x1529fc, 0x2757d1, 0xf534dd, 0xc0db62, 0x95993c, 0x439041, 0xfe5163,
   0xabdebb, 0xc561b7, 0x246e3a, 0x424dd2, 0xe00649, 0x2eea09, 0xd1921c, 0xfe1deb, 0x1cb129,
   0xa73ee8, 0x8235f5, 0x2ebb44, 0x84e99c, 0x7026b4, 0x5f7e41, 0x3991d6, 0x398353, 0x39f49c,
@@ -31,7 +35,7 @@ const TWO_OVER_PI = [
   0x27cb09, 0xb74f46, 0x3f669e, 0x5fea2d, 0x7527ba, 0xc7ebe5, 0xf17b3d, 0x0739f7, 0x8a5292,
   0xea6bfb, 0x5fb11f, 0x8d5d08, 0x560330,
 ];
-const DIGIT_BITS = 24;
+export const DIGIT_BITS = 24;
 /** Enough digits for the float64 nearest to a multiple of π/2, which is 2⁻⁶¹ from it. */
 const WINDOW = 9;
 
@@ -42,7 +46,7 @@ function toPrecisionOf(angle: Scalar, rounded: Scalar, r: Wide): QuarterTurns {
 }
 
 /** Cody and Waite's method: subtracts n·π/2 a term at a time. */
-export function reduceModerate(angle: Scalar): QuarterTurns {
+function reduceModerate(angle: Scalar): QuarterTurns {
   const x = angle.cast("float64");
   const rounded = x.mulAdd(2 / Math.PI, rounderFor(x));
   const n = rounded.sub(rounderFor(x));
@@ -70,7 +74,7 @@ function skipWholeTurns(angle: Scalar): { x: Scalar; digits: Scalar[] } {
 }
 
 /** Payne and Hanek's method, for a positive angle: sums exact products with 2/π, modulo 4. */
-export function reduceHuge(angle: Scalar): QuarterTurns {
+function reduceHuge(angle: Scalar): QuarterTurns {
   const { x, digits } = skipWholeTurns(angle);
   const halves = split(x);
   let rounded = x.like(rounderFor(x));
@@ -87,3 +91,5 @@ export function reduceHuge(angle: Scalar): QuarterTurns {
   const halfPi = { head: x.like(Math.PI / 2), tail: x.like(HALF_PI_TAIL) };
   return toPrecisionOf(angle, rounded, normalize(multiply(fraction, halfPi)));
 }
+
+export const IN_FLOAT64: Reduction = { limit: 2 ** 20, moderate: reduceModerate, huge: reduceHuge };

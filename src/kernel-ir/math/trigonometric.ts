@@ -1,7 +1,7 @@
 /** Sine, cosine and tangent. */
 import type { Scalar } from "../scalar.js";
 import { odd, pick, polynomial } from "./float.js";
-import { MODERATE, type QuarterTurns, reduceHuge, reduceModerate } from "./quarter-turns.js";
+import { type QuarterTurns, type Reduction } from "./quarter-turns.js";
 import { divide, narrow, normalize, orderedSum, type Wide } from "./wide.js";
 
 /** (sin r - r) / r³ in r², for |r| ≤ π/4. */
@@ -34,9 +34,12 @@ function sinAndCos({ head, tail }: Wide): [sin: Wide, cos: Wide] {
   ];
 }
 
-function ofQuarterTurns(magnitude: Scalar, evaluate: (angle: QuarterTurns) => Scalar): Scalar {
-  const huge = evaluate(reduceHuge(magnitude));
-  return magnitude.gt(MODERATE).selectRare(huge, evaluate(reduceModerate(magnitude)));
+function ofQuarterTurns(
+  magnitude: Scalar,
+  { limit, moderate, huge }: Reduction,
+  evaluate: (angle: QuarterTurns) => Scalar,
+): Scalar {
+  return magnitude.gt(limit).selectRare(evaluate(huge(magnitude)), evaluate(moderate(magnitude)));
 }
 
 function sinInQuadrant(quadrant: Scalar, r: Wide): Scalar {
@@ -56,14 +59,26 @@ function tanInQuadrant({ quadrant, r }: QuarterTurns): Scalar {
   return isEven.select(ratio, ratio.neg());
 }
 
-export function sin(x: Scalar): Scalar {
-  return odd(x, (a) => ofQuarterTurns(a, ({ quadrant, r }) => sinInQuadrant(quadrant, r)));
+function sin(x: Scalar, reduction: Reduction): Scalar {
+  return odd(x, (a) =>
+    ofQuarterTurns(a, reduction, ({ quadrant, r }) => sinInQuadrant(quadrant, r)),
+  );
 }
 
-export function cos(x: Scalar): Scalar {
-  return ofQuarterTurns(x.abs(), ({ quadrant, r }) => sinInQuadrant(quadrant.add(1), r));
+function cos(x: Scalar, reduction: Reduction): Scalar {
+  return ofQuarterTurns(x.abs(), reduction, ({ quadrant, r }) => sinInQuadrant(quadrant.add(1), r));
 }
 
-export function tan(x: Scalar): Scalar {
-  return odd(x, (a) => ofQuarterTurns(a, tanInQuadrant));
+function tan(x: Scalar, reduction: Reduction): Scalar {
+  return odd(x, (a) => ofQuarterTurns(a, reduction, tanInQuadrant));
+}
+
+export function trigonometry(
+  reduction: Reduction,
+): Record<"sin" | "cos" | "tan", (x: Scalar) => Scalar> {
+  return {
+    sin: (x) => sin(x, reduction),
+    cos: (x) => cos(x, reduction),
+    tan: (x) => tan(x, reduction),
+  };
 }
