@@ -44,7 +44,7 @@ void convolve(const ConvolutionArgs<T>& args, u32 begin, u32 end) {
     u32 width, gathered_end;
     const T* patch;
     multiply_tile<T>(
-        tile, panels_of(args.buffers.packed, tiling, group), tiling.depth,
+        tile, panels_of(args.buffers, tiling, group), tiling.depth,
         [&](Range depth) {
           pixel = Pixel::at(args.window, tile.rows.begin);
           width = ceil_div(depth.size(), LANES<T>) * LANES<T> + SLACK;

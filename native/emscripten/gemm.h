@@ -234,10 +234,15 @@ class StripReader {
 };
 
 // Where the panels of one product start among those of a batch.
+INLINE u32 panels_start(const Tiling& tiling, u32 batch, u32 panel_columns) {
+  return batch * ceil_div(tiling.columns, panel_columns) * panel_columns * tiling.depth;
+}
+
+// The panels of one product, or null if the right operand is not packed.
 template <class T>
-INLINE T* panels_of(T* packed, const Tiling& tiling, u32 batch) {
-  const u32 columns = ceil_div(tiling.columns, PANEL_COLUMNS<T>) * PANEL_COLUMNS<T>;
-  return packed ? packed + batch * columns * tiling.depth : nullptr;
+INLINE T* panels_of(const ProductBuffers<T>& buffers, const Tiling& tiling, u32 batch) {
+  if (!buffers.is_packed) return nullptr;
+  return const_cast<T*>(buffers.b) + panels_start(tiling, batch, PANEL_COLUMNS<T>);
 }
 
 // Computes one tile, whose depth is not zero. `packed` is null, or holds the whole right operand in

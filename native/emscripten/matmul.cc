@@ -21,10 +21,6 @@ struct MatMulArgs {
   Strides a, b, result;
   u32 batch_rank;
   BatchAxis batch_axes[];  // The innermost first.
-
-  T* packed_for(const Tile& tile) const {
-    return panels_of(buffers.packed, tiling, shares_b ? 0 : tile.batch);
-  }
 };
 
 // The matrices of one product.
@@ -54,12 +50,13 @@ struct Product {
   }
 };
 
-// Writes `buffers.packed`. The tiling has one row.
+// Writes all of `b` to the output as panels. The tiling has one row.
 template <class T>
 void pack_right(const MatMulArgs<T>& args, u32 begin, u32 end) {
   args.tiling.for_each(begin, end, [&](const Tile& tile) {
     const Matrix<T> source = Product<T>(args, tile).b.from(tile.depth.begin, tile.columns.begin);
-    Panels<T>::within(args.packed_for(tile), args.tiling.depth, tile.depth, tile.columns)
+    T* panels = args.buffers.output + panels_start(args.tiling, tile.batch, PANEL_COLUMNS<T>);
+    Panels<T>::within(panels, args.tiling.depth, tile.depth, tile.columns)
         .pack(0, source, tile.depth.size());
   });
 }
@@ -71,7 +68,8 @@ void matmul_packed(const MatMulArgs<T>& args, u32 begin, u32 end) {
   args.tiling.for_each(begin, end, [&](const Tile& tile) {
     const Product<T> product(args, tile);
     multiply_tile<T>(
-        tile, args.packed_for(tile), args.tiling.depth,
+        tile, panels_of(args.buffers, args.tiling, args.shares_b ? 0 : tile.batch),
+        args.tiling.depth,
         [&](Range depth) {
           reader.start(product.a.from(tile.rows.begin, depth.begin), tile.rows.size(),
                        depth.size());

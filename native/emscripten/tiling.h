@@ -48,8 +48,8 @@ struct ProductBuffers {
   const T* b;
   T* output;
   T* parts;
-  // All of `b` as panels, or null. Where it is given, `b` is not read.
-  T* packed;
+  // Whether `b` holds the panels that `pack_right` writes.
+  u32 is_packed;
 
   // The array of the output's shape that a tile writes to.
   T* result(const Tiling& tiling, const Tile& tile) const {

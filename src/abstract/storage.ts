@@ -57,6 +57,8 @@ export class Storage extends Payload {
   wasSpilled = false;
   /** The device that they belong to, even while JavaScript holds them. Null is the CPU. */
   home: Home | null = null;
+  /** How often a device could have used another form of the bytes, since they last changed. */
+  demand = 0;
   #derived: Map<unknown, Storage> | undefined;
 
   constructor(byteLength: number, host: Uint8Array | null) {
@@ -85,6 +87,7 @@ export class Storage extends Payload {
   /** A device is about to write over the bytes, so every other copy of them is out of date. */
   dropCopies(): void {
     this.host = null;
+    this.demand = 0;
     this.#derived?.forEach((form) => form.release());
     this.#derived = undefined;
   }

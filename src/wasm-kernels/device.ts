@@ -5,6 +5,7 @@ import { WasmExecutable } from "./executable.js";
 import { hasWideSimd, setWideSimd } from "./features.js";
 import { MAX_HEAP_BYTES } from "./heap.js";
 import { Machine } from "./machine.js";
+import { loadWithPackedWeights } from "./packed-weights.js";
 
 const MAX_THREADS = 256;
 const MIN_HEAP_BYTES = 2 ** 24;
@@ -17,7 +18,7 @@ export function machine(): Machine {
 }
 
 export const wasmDevice: Device = {
-  load: (plan) => new WasmExecutable(plan, machine()),
+  load: (plan) => loadWithPackedWeights(plan, (variant) => new WasmExecutable(variant, machine())),
   store: (array) => machine().residency.store(array),
 };
 

@@ -13,6 +13,7 @@ import {
 } from "../../src/abstract/dtype.js";
 import type { Routine } from "../../src/kernel-ir/routine.js";
 import { scheduleRoutine, scheduleRows } from "../../src/wasm-kernels/routines/index.js";
+import type { Pass, StagedRoutine } from "../../src/wasm-kernels/routines/schedule.js";
 
 export interface Buffer {
   readonly dtype: DenseDType;
@@ -71,19 +72,21 @@ interface Run {
   readonly last: number;
   /** Whether to run each pass as several ranges, last first. */
   readonly splits: boolean;
-  /** Whether to pack the second input first, and then hide it, where the schedule allows. */
+  /** Whether to pack the second input first, where the schedule allows. */
   readonly packs?: boolean;
   /** Whether to go by rows, where the routine can. */
   readonly byRows?: boolean;
 }
 
-function scheduleOf(routine: Routine, { byRows }: Run) {
+function scheduleOf(routine: StagedRoutine, { byRows }: Run) {
   const banded = byRows && scheduleRows(routine);
   return banded ? { ...banded, passes: [...banded.passes, banded.rows] } : scheduleRoutine(routine);
 }
 
 function run(routine: Routine, inputs: Buffer[], outputs: Buffer[], options: Run) {
-  const { scratchBytes, passes, packing } = scheduleOf(routine, options);
+  const schedule = scheduleOf(routine, options);
+  const { scratchBytes, packing } = schedule;
+  let { passes } = schedule;
   const guards: Uint8Array[] = [];
   let top = END;
   const allocate = (size: number, alignment: number) => {
@@ -109,12 +112,8 @@ function run(routine: Routine, inputs: Buffer[], outputs: Buffer[], options: Run
   const pointers = [...sources, ...results].map((array) => array.byteOffset);
   pointers.push(allocate(scratchBytes, 64));
 
-  const packed = options.packs && packing && allocate(packing.bytes, 64);
-  for (const pass of packed ? [packing.pass, ...passes] : passes) {
-    const { entry, words, items } = pass;
+  const launch = ({ entry, words, items }: Pass, pointers: number[]) => {
     const args = [...pointers, ...words];
-    if (packed) args[pointers.length] = packed;
-    if (packed && pass !== packing.pass) args[1] = END;
     const address = allocate(4 * args.length, 4);
     new Uint32Array(memory.buffer, address, args.length).set(args);
     for (let end = items; end > 0;) {
@@ -122,7 +121,18 @@ function run(routine: Routine, inputs: Buffer[], outputs: Buffer[], options: Run
       options.entries[entry](address, begin, end);
       end = begin;
     }
+  };
+  if (options.packs && packing) {
+    const packed = allocate(packing.bytes, 64);
+    launch(packing.pass, [END, pointers[1], packed, END]);
+    const restored = packing.original?.unpack(bytes.subarray(packed, packed + packing.bytes));
+    if (restored) {
+      expectSame(new STORAGE_ARRAYS[inputs[1].dtype](restored.buffer), sources[1], routine);
+    }
+    pointers[1] = packed;
+    ({ passes } = scheduleOf({ ...routine, stage: "packed" }, options));
   }
+  for (const pass of passes) launch(pass, pointers);
   expect(guards.every((guard) => guard.every((byte) => byte === POISON))).toBe(true);
   inputs.forEach((input, i) => expectSame(sources[i], elementsOf(input), routine));
   return results.map((result) => result.slice());

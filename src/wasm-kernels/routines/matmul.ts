@@ -39,6 +39,8 @@ const MOST_DIRECT_ROWS = 8;
 const LEAST_COLUMNS_FOR_PANELS = 4;
 const LEAST_DEPTH_FOR_DOTS = 8;
 
+/** While a factor is packed both of its forms exist, so a larger one is left as it is. */
+export const MOST_PACKED_BYTES = 2 ** 25;
 const PANEL_BYTES = 32;
 const PACK: Method = {
   entry: "pack_right",
@@ -75,7 +77,30 @@ export function packingOf(routine: MatMulRoutine): Packing | undefined {
     PACK,
     words,
   );
-  return { key: `${pass.entry} ${pass.words}`, bytes, pass };
+  const isDense = batches === 1 && ((column === 1 && row === n) || (row === 1 && column === k));
+  const original = {
+    bytes: k * n * byteWidth(dtype),
+    unpack: (packed: Uint8Array) => unpack(packed, routine),
+  };
+  return { key: `${pass.entry} ${pass.words}`, bytes, pass, ...(isDense && { original }) };
+}
+
+/** It may be called at any time, and so runs nothing on the device. */
+function unpack(packed: Uint8Array, { dtype, n, k, b }: MatMulRoutine): Uint8Array {
+  const panels = new Int32Array(packed.buffer, packed.byteOffset, packed.length / 4);
+  const words = byteWidth(dtype) / 4;
+  const width = PANEL_BYTES / byteWidth(dtype);
+  const plain = new Int32Array(k * n * words);
+  for (let first = 0, from = 0; first < n; first += width) {
+    const columns = Math.min(width, n - first);
+    for (let row = 0; row < k; row++, from += width * words) {
+      for (let i = 0; i < columns; i++) {
+        const to = (row * b.row + (first + i) * b.column) * words;
+        for (let word = 0; word < words; word++) plain[to + word] = panels[from + i * words + word];
+      }
+    }
+  }
+  return new Uint8Array(plain.buffer);
 }
 
 interface Arrangement {

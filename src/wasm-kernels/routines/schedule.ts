@@ -1,3 +1,5 @@
+import type { Routine } from "../../kernel-ir/routine.js";
+
 /**
  * One parallel pass of a routine. `entry` is exported by `native/emscripten/` as
  * `void entry(const Args* args, uint32_t begin, uint32_t end)`, and is called on any threads with
@@ -20,20 +22,24 @@ export interface Schedule {
 }
 
 /**
- * A form of a routine's second input that it reads faster. Using it is up to the caller, and changes
- * no bit of the result. The first of the `words` of every pass, this one's too, is then to be
- * replaced by the address of `bytes` bytes, aligned like any buffer. `pass` fills them, and reads
- * only the second input. The other passes then do not read that input.
- *
- * Left at 0, that word makes each call pack what it needs for itself, which takes about as long as
- * computing eight more rows.
+ * A form of a routine's second input that it reads faster, to the same bits. Without it each call
+ * packs what it needs for itself, which takes about as long as computing eight more rows.
  */
 export interface Packing {
   /** Equal keys give equal bytes from the same input. */
   readonly key: string;
   readonly bytes: number;
+  /** Reads the second input, and writes the packed form as the output. */
   readonly pass: Pass;
+  /** Set if the input is a dense array of `bytes`, all of which `unpack` can restore. */
+  readonly original?: { readonly bytes: number; unpack(packed: Uint8Array): Uint8Array };
 }
+
+/**
+ * A routine that has a `Packing` can run as two. The stage `pack` gives the packed form, and the
+ * stage `packed` takes that for its second input.
+ */
+export type StagedRoutine = Routine & { readonly stage?: "pack" | "packed" };
 
 /**
  * How a routine runs band by band. After `passes`, which prepare the scratch buffer and read only

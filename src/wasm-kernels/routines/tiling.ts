@@ -33,8 +33,12 @@ const COST_OF_A_RESULT = 0.3;
 /** Tiles are whole numbers of register blocks. */
 const GRAIN: Box = { rows: 4, columns: 16, depth: 4 };
 
-/** The first word of every pass: see `Packing`. */
-const NOT_PACKED = 0;
+/** The first word of every pass says whether the second input is packed. */
+const [NOT_PACKED, PACKED] = [0, 1];
+
+export function fromPacked(pass: Pass): Pass {
+  return { ...pass, words: [PACKED, ...pass.words.slice(1)] };
+}
 
 /** The method of `gemm.h`. Cutting rows packs the right operand again, so it comes in two steps. */
 export function packedMethod(entry: string, dtype: DenseDType): Method {
