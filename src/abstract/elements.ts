@@ -1,4 +1,5 @@
 /** Conversions between JavaScript values and the bytes of a dense tensor. */
+import { cloneBytes, isLarge } from "./bytes.js";
 import {
   byteWidth,
   type DenseDType,
@@ -48,12 +49,13 @@ function encoderOf(dtype: DenseDType): (value: Element) => number | bigint {
 
 /** A copy of the elements. The 16-bit floats come as float32, which holds them exactly. */
 export function decodeElements(bytes: Uint8Array, dtype: DenseDType): TypedArray {
-  const { buffer, byteOffset, length } = bytes;
+  const isCloned = isLarge(bytes) && !isHalf(dtype);
+  const { buffer, byteOffset, length } = isCloned ? cloneBytes(bytes) : bytes;
   const stored = new STORAGE_ARRAYS[dtype](
     buffer as ArrayBuffer,
     byteOffset,
     length / byteWidth(dtype),
   );
-  if (!isHalf(dtype)) return stored.slice();
+  if (!isHalf(dtype)) return isCloned ? stored : stored.slice();
   return Float32Array.from(stored as Uint16Array, (bits) => decodeHalf(bits, dtype));
 }

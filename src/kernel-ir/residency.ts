@@ -1,101 +1,31 @@
 /**
- * Memory without disposal, for any device. No finalizer runs inside a synchronous loop, so a device
- * cannot learn that a tensor was dropped. Its memory is a cache instead: past a budget, the buffers
- * that were used least recently move out to JavaScript arrays, which the collector does reclaim,
- * and return when used.
+ * Memory without disposal, for any device. No finalizer runs inside a synchronous loop, so nothing
+ * tells a device that a tensor was dropped. Past a budget, it takes a census of the large buffers,
+ * and frees those that have been collected. For the rest its memory is a cache: the least recently
+ * used move out to JavaScript arrays, which the collector does reclaim, and return when used.
  */
 import { TraceFnError } from "../abstract/errors.js";
-import { type Residence, Storage } from "../abstract/storage.js";
+import { Storage } from "../abstract/storage.js";
+import { Census, promptCollection } from "./census.js";
+import type { DeviceMemory } from "./device-memory.js";
+import { Lease, MIN_WEIGHT, Queue, Resident } from "./residents.js";
 
-/** The first `byteLength` bytes of a room. */
-export interface Contents<Room> {
-  readonly room: Room;
-  readonly byteLength: number;
-}
+export type { Contents, DeviceMemory } from "./device-memory.js";
 
-/** A device's memory, which it hands out as `Room`s. */
-export interface DeviceMemory<Room> {
-  /** As a message calls it. */
-  readonly name: string;
-  /** The most bytes that it can hold. */
-  readonly limit: number;
-  /** The room for buffers that have never returned from a spill. Most of them are garbage. */
-  readonly budget: number;
-  /** How much more than it must a spill takes, so that a dear round trip serves many buffers. */
-  readonly spillBatch: number;
-  /** Null when the memory is full. */
-  allocate(bytes: number): Room | null;
-  free(room: Room): void;
-  write(room: Room, bytes: Uint8Array): void;
-  /** The bytes, valid until the device next runs or allocates. */
-  view(contents: Contents<Room>): Uint8Array;
-  /** Copies that JavaScript owns, each with a buffer of its own. */
-  copyOut(batch: readonly Contents<Room>[]): Uint8Array[];
-}
-
-/** A buffer that did return stays, until this many budgets have been allocated without its use. */
+/** A proven buffer stays, until this many budgets have been allocated without its being used. */
 const PATIENCE = 8;
-/** What a buffer weighs at least, which bounds the number of objects that keep track of them. */
-export const MIN_WEIGHT = 2 ** 12;
-
-class Resident<Room> implements Residence, Contents<Room> {
-  older: Resident<Room> | null = null;
-  newer: Resident<Room> | null = null;
-  /** The run that used it last, and how much had been allocated by then. */
-  run = 0;
-  clock = 0;
-  readonly byteLength: number;
-  readonly weight: number;
-
-  constructor(
-    readonly memory: DeviceMemory<Room>,
-    readonly queue: Queue<Room>,
-    readonly storage: Storage,
-    readonly room: Room,
-  ) {
-    this.byteLength = storage.byteLength;
-    this.weight = Math.max(MIN_WEIGHT, storage.byteLength);
-    queue.push(this);
-  }
-
-  view(): Uint8Array {
-    return this.memory.view(this);
-  }
-
-  free(): void {
-    this.queue.remove(this);
-    this.memory.free(this.room);
-  }
-}
-
-/** Residents, from the least to the most recently used. */
-class Queue<Room> {
-  oldest: Resident<Room> | null = null;
-  newest: Resident<Room> | null = null;
-  weight = 0;
-
-  push(resident: Resident<Room>): void {
-    resident.older = this.newest;
-    resident.newer = null;
-    if (this.newest) this.newest.newer = resident;
-    else this.oldest = resident;
-    this.newest = resident;
-    this.weight += resident.weight;
-  }
-
-  remove({ older, newer, weight }: Resident<Room>): void {
-    if (older) older.newer = newer;
-    else this.oldest = newer;
-    if (newer) newer.older = older;
-    else this.newest = older;
-    this.weight -= weight;
-  }
-}
+/** Spilling a smaller buffer costs about as little as counting it. */
+const MIN_WATCHED_BYTES = 2 ** 15;
 
 /** Decides which buffers lie in one device's memory. A buffer lies on one device at most. */
 export class Residency<Room> {
-  readonly #unproven = new Queue<Room>();
+  /** New buffers, which the census watches or does not. */
+  readonly #watched = new Queue<Room>();
+  readonly #unwatched = new Queue<Room>();
+  /** Those that have shown themselves to be in use, as by returning from a spill. */
   readonly #proven = new Queue<Room>();
+  readonly #census = new Census<Lease<Room>>();
+  #countedAt = 0;
   #run = 0;
   #clock = 0;
 
@@ -117,8 +47,8 @@ export class Residency<Room> {
     if (resident === null) return;
     resident.run = this.#run;
     resident.clock = this.#clock;
-    resident.queue.remove(resident);
-    resident.queue.push(resident);
+    resident.isUsed = true;
+    resident.moveTo(resident.queue);
   }
 
   /** Brings the bytes here, from JavaScript or from another device, if they are not here. */
@@ -149,8 +79,7 @@ export class Residency<Room> {
     const { memory } = this;
     let room = memory.allocate(bytes);
     // Spilling everything would not help a request that the memory could never meet.
-    while (room === null && bytes <= memory.limit) {
-      if (!this.#spill(this.#unproven, 1) && !this.#spill(this.#proven, 1)) break;
+    while (room === null && bytes <= memory.limit && this.#evict()) {
       room = memory.allocate(bytes);
     }
     if (room !== null) return room;
@@ -160,58 +89,116 @@ export class Residency<Room> {
   /** Empties the memory of buffers, so that those which return lie side by side. Not during a run. */
   spillAll(): void {
     this.beginRun();
-    while (this.#spill(this.#unproven, 1) || this.#spill(this.#proven, 1));
+    while (this.#evict());
   }
 
   #residentOf({ residence }: Storage): Resident<Room> | null {
-    const resident = residence as Resident<Room> | null;
+    const resident = (residence as Lease<Room> | null)?.resident;
     return resident?.memory === this.memory ? resident : null;
   }
 
   #makeRoom(bytes: number): Room {
-    const [unproven, proven, { budget }] = [this.#unproven, this.#proven, this.memory];
-    const excess = unproven.weight + bytes - budget;
-    if (excess > 0) this.#spill(unproven, excess);
+    const [watched, unwatched, proven] = [this.#watched, this.#unwatched, this.#proven];
+    const { budget } = this.memory;
+    if (watched.weight > budget / 2 && this.#clock - this.#countedAt > budget / 2) {
+      // The collector has often run by itself.
+      this.#freeCollected();
+      if (watched.weight > budget / 4) this.#collect();
+      this.#proveUnused();
+      if (watched.weight > budget) this.#spill(watched, watched.weight - budget);
+    }
+    if (unwatched.weight > budget / 2) this.#spill(unwatched, unwatched.weight - budget / 2);
     const expiry = this.#clock - PATIENCE * budget;
     while (proven.oldest && proven.oldest.clock < expiry && this.#spill(proven, 1, expiry));
     return this.reserve(bytes);
   }
 
   #settle(storage: Storage, room: Room): Storage {
-    const queue = storage.wasSpilled ? this.#proven : this.#unproven;
-    const resident = new Resident(this.memory, queue, storage, room);
-    if (queue === this.#unproven) this.#clock += resident.weight;
+    const { byteLength, wasSpilled } = storage;
+    const isWatched = byteLength >= MIN_WATCHED_BYTES && this.#census.isPossible;
+    const queue = wasSpilled ? this.#proven : isWatched ? this.#watched : this.#unwatched;
+    const resident = new Resident(this.memory, queue, room, byteLength);
+    const lease = (storage.residence = new Lease(storage, resident, this.#census));
+    if (isWatched) this.#census.enrol(lease);
+    else resident.storage = storage;
+    if (!wasSpilled) this.#clock += resident.weight;
     resident.run = this.#run;
     resident.clock = this.#clock;
-    storage.residence = resident;
     return storage;
   }
 
+  #collect(): Lease<Room>[] {
+    promptCollection();
+    return this.#freeCollected();
+  }
+
+  /** Frees the buffers whose storage has been collected, and gives the others that are watched. */
+  #freeCollected(): Lease<Room>[] {
+    this.#countedAt = this.#clock;
+    const survivors = this.#census.survivors();
+    if (survivors === undefined) return [];
+    const alive = new Set(survivors.map(({ resident }) => resident));
+    for (const resident of [...this.#proven.toArray(), ...this.#watched.toArray()]) {
+      if (!resident.storage && !alive.has(resident) && resident.run !== this.#run) resident.free();
+    }
+    return survivors;
+  }
+
+  /** What is kept before its first use, as weights are while a model loads, is no garbage. */
+  #proveUnused(): void {
+    for (const resident of this.#watched.toArray().filter(({ isUsed }) => !isUsed)) {
+      resident.clock = this.#clock;
+      resident.moveTo(this.#proven);
+    }
+  }
+
+  /** Spilling needs the storages. All are taken at once, since a census is too dear for each. */
+  #stopWatching(): void {
+    for (const lease of this.#collect()) {
+      this.#census.withdraw(lease);
+      lease.resident.storage = lease.storage;
+    }
+  }
+
+  /** Gives up some buffer. False when there is none but what the current run uses. */
+  #evict(): boolean {
+    return [this.#watched, this.#unwatched, this.#proven].some((queue) => this.#spill(queue, 1));
+  }
+
   /**
-   * Spills the oldest buffers that were last used `before` that time, up to `weight` and a batch.
+   * Frees the oldest buffers that were last used `before` that time, up to `weight` and a batch.
    * False when there is none but what the current run uses.
    */
-  #spill({ oldest }: Queue<Room>, weight: number, before = Infinity): boolean {
-    const leaving: Resident<Room>[] = [];
-    let left = weight + this.memory.spillBatch;
-    for (let next = oldest; next && left > 0; next = next.newer) {
-      if (next.run === this.#run || next.clock >= before) break;
-      leaving.push(next);
-      left -= next.weight;
+  #spill(queue: Queue<Room>, weight: number, before = Infinity): boolean {
+    const full = queue.weight;
+    const due = (): Resident<Room>[] => {
+      const residents = [];
+      let left = weight + this.memory.spillBatch;
+      for (let next = queue.oldest; next && left > 0 && next.clock < before; next = next.newer) {
+        if (next.run === this.#run) continue;
+        residents.push(next);
+        left -= next.weight;
+      }
+      return residents;
+    };
+    let leaving = due();
+    if (leaving.some(({ storage }) => storage === null)) {
+      this.#stopWatching();
+      leaving = due().filter(({ storage }) => storage !== null);
     }
-    this.#copyOut(leaving.filter(({ storage }) => storage.host === null));
+    this.#copyOut(leaving.filter(({ storage }) => storage!.host === null));
     for (const resident of leaving) {
-      resident.storage.wasSpilled = true;
-      resident.storage.residence = null;
+      resident.storage!.wasSpilled = true;
+      resident.storage!.residence = null;
       resident.free();
     }
-    return leaving.length > 0;
+    return leaving.length > 0 || queue.weight < full;
   }
 
   #copyOut(batch: readonly Resident<Room>[]): void {
     if (batch.length === 0) return;
     try {
-      this.memory.copyOut(batch).forEach((bytes, i) => (batch[i].storage.host = bytes));
+      this.memory.copyOut(batch).forEach((bytes, i) => (batch[i].storage!.host = bytes));
     } catch (error) {
       if (error instanceof TraceFnError) throw error;
       throw exhausted("JavaScript has no memory left to take over a tensor", batch[0].byteLength);

@@ -1,8 +1,10 @@
+import { copyBytes } from "../abstract/bytes.js";
 import type { TypedArray } from "../abstract/dtype.js";
 import { allocateElements } from "../abstract/elements.js";
 import { Storage } from "../abstract/storage.js";
 import type { Block } from "../kernel-ir/allocator.js";
-import { MIN_WEIGHT, Residency } from "../kernel-ir/residency.js";
+import { Residency } from "../kernel-ir/residency.js";
+import { MIN_WEIGHT } from "../kernel-ir/residents.js";
 import type { Heap } from "./heap.js";
 
 /** The residency of the WASM heap, where a room is an address. */
@@ -18,15 +20,13 @@ export class HeapResidency extends Residency<Block> {
 
   /** A copy of `array`. A large one goes straight into the heap, if that has room to spare. */
   store(array: TypedArray): Storage {
-    const { heap } = this;
     const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
-    const belongsInHeap =
-      bytes.length > MIN_WEIGHT && bytes.length <= Math.min(heap.budget, heap.limit / 4);
+    const belongsInHeap = bytes.length > MIN_WEIGHT && bytes.length <= this.heap.limit / 4;
     this.beginRun();
     const storage = belongsInHeap
       ? this.create(bytes.length)
       : Storage.of(allocateElements("uint8", bytes.length));
-    storage.view().set(bytes);
+    copyBytes(storage.view(), bytes);
     return storage;
   }
 

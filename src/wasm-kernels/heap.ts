@@ -1,3 +1,4 @@
+import { cloneBytes, copyBytes } from "../abstract/bytes.js";
 import { Allocator, type Block } from "../kernel-ir/allocator.js";
 import type { Contents, DeviceMemory } from "../kernel-ir/residency.js";
 
@@ -41,7 +42,7 @@ export class Heap implements DeviceMemory<Block> {
   }
 
   write({ address }: Block, bytes: Uint8Array): void {
-    this.bytesAt(address, bytes.length).set(bytes);
+    copyBytes(this.bytesAt(address, bytes.length), bytes);
   }
 
   view({ room, byteLength }: Contents<Block>): Uint8Array {
@@ -49,7 +50,7 @@ export class Heap implements DeviceMemory<Block> {
   }
 
   copyOut(batch: readonly Contents<Block>[]): Uint8Array[] {
-    return batch.map((contents) => this.view(contents).slice());
+    return batch.map((contents) => cloneBytes(this.view(contents)));
   }
 
   bytesAt(address: number, length: number): Uint8Array {
