@@ -22,6 +22,9 @@ const EXPM1_SERIES = {
 /** eʳ on the same interval, for float32. It spends an ULP to save a term. */
 const EXP_SERIES = [1, 0.99999946, 0.49999136, 0.16668114, 0.041899476, 0.008265912];
 
+/** Below this, eˣ rounds to a float32 of 0. */
+const UNDERFLOW = -104;
+
 /** x = n·ln 2 + r. */
 interface Reduced {
   /** A float whose lowest bits are the exponent field of 2ⁿ. */
@@ -66,7 +69,10 @@ export function exp(x: Scalar): Scalar {
   const { exponent, r } = reduce(x);
   const significand = polynomial(r, EXP_SERIES);
   const usual = significand.mul(powerOfTwo(exponent));
-  return isExtreme(x).selectRare(scaleExtreme(significand, exponent, x), usual);
+  // Masked scores are far below zero, and far from rare.
+  const vanishes = x.lt(UNDERFLOW);
+  const isRare = vanishes.select(false, isExtreme(x));
+  return isRare.selectRare(scaleExtreme(significand, exponent, x), vanishes.select(0, usual));
 }
 
 /** eˣ to the 28 bits that a float32 result needs, for a float64 `x` within ±700. */

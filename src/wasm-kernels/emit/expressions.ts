@@ -34,11 +34,20 @@ export class Scope {
 
   /** Emits what is missing of `node`, and gives the locals that hold it. */
   compute(node: Scalar): Vectors {
-    const known = this.#find((scope) => scope.#values.get(node));
-    if (known) return known;
-    const vectors = this.#emit(node);
-    this.#values.set(node, vectors);
-    return vectors;
+    return Scope.computeInEach([this], node)[0];
+  }
+
+  /**
+   * Computes `node` in sibling scopes, one operation at a time in all of them. The processor then
+   * has other work at hand while it waits for each result. With `escape`, rare choices are left
+   * out: the code branches to that label when it meets one.
+   */
+  static computeInEach(scopes: readonly Scope[], node: Scalar, escape?: string): Vectors[] {
+    const known = scopes.map((scope) => scope.#find((around) => around.#values.get(node)));
+    if (known.every((vectors) => vectors !== undefined)) return known;
+    const results = Scope.#emit(scopes, node, escape);
+    scopes.forEach((scope, i) => scope.#values.set(node, results[i]));
+    return results;
   }
 
   /** A leaf as this scope reads it. */
@@ -55,12 +64,15 @@ export class Scope {
     return pick(this) ?? (this.outer && this.outer.#find(pick));
   }
 
-  #emit(node: Scalar): Vectors {
-    if (node.op === "literal") return this.#constant(node);
-    if (node.op === "selectRare") return this.#selectRare(node);
-    if (READ_LEAVES.has(node.op)) return this.keep(this.read(node));
-    const args = node.args.map((arg) => this.compute(arg));
-    return this.keep(instructionsFor(node, args, this.features));
+  static #emit(scopes: readonly Scope[], node: Scalar, escape?: string): Vectors[] {
+    if (node.op === "literal") return scopes.map((scope) => scope.#constant(node));
+    if (node.op === "selectRare") return Scope.#selectRare(scopes, node, escape);
+    if (READ_LEAVES.has(node.op)) return scopes.map((scope) => scope.keep(scope.read(node)));
+    const args = node.args.map((arg) => Scope.computeInEach(scopes, arg, escape));
+    return scopes.map((scope, i) => {
+      const own = args.map((arg) => arg[i]);
+      return scope.keep(instructionsFor(node, own, scope.features));
+    });
   }
 
   #constant({ value, dtype }: Scalar): Vectors {
@@ -70,19 +82,25 @@ export class Scope {
     return eachVector(dtype, () => local[0]);
   }
 
-  #selectRare(node: Scalar): Vectors {
+  /** One branch serves all the scopes. */
+  static #selectRare(scopes: readonly Scope[], node: Scalar, escape?: string): Vectors[] {
+    const [{ writer, features }] = scopes;
     const [condition, rare, usual] = node.args;
-    const [mask, otherwise] = [this.compute(condition), this.compute(usual)];
-    const result = this.keep(otherwise);
-    this.writer.when(`(v128.any_true ${mask[0]})`, () => {
-      const chosen = instructionsFor(
-        node,
-        [mask, this.nested().compute(rare), otherwise],
-        this.features,
-      );
-      chosen.forEach((vector, part) => this.writer.set(result[part], vector));
+    const masks = Scope.computeInEach(scopes, condition, escape);
+    const isTaken = `(v128.any_true ${masks.flat().reduce((a, b) => `(v128.or ${a} ${b})`)})`;
+    if (escape) {
+      writer.line(`(br_if ${escape} ${isTaken})`);
+      return Scope.computeInEach(scopes, usual, escape);
+    }
+    const results = Scope.computeInEach(scopes, usual).map((vectors, i) => scopes[i].keep(vectors));
+    writer.when(isTaken, () => {
+      const inner = scopes.map((scope) => scope.nested());
+      Scope.computeInEach(inner, rare).forEach((vectors, i) => {
+        const chosen = instructionsFor(node, [masks[i], vectors, results[i]], features);
+        chosen.forEach((vector, part) => writer.set(results[i][part], vector));
+      });
     });
-    return result;
+    return results;
   }
 }
 

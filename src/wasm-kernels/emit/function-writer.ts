@@ -43,6 +43,14 @@ export class FunctionWriter {
     this.when(condition, () => this.doWhile(condition, body));
   }
 
+  /** `body` gets the label that leaves it. */
+  block(body: (exit: string) => void): void {
+    const label = `$block${this.#labels++}`;
+    this.line(`(block ${label}`);
+    body(label);
+    this.line(")");
+  }
+
   toString(): string {
     return [...this.#locals, ...this.#lines].join("\n");
   }

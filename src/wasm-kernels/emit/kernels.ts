@@ -4,11 +4,10 @@ import { identityOf } from "../../kernel-ir/compute.js";
 import {
   combine,
   type Kernel,
-  type MapKernel,
   type ReduceKernel,
   type ScatterKernel,
 } from "../../kernel-ir/kernel.js";
-import { costOf, literal, Scalar } from "../../kernel-ir/scalar.js";
+import { literal, nodesOf, rewrite, Scalar } from "../../kernel-ir/scalar.js";
 import type { Combiner } from "../../kernel-ir/value.js";
 import type { Cursor, Group } from "./cursor.js";
 import type { Scope } from "./expressions.js";
@@ -19,13 +18,14 @@ import { legalize } from "./legalize.js";
 import { LoopFrame } from "./loop-frame.js";
 import { loadRun, loadSplat, storeLane, storeRun } from "./memory-access.js";
 
-/** A body this cheap is unrolled: the loop's own work, or one accumulator, would hold it up. */
-const MAX_UNROLLED_COST = 12;
+/** About how many operations one turn of a loop may have. It bounds the time to compile it. */
+const MAX_UNROLLED_SIZE = 400;
+const MAX_VECTORS_A_TURN = 4;
 
 export function emitKernel(kernel: Kernel, features: Features): string {
   const expressions = kernel.kind === "scatter" ? [kernel.body, kernel.at] : [kernel.body];
   const frame = new LoopFrame(kernel, expressions.map(legalize), features);
-  if (kernel.kind === "map") emitMap(frame, kernel);
+  if (kernel.kind === "map") emitMap(frame);
   else if (kernel.kind === "scatter") emitScatter(frame, kernel);
   else if (kernel.acrossLanes) emitRowReduction(frame, kernel);
   else emitColumnReduction(frame, kernel);
@@ -36,19 +36,24 @@ export function emitKernel(kernel: Kernel, features: Features): string {
 ${code})${code.includes("$remainder") ? REMAINDER_FUNCTION : ""})`;
 }
 
-function unrollFactor({ body, accesses }: Kernel): number {
-  if (costOf(body) > MAX_UNROLLED_COST || accesses.some(({ stride }) => stride === "apart"))
-    return 1;
-  return isWide(body.dtype) ? 2 : 4;
+/** How many groups a turn computes: one alone would wait for its own results, or for the loop. */
+function unrollFactor({ kernel, roots: [body] }: LoopFrame): number {
+  if (kernel.accesses.some(({ stride }) => stride === "apart")) return 1;
+  const usual = rewrite(body, (node) => (node.op === "selectRare" ? node.args[2] : node));
+  const operations = nodesOf(usual).filter(({ args }) => args.length > 0);
+  const vectors = [body, ...operations].some(({ dtype }) => isWide(dtype)) ? 2 : 1;
+  let groups = MAX_VECTORS_A_TURN / vectors;
+  while (groups > 1 && groups * vectors * operations.length > MAX_UNROLLED_SIZE) groups /= 2;
+  return groups;
 }
 
-function emitMap(frame: LoopFrame, kernel: MapKernel): void {
+function emitMap(frame: LoopFrame): void {
   const [body] = frame.roots;
   frame.walk(true, (cursor, length) => {
     const row = frame.rowScope(cursor);
-    frame.sweep(cursor, length, unrollFactor(kernel), (groups) => {
-      for (const group of groups)
-        cursor.write(frame.scopeAt(row, cursor, group).compute(body), group);
+    frame.sweep(cursor, length, unrollFactor(frame), (turn) => {
+      const values = frame.computeAt(row, cursor, turn, body);
+      turn.groups.forEach((group, i) => cursor.write(values[i], group));
     });
   });
 }
@@ -62,6 +67,14 @@ function combineVectors(
 ): Vectors {
   const [a, b] = values.map((vectors) => scope.bind(new Scalar("operand", like.dtype), vectors));
   return scope.compute(legalize(combine(combiner, a, b)));
+}
+
+/** In pairs, so that few of the steps wait for one another. */
+function combineAll(scope: Scope, kernel: ReduceKernel, values: readonly Vectors[]): Vectors {
+  if (values.length === 1) return values[0];
+  const halves = [values.slice(0, values.length / 2), values.slice(values.length / 2)];
+  const totals = halves.map((half) => combineAll(scope, kernel, half));
+  return combineVectors(scope, kernel.combiner, kernel.body, ...totals);
 }
 
 /** Locals that collect the results of a reduction, one set of lanes for each group. */
@@ -96,21 +109,16 @@ class Accumulators {
 function emitRowReduction(frame: LoopFrame, kernel: ReduceKernel): void {
   const [body] = frame.roots;
   const { dtype } = body;
-  const unroll = unrollFactor(kernel);
   frame.walk(false, (cursor) => {
     const row = frame.rowScope(cursor);
-    const totals = new Accumulators(row, kernel, unroll);
-    frame.sweep(cursor, frame.sizes[kernel.rank], unroll, (groups) => {
-      for (const group of groups) {
-        const scope = frame.scopeAt(row, cursor, group);
-        const term = group.count
-          ? realLanes(scope, group.count).select(body, totals.identity)
-          : body;
-        totals.add(group.index, scope.compute(term));
-      }
+    const totals = new Accumulators(row, kernel, 1);
+    frame.sweep(cursor, frame.sizes[kernel.rank], unrollFactor(frame), (turn) => {
+      const [{ count }] = turn.groups;
+      const scope = row.nested();
+      const term = count ? realLanes(scope, count).select(body, totals.identity) : body;
+      totals.add(0, combineAll(scope, kernel, frame.computeAt(scope, cursor, turn, term)));
     });
-    const [total, ...others] = totals.locals;
-    for (const other of others) totals.add(0, other);
+    const [total] = totals.locals;
     for (const distance of [2, 1]) {
       totals.add(
         0,
@@ -133,14 +141,14 @@ function emitColumnReduction(frame: LoopFrame, kernel: ReduceKernel): void {
     roots: [body],
   } = frame;
   frame.walk(true, (cursor, length) => {
-    frame.sweep(cursor, length, unrollFactor(kernel), (groups) => {
+    frame.sweep(cursor, length, unrollFactor(frame), (turn) => {
+      const { groups } = turn;
       const totals = new Accumulators(frame.scope.nested(), kernel, groups.length);
       const column = cursor.fork();
       const left = writer.local("i32", frame.sizes[kernel.rank]);
       writer.doWhile(left, () => {
-        for (const group of groups) {
-          totals.add(group.index, frame.scopeAt(frame.scope, column, group).compute(body));
-        }
+        const terms = frame.computeAt(frame.scope, column, turn, body);
+        terms.forEach((value, i) => totals.add(i, value));
         column.pointers.forEach((pointer, i) =>
           writer.increase(pointer, frame.strides[kernel.rank][i]),
         );
@@ -180,7 +188,7 @@ function emitScatter(frame: LoopFrame, { combiner }: ScatterKernel): void {
   };
   frame.walk(true, (cursor, length) => {
     const row = frame.rowScope(cursor);
-    frame.sweep(cursor, length, 1, ([group]) =>
+    frame.sweep(cursor, length, 1, ({ groups: [group] }) =>
       scatterGroup(frame.scopeAt(row, cursor, group), cursor, group),
     );
   });

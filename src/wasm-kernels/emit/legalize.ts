@@ -1,5 +1,6 @@
 /** Rewrites the scalar operations that WASM SIMD lacks, or that would trap, into ones that it has. */
 import { isBigInt, isFloat, isInteger, isUnsigned } from "../../abstract/dtype.js";
+import { bitsOf, formatOf } from "../../kernel-ir/math/float.js";
 import { expandMath } from "../../kernel-ir/math/index.js";
 import { apply, literal, rewrite, Scalar } from "../../kernel-ir/scalar.js";
 
@@ -16,7 +17,11 @@ function legalizeNode(node: Scalar): Scalar {
       if (dtype === "bool") return a.ne(0);
       return a.dtype === "bool" ? a.select(literal(1, dtype), 0) : node;
     case "abs":
+      // The engine would build the mask anew for each instruction, where a constant is kept.
+      if (isFloat(dtype)) return bitsOf(a).and(~formatOf(a).signBit).bitcast(dtype);
       return isUnsigned(dtype) ? a : node;
+    case "neg":
+      return isFloat(dtype) ? bitsOf(a).xor(formatOf(a).signBit).bitcast(dtype) : node;
     case "floor":
     case "ceil":
     case "trunc":

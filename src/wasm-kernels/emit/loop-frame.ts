@@ -1,15 +1,22 @@
 /** What the loop templates share: a kernel's arguments, and the walk over a range of its turns. */
 import { sequence } from "../../abstract/shape.js";
 import type { Kernel } from "../../kernel-ir/kernel.js";
-import type { Scalar } from "../../kernel-ir/scalar.js";
+import { nodesOf, type Scalar } from "../../kernel-ir/scalar.js";
 import { accessWord, loopCount, uniformWord } from "./arguments.js";
 import { Cursor, type Group } from "./cursor.js";
 import { hoist, Scope } from "./expressions.js";
 import { FunctionWriter, i32 } from "./function-writer.js";
 import type { Features } from "./instructions.js";
-import { eachVector, isWide, LANES } from "./lanes.js";
+import { eachVector, isWide, LANES, type Vectors } from "./lanes.js";
 
 const [ARGS, BEGIN, END] = ["(local.get $args)", "(local.get $begin)", "(local.get $end)"];
+
+/** What one turn of the vectorised loop computes. */
+export interface Turn {
+  readonly groups: readonly Group[];
+  /** Where it may go, before it has had any effect, to have its groups done one by one. */
+  readonly escape?: string;
+}
 
 export class LoopFrame {
   readonly writer = new FunctionWriter();
@@ -45,6 +52,12 @@ export class LoopFrame {
     return outer.nested((leaf, scope) =>
       leaf.op === "uniform" ? this.scope.read(leaf) : cursor.read(leaf, group, scope),
     );
+  }
+
+  /** The value of `node` for each of `groups`, with their instructions interleaved. */
+  computeAt(outer: Scope, cursor: Cursor, { groups, escape }: Turn, node: Scalar): Vectors[] {
+    const scopes = groups.map((group) => this.scopeAt(outer, cursor, group));
+    return Scope.computeInEach(scopes, node, escape);
   }
 
   /** A scope that holds what stays the same along the vectorised loop. */
@@ -87,18 +100,30 @@ export class LoopFrame {
     });
   }
 
-  /** Moves `cursor` over `length` turns: `unroll` groups at a time, then one, then a partial one. */
-  sweep(cursor: Cursor, length: string, unroll: number, visit: (groups: Group[]) => void): void {
+  /** Moves `cursor` over `length` elements: `unroll` groups a turn, then one, then a partial one. */
+  sweep(cursor: Cursor, length: string, unroll: number, visit: (turn: Turn) => void): void {
     const { writer } = this;
     const left = writer.local("i32", length);
-    for (const groups of new Set([unroll, 1])) {
-      writer.while(`(i32.ge_u ${left} ${i32(groups * LANES)})`, () => {
-        visit(sequence(0, groups).map((index) => ({ index })));
+    const atLeast = (groups: number): string => `(i32.ge_u ${left} ${i32(groups * LANES)})`;
+    const turns = (condition: string, groups: number, escape?: string): void =>
+      writer.while(condition, () => {
+        visit({ groups: sequence(0, groups).map((index) => ({ index })), escape });
         cursor.advance(groups);
         writer.increase(left, i32(-groups * LANES));
       });
+    if (unroll > 1 && this.roots.flatMap(nodesOf).some(({ op }) => op === "selectRare")) {
+      // Rare choices within the unrolled loop would cost it its registers and its interleaving.
+      writer.doWhile(atLeast(1), () => {
+        writer.block((escape) => turns(atLeast(unroll), unroll, escape));
+        const afterTurn = `(i32.sub ${left} ${i32(unroll * LANES)})`;
+        const inLastGroup = `(i32.and ${left} ${i32(LANES - 1)})`;
+        const stop = writer.local("i32", `(select ${afterTurn} ${inLastGroup} ${atLeast(unroll)})`);
+        turns(`(i32.gt_u ${left} ${stop})`, 1);
+      });
+    } else {
+      for (const groups of new Set([unroll, 1])) turns(atLeast(groups), groups);
     }
-    writer.when(left, () => visit([{ index: 0, count: left }]));
+    writer.when(left, () => visit({ groups: [{ index: 0, count: left }] }));
   }
 
   #word(index: number): string {
