@@ -7,7 +7,7 @@ import type { Entry } from "./code.js";
 import type { Compiler } from "./compiler.js";
 import { accessWord, packArguments } from "./emit/arguments.js";
 import { scheduleRoutine, scheduleRows } from "./routines/index.js";
-import type { Pass } from "./routines/schedule.js";
+import type { Pass, StagedRoutine } from "./routines/schedule.js";
 
 /** Roughly the nanoseconds that one element spends in one simple instruction. */
 const INSTRUCTION_COST = 0.05;
@@ -17,6 +17,8 @@ const SCATTERED_COST = 8;
 const CALL_COST = 60;
 /** Packing a product's right factor costs as much as this many of its grains of rows. */
 const PACKING_GRAINS = 2;
+/** The same for bringing a packed one into the cache. */
+const READING_GRAINS = 0.25;
 
 export interface Launch {
   readonly kind: "launch";
@@ -88,9 +90,12 @@ function routineTask(step: RoutineStep, compiler: Compiler, scratch: number): Ta
   const launches = passes.filter(({ items }) => items > 0).map(launchOf);
   const byRows = scheduleRows(routine);
   const touches = touchesOfRoutine(step, byRows);
-  if (!byRows || byRows.passes.length > 0) return { launches, scratchBytes, touches };
+  // Through its scratch, a routine adds up in another order, and bands must change no result.
+  if (!byRows || scratchBytes > 0) return { launches, scratchBytes, touches };
   const { rows, grain, packing } = byRows;
-  const bandCost = CALL_COST + (packing ? PACKING_GRAINS * grain * rows.itemCost : 0);
+  const isPacked = (routine as StagedRoutine).stage === "packed";
+  const grains = packing ? PACKING_GRAINS : isPacked ? READING_GRAINS : 0;
+  const bandCost = CALL_COST + grains * grain * rows.itemCost;
   return {
     launches,
     scratchBytes,

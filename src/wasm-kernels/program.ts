@@ -19,7 +19,7 @@ export function compilePlan(plan: Plan, compiler: Compiler, threads: number): Pr
   const { buffers, results } = plan;
   const scratch = buffers.length;
   const tasks = plan.steps.map((step) => compileStep(step, compiler, scratch));
-  const groups = groupTasks(tasks, buffers);
+  const groups = groupTasks(tasks, buffers, threads);
 
   const uses = groups.map((group) => group.tasks.flatMap(({ touches }) => touches));
   const users = buffers.map(() => new Set<number>());

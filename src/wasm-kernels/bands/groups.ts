@@ -1,6 +1,6 @@
 /**
  * Finds the tasks that can run together, band of rows by band of rows, so that what one writes is
- * still in the cache when the next reads it. The groups depend on the plan alone.
+ * still in the cache when the next reads it. That changes no bit of any result.
  */
 import type { PlanBuffer } from "../../kernel-ir/plan.js";
 import type { Task } from "../launches.js";
@@ -13,11 +13,11 @@ const MAX_MEMBERS = 32;
 const WINDOW = 8;
 /** In nanoseconds. Cheaper work stays in the cache, and on one thread, as it is. */
 const LEAST_COST = 8_000;
-/** A group must fall into a band for each such cost, up to `ENOUGH_BANDS`, or threads would idle. */
+/** A group must fall into a band for each such cost, up to a few a thread, or threads would idle. */
 const COST_OF_A_BAND = 40_000;
-const ENOUGH_BANDS = 6;
-/** With fewer rows than this, an odd one out is too much of the work. */
-const EVEN_ROWS = 12;
+const ENOUGH_BANDS_A_THREAD = 3;
+/** How much of the threads' time is used at least, when the rows do not divide among them. */
+const LEAST_BALANCE = 0.92;
 /** How much those bands may add to the work. */
 const MAX_OVERHEAD = 0.2;
 
@@ -90,13 +90,17 @@ export class Group {
     return false;
   }
 
-  get runsWell(): boolean {
+  runsWellOn(threads: number): boolean {
     const { tasks, rows, cost, bandCost, mostBands } = this;
-    if (tasks.length > MAX_MEMBERS) return false;
-    const needed = Math.max(2, Math.min(ENOUGH_BANDS, Math.floor(cost / COST_OF_A_BAND)));
-    const isEven = rows >= EVEN_ROWS || rows % 2 === 0;
-    const isThrifty = needed * bandCost <= MAX_OVERHEAD * Math.max(cost, LEAST_COST);
-    return isEven && isThrifty && mostBands >= needed;
+    const wanted = Math.max(2, Math.floor(cost / COST_OF_A_BAND));
+    const needed = Math.min(wanted, ENOUGH_BANDS_A_THREAD * threads);
+    const busy = Math.min(wanted, threads);
+    return (
+      tasks.length <= MAX_MEMBERS &&
+      mostBands >= needed &&
+      rows >= LEAST_BALANCE * busy * Math.ceil(rows / busy) &&
+      needed * bandCost <= MAX_OVERHEAD * Math.max(cost, LEAST_COST)
+    );
   }
 
   get #isCheck(): boolean {
@@ -134,12 +138,16 @@ class Memory {
 }
 
 /** In an order in which they can run. A group of one task is no band job. */
-export function groupTasks(tasks: readonly Task[], buffers: readonly PlanBuffer[]): Group[] {
+export function groupTasks(
+  tasks: readonly Task[],
+  buffers: readonly PlanBuffer[],
+  threads: number,
+): Group[] {
   const memory = new Memory(buffers);
   const groups: Group[] = [];
   for (const task of tasks) {
     const alone = Group.of(task, memory);
-    if (!joinEarlier(groups, alone)) groups.push(alone);
+    if (!joinEarlier(groups, alone, threads)) groups.push(alone);
   }
   return groups.flatMap((group) =>
     group.cost < LEAST_COST ? group.tasks.map((task) => Group.of(task, memory)) : group,
@@ -147,14 +155,14 @@ export function groupTasks(tasks: readonly Task[], buffers: readonly PlanBuffer[
 }
 
 /** Adds `next` to a group whose data it shares. That moves last if `next` needs a later one too. */
-function joinEarlier(groups: Group[], next: Group): boolean {
+function joinEarlier(groups: Group[], next: Group, threads: number): boolean {
   let mustMove = false;
   for (let i = groups.length - 1; i >= 0 && i >= groups.length - WINDOW; i--) {
     const group = groups[i];
     if (!next.conflictsWith(group)) continue;
     const isStuck = mustMove && groups.slice(i + 1).some((later) => group.conflictsWith(later));
     const joined = isStuck ? undefined : group.followedBy(next);
-    if (joined?.runsWell) {
+    if (joined?.runsWellOn(threads)) {
       groups.splice(i, 1);
       groups.splice(mustMove ? groups.length : i, 0, joined);
       return true;
