@@ -34,7 +34,7 @@ function describeBytes(bytes: Uint8Array): string {
   if (nodes.length > 0 && nodes.every(({ name, op }) => NAME.test(name) && NAME.test(op))) {
     return "they look like a GraphDef";
   }
-  const model = decode("SavedModel", bytes);
+  const model = decode("SavedModelOutline", bytes);
   if (model?.schema_version === 1 && model.meta_graphs.length > 0) {
     return "they look like a SavedModel";
   }

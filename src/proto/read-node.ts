@@ -52,7 +52,7 @@ export function outputNames(def: NodeDef, { op, outputs }: Node, callees: Callee
   return args.map(({ name }) => name);
 }
 
-function readAttrs(op: Op, given: AttrReader, callees: Callees): Attrs {
+export function readAttrs(op: Pick<Op, "attrs">, given: AttrReader, callees: Callees = new Map()): Attrs {
   const resolve = (name: AttrValue): AttrValue =>
     Array.isArray(name) ? (name.map(resolve) as Graph[]) : callees.get(name as string)!.graph;
   const values = Object.entries(op.attrs).map(([name, form]) => {

@@ -1,5 +1,17 @@
 /** The parts of TensorFlow's protobuf messages that tracefn reads and writes. */
 
+/** The names that text and JSON give the dtypes, from number 1 on. */
+// prettier-ignore
+const DATA_TYPES = [
+  "FLOAT", "DOUBLE", "INT32", "UINT8", "INT16", "INT8", "STRING", "COMPLEX64", "INT64", "BOOL",
+  "QINT8", "QUINT8", "QINT32", "BFLOAT16", "QINT16", "QUINT16", "UINT16", "COMPLEX128", "HALF",
+  "RESOURCE", "VARIANT", "UINT32", "UINT64", "FLOAT8_E5M2", "FLOAT8_E4M3FN", "FLOAT8_E4M3FNUZ",
+  "FLOAT8_E4M3B11FNUZ", "FLOAT8_E5M2FNUZ", "INT4", "UINT4",
+];
+
+/** TensorFlow 1 adds this to the dtype of a tensor that refers to a variable. */
+export const REF_OFFSET = 100;
+
 /**
  * Maps are declared as the lists of entries that they are on the wire: the writer then decides
  * their order, and a key from a file never becomes the name of a property.
@@ -7,13 +19,18 @@
 export const SCHEMA = `
 syntax = "proto3";
 
+enum DataType {
+  DT_INVALID = 0;
+  ${DATA_TYPES.map((name, i) => `DT_${name} = ${i + 1}; DT_${name}_REF = ${i + 1 + REF_OFFSET};`).join("")}
+}
+
 message Shape {
   message Dim { int64 size = 1; }
   repeated Dim dim = 2;
   bool unknown_rank = 3;
 }
 message Tensor {
-  int32 dtype = 1;
+  DataType dtype = 1;
   Shape tensor_shape = 2;
   bytes tensor_content = 4;
   repeated float float_val = 5;
@@ -34,7 +51,7 @@ message Attr {
     repeated int64 i = 3;
     repeated float f = 4;
     repeated bool b = 5;
-    repeated int32 type = 6;
+    repeated DataType type = 6;
     repeated Shape shape = 7;
     repeated Tensor tensor = 8;
     repeated FunctionName func = 9;
@@ -45,7 +62,7 @@ message Attr {
     int64 i = 3;
     float f = 4;
     bool b = 5;
-    int32 type = 6;
+    DataType type = 6;
     Shape shape = 7;
     Tensor tensor = 8;
     FunctionName func = 10;
@@ -61,9 +78,9 @@ message Node {
   repeated AttrEntry attr = 5;
 }
 message Argument {
-  message Handle { int32 dtype = 1; Shape shape = 2; }
+  message Handle { DataType dtype = 1; Shape shape = 2; }
   string name = 1;
-  int32 type = 3;
+  DataType type = 3;
   string type_attr = 4;
   string number_attr = 5;
   string type_list_attr = 6;
@@ -103,9 +120,15 @@ message DebugInfo {
   repeated TraceEntry traces_by_id = 6;
 }
 
-// Just enough of these two to recognise them.
-message Graph { repeated Node node = 1; }
-message SavedModel { int32 schema_version = 1; repeated bytes meta_graphs = 2; }
+message Graph {
+  message Versions { int32 producer = 1; int32 min_consumer = 2; }
+  repeated Node node = 1;
+  Library library = 2;
+  Versions versions = 4;
+}
+
+// Just enough of it to recognise one.
+message SavedModelOutline { int32 schema_version = 1; repeated bytes meta_graphs = 2; }
 `;
 
 /** A 64-bit integer, which protobufjs reads as two halves. */
@@ -208,13 +231,19 @@ export interface DebugInfoProto {
   traces_by_id: Entry<TraceProto | null, Int64>[];
 }
 
+export interface GraphDef {
+  node: NodeDef[];
+  library: { function: FunctionDef[] } | null;
+  versions: { producer: number; min_consumer: number } | null;
+}
+
 export interface Messages {
   DebugInfo: DebugInfoProto;
   Tensor: TensorProto;
   Function: FunctionDef;
   Library: { function: FunctionDef[]; debug_info: Uint8Array };
-  Graph: { node: NodeDef[] };
-  SavedModel: { schema_version: number; meta_graphs: Uint8Array[] };
+  Graph: GraphDef;
+  SavedModelOutline: { schema_version: number; meta_graphs: Uint8Array[] };
 }
 
 /** A message to be written, which may leave any field out. */

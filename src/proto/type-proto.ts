@@ -2,7 +2,7 @@
 import type { DType } from "../abstract/dtype.js";
 import { invalid, unimplemented } from "../abstract/errors.js";
 import { checkShape, MAX_RANK, type PartialShape } from "../abstract/shape.js";
-import type { Draft, ShapeProto } from "./schema.js";
+import { type Draft, REF_OFFSET, type ShapeProto } from "./schema.js";
 import { toBigInt } from "./wire.js";
 
 const DTYPE_NUMBERS: Readonly<Record<DType, number>> = {
@@ -43,7 +43,7 @@ export function writeDType(dtype: DType): number {
 }
 
 export function readDType(number: number): DType {
-  const dtype = DTYPES.get(number);
+  const dtype = DTYPES.get(number) ?? DTYPES.get(number - REF_OFFSET);
   if (dtype) return dtype;
   const foreign = FOREIGN_DTYPES.get(number);
   if (foreign) throw unimplemented(`tracefn has no ${foreign} tensors. Use another dtype.`);

@@ -195,7 +195,7 @@ describe("refuses", () => {
     ["a GraphDef", encode("Graph", { node: [node("x", "Placeholder")] }), "GraphDef"],
     [
       "a SavedModel",
-      encode("SavedModel", { schema_version: 1, meta_graphs: [fromText("")] }),
+      encode("SavedModelOutline", { schema_version: 1, meta_graphs: [fromText("")] }),
       "SavedModel",
     ],
     ["a path", "model.pb", "Read the file"],

@@ -56,6 +56,8 @@ function isShape(value: unknown): boolean {
 }
 
 const int = single<number>("int", "an integer", Number.isInteger);
+const float = single<number>("float", "a number", (value) => typeof value === "number");
+const string = single<string>("string", "a string", (value) => typeof value === "string");
 const shape = single<PartialShape>("shape", "a shape", isShape);
 const func = single<AbstractFunction>("func", "a graph", (f) => f instanceof AbstractFunction);
 
@@ -64,12 +66,14 @@ export const attr = {
   bool: single<boolean>("bool", "a boolean", (value) => typeof value === "boolean"),
   int,
   /** Rounded to float32, as a FunctionDef stores it. */
-  float: single<number>("float", "a number", (value) => typeof value === "number"),
-  string: single<string>("string", "a string", (value) => typeof value === "string"),
+  float,
+  string,
   shape,
   tensor: single<EagerTensor>("tensor", "a tensor", (value) => value instanceof EagerTensor),
   func,
   ints: listOf<readonly number[]>(int()),
+  floats: listOf<readonly number[]>(float()),
+  strings: listOf<readonly string[]>(string()),
   types: listOf<readonly DType[]>(choice("type", ALL_DTYPES)()),
   shapes: listOf<readonly PartialShape[]>(shape()),
   funcs: listOf<readonly AbstractFunction[]>(func()),
