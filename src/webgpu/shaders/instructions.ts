@@ -30,13 +30,13 @@ function onFloats(args: readonly string[], node: Scalar): Instructions {
   const rounded = (name: string): string => `withSignOf(${name}(${a}), ${a})`;
   return {
     add: `pin(${a} + ${b})`,
-    // A compiler takes x - x for 0.
-    sub: `pin(${a} - ${a === b ? `pin(${b})` : b})`,
+    // A compiler takes x - x and x + -x for 0, however it comes by the two.
+    sub: `pin(${a} - ${doubtful.includes(b) ? `pin(${b})` : b})`,
+    neg: `pin(bitcast<f32>(bitcast<u32>(${a}) ^ 0x80000000u))`,
     mul: `pin(${a} * ${b})`,
     div: `divideFloats(${a}, ${b})`,
     rem: `remainderOfFloats(${a}, ${b})`,
     mulAdd: `pin(fma(${a}, ${b}, ${c}))`,
-    neg: `bitcast<f32>(bitcast<u32>(${a}) ^ 0x80000000u)`,
     abs: `bitcast<f32>(magnitudeBits(${a}))`,
     min: `select(min(${a}, ${b}), notANumber(), ${hasNaN})`,
     max: `select(max(${a}, ${b}), notANumber(), ${hasNaN})`,

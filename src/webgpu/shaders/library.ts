@@ -26,20 +26,27 @@ fn fmaRoundsOnce() -> bool {
   return fma(x, x, pin(-1.00048828125)) > 0.0;
 }
 
+fn closerOf(rough: f32, residual: f32, corrected: f32, newResidual: f32) -> f32 {
+  let isCloser = magnitudeBits(newResidual) < magnitudeBits(residual);
+  return select(rough, corrected, fmaRoundsOnce() & isFiniteNotZero(corrected) & isCloser);
+}
+
 fn divideFloats(dividend: f32, divisor: f32) -> f32 {
   // The reciprocal of a greater divisor is subnormal.
   let scale = select(1.0, 0.25, magnitudeBits(divisor) > 0x7e800000u);
   let a = pin(dividend * scale);
   let b = pin(divisor * scale);
   let rough = pin(a / b);
-  let corrected = pin(fma(pin(fma(-rough, b, a)), pin(1.0 / b), rough));
-  return select(rough, corrected, fmaRoundsOnce() & isFiniteNotZero(corrected));
+  let residual = pin(fma(-rough, b, a));
+  let corrected = pin(fma(residual, pin(1.0 / b), rough));
+  return closerOf(rough, residual, corrected, fma(-corrected, b, a));
 }
 
 fn squareRoot(x: f32) -> f32 {
   let rough = pin(sqrt(x));
-  let corrected = pin(fma(pin(fma(-rough, rough, x)), pin(0.5 * inverseSqrt(x)), rough));
-  let root = select(rough, corrected, fmaRoundsOnce() & isFiniteNotZero(corrected));
+  let residual = pin(fma(-rough, rough, x));
+  let corrected = pin(fma(residual, pin(0.5 * inverseSqrt(x)), rough));
+  let root = closerOf(rough, residual, corrected, fma(-corrected, corrected, x));
   return select(select(x, root, isFiniteNotZero(x)), notANumber(), bitcast<u32>(x) > 0x80000000u);
 }
 

@@ -1,5 +1,5 @@
 /** Reads and writes the operands of a loop step, at any turn of its loops. */
-import { byteWidth, type DenseDType } from "../../abstract/dtype.js";
+import { byteWidth, type DenseDType, isBigInt } from "../../abstract/dtype.js";
 import { sequence, sizeOf } from "../../abstract/shape.js";
 import type { LoopStep } from "../../kernel-ir/plan.js";
 import { costOf, nodesOf, rewrite, type Scalar } from "../../kernel-ir/scalar.js";
@@ -19,6 +19,13 @@ export interface Lanes {
 
 export function gainsFromRuns({ sizes, kernel }: LoopStep): boolean {
   return sizeOf(sizes) >= MIN_TURNS_FOR_RUNS && costOf(kernel.body) <= MAX_COST_FOR_RUNS;
+}
+
+/** A bound on the loop turns that one value takes: a long division has up to one for each bit. */
+export function turnsIn(root: Scalar): number {
+  const isLong = ({ op, dtype }: Scalar): boolean =>
+    isBigInt(dtype) ? op === "div" || op === "rem" : op === "rem" && dtype === "float32";
+  return 1 + 64 * nodesOf(root).filter(isLong).length;
 }
 
 /** Whether an access walks along `loop` in whole runs. */

@@ -9,7 +9,7 @@ import type { ReduceKernel } from "../../kernel-ir/kernel.js";
 import type { LoopStep } from "../../kernel-ir/plan.js";
 import type { Adapter, Dispatch } from "./dispatch.js";
 import { type Callable, defineCombiner } from "./expressions.js";
-import { lanesAlong, Nest } from "./nest.js";
+import { lanesAlong, Nest, turnsIn } from "./nest.js";
 import { Shader } from "./shader.js";
 import { constant, fromBits, toBits } from "./values.js";
 
@@ -32,7 +32,7 @@ export function reduceDispatch(step: LoopStep, kernel: ReduceKernel, adapter: Ad
   const size = teamSize(results, turns, isRow, shader.workgroupSize);
   const teams = shader.workgroupSize / size;
   shader.launchGroups(Math.ceil(results / teams));
-  shader.expectTurns(turns / size);
+  shader.expectTurns((turns / size) * lanes.count * turnsIn(body));
 
   // Neighbours read neighbouring elements: they are one team along a row, and several across columns.
   const minor = shader.parameter(Math.log2(isRow ? size : teams));

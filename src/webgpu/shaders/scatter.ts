@@ -11,7 +11,7 @@ import { nodesOf, type Scalar } from "../../kernel-ir/scalar.js";
 import type { Combiner } from "../../kernel-ir/value.js";
 import type { Adapter, Dispatch, Target } from "./dispatch.js";
 import { defineCombiner } from "./expressions.js";
-import { Nest } from "./nest.js";
+import { Nest, turnsIn } from "./nest.js";
 import { scratchFor, Shader } from "./shader.js";
 import { sortDispatches } from "./sort.js";
 import type { Elements } from "./storage.js";
@@ -237,9 +237,10 @@ function combineDispatch(
   const [total, row] = [shader.var(destination.load(at)), shader.var(first)];
   const take = (value: string, count: string): void =>
     shader.line(`${total} = ${combine(total, value)}; ${row} += ${count};`);
+  // At worst: the rest of one block, all the whole ones, and the start of another.
+  shader.expectTurns((blocks ? 3 * blocks.size : updates.rows) * turnsIn(updates.kernel.body));
   shader.block(`while ${sorted.startsAt(row, start)}`, () => {
     if (blocks) {
-      shader.expectTurns(3 * blocks.size);
       const [size, totals] = [shader.parameter(blocks.size), shader.elements(blocks.totals, dtype)];
       const isWhole = `${row} % ${size} == 0u && ${sorted.startsAt(`${row} + ${size} - 1u`, start)}`;
       shader.block(`if (${isWhole})`, () => {
