@@ -1,0 +1,82 @@
+/** Runs the shaders of a plan on lavapipe, as an adapter of the test's choice would get them. */
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { lavapipeVariables } from "../../scripts/toolchains.js";
+import { STORAGE_ARRAYS, type TypedArray } from "../../src/abstract/dtype.js";
+import { sizeOf } from "../../src/abstract/shape.js";
+import type { Value } from "../../src/kernel-ir/value.js";
+import { makePlan } from "../../src/lowering/schedule.js";
+import { wasmDevice } from "../../src/wasm-kernels/device.js";
+import { type Adapter, BUFFER_GRANULE } from "../../src/webgpu/shaders/dispatch.js";
+import { dispatchesOf } from "../../src/webgpu/shaders/index.js";
+
+const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
+const RUNNER = pathOf("../full/shader-runner.js");
+const DENO = [pathOf("../../node_modules/.bin/deno"), "run", "--allow-all", "--no-lock"];
+
+/** What every buffer holds before it is written. */
+const OLD_BYTE = 0xa5;
+
+/** WebGPU's default limits, but so few workgroups a dimension that small tests pass that too. */
+const limits = {
+  maxStorageBuffersPerShaderStage: 8,
+  maxStorageBufferBindingSize: 2 ** 27,
+  maxComputeWorkgroupsPerDimension: 100,
+  maxComputeInvocationsPerWorkgroup: 256,
+  maxComputeWorkgroupStorageSize: 2 ** 14,
+};
+
+export const ADAPTER: Adapter = { limits, subgroups: null, isSoftware: true };
+
+const RUNTIMES = {
+  dawn: { command: [process.execPath], adapter: { ...ADAPTER, subgroups: "enable subgroups;" } },
+  deno: { command: DENO, adapter: ADAPTER },
+};
+
+function elementsOf({ dtype, shape }: Value, bytes: Uint8Array): TypedArray {
+  return new STORAGE_ARRAYS[dtype](Uint8Array.from(bytes).buffer, 0, sizeOf(shape));
+}
+
+export function onCpu(values: Value[]): TypedArray[] {
+  const results = wasmDevice.load(makePlan(values, [])).run([]);
+  return values.map((value, i) => elementsOf(value, results[i].view()));
+}
+
+/** Computes values that have no inputs. Each list of them is one plan. */
+export function onShaders(lists: Value[][], runtime: keyof typeof RUNTIMES): TypedArray[][] {
+  const { command, adapter } = RUNTIMES[runtime];
+  const chunks: Buffer[] = [];
+  let end = 0;
+  const place = (bytes: number, content?: Uint8Array) => {
+    const chunk = Buffer.alloc(BUFFER_GRANULE * (Math.ceil(bytes / BUFFER_GRANULE) || 1), OLD_BYTE);
+    chunk.set(content ?? []);
+    chunks.push(chunk);
+    return [end, (end += chunk.length)];
+  };
+  const jobs = lists.map((values) => {
+    const { buffers, steps, results } = makePlan(values, []);
+    const ranges = buffers.map((x) =>
+      x.kind === "constant" ? place(x.storage.byteLength, x.storage.view()) : place(x["bytes"]),
+    );
+    const target = { ...adapter, scratch: (bytes) => ranges.push(place(bytes)) - 1 };
+    const dispatches = steps.flatMap((x) => (x.kind === "check" ? [] : dispatchesOf(x, target)));
+    return { ranges, dispatches, results };
+  });
+
+  const folder = mkdtempSync(join(tmpdir(), "tracefn-shaders-"));
+  try {
+    writeFileSync(join(folder, "jobs.json"), JSON.stringify(jobs));
+    writeFileSync(join(folder, "memory"), Buffer.concat(chunks));
+    const env = { ...process.env, ...lavapipeVariables() };
+    execFileSync(command[0], [...command.slice(1), RUNNER, folder], { env, stdio: "pipe" });
+    const memory = readFileSync(join(folder, "memory"));
+    return jobs.map(({ ranges, results }, job) =>
+      results.map((buffer, i) => elementsOf(lists[job][i], memory.subarray(...ranges[buffer]))),
+    );
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
