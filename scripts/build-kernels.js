@@ -7,7 +7,7 @@ import { assemble } from "../dist/wasm-kernels/assembler.js";
 import { SHIPPED_KERNELS } from "../dist/wasm-kernels/compiler.js";
 import { emitKernel } from "../dist/wasm-kernels/emit/kernels.js";
 import { cacheKey, KernelCache } from "../dist/wasm-kernels/kernel-cache.js";
-import { packageFile } from "../dist/wasm-kernels/package-files.js";
+import { packageFile } from "../dist/abstract/package-files.js";
 
 const UNARY = `neg abs square sqrt rsqrt exp log sin cos erf tanh sigmoid relu floor round
   softmax logSoftmax transpose`;
@@ -43,6 +43,8 @@ function useCommonOps() {
 /** A device that only notes the text of each kernel, and gives results without meaning. */
 const texts = new Set();
 setDevice({
+  home: null,
+  lacks: [],
   store: (array) => Storage.of(array.slice()),
   load({ steps, buffers, results }) {
     for (const { kernel } of steps.filter(({ kind }) => kind === "loop")) {

@@ -1,10 +1,20 @@
 import { setDefaultContext } from "./abstract/context.js";
 import "./ops/functions.js";
 import "./ops/methods.js";
-import { EagerContext, setDevice } from "./runtime/eager-context.js";
-import { wasmDevice } from "./wasm-kernels/device.js";
+import { EagerContext, engineOf, setDevice } from "./runtime/eager-context.js";
+import { addProvider } from "./runtime/engine.js";
+import { describeCpu, wasmDevice } from "./wasm-kernels/device.js";
+import { listGpus, openGpu } from "./webgpu/adapters.js";
 
 setDevice(wasmDevice);
+addProvider({ list: () => [describeCpu()] });
+addProvider({
+  list: listGpus,
+  open(name) {
+    const gpu = openGpu(name);
+    return gpu && engineOf(gpu);
+  },
+});
 setDefaultContext(new EagerContext());
 
 export { AbstractContext, currentContext } from "./abstract/context.js";
@@ -13,6 +23,8 @@ export { type ErrorCode, TraceFnError } from "./abstract/errors.js";
 export { spec, TensorSpec } from "./abstract/tensor-type.js";
 export { Tensor } from "./abstract/tensor.js";
 export * from "./formats/file-system/index.js";
+export { type Configuration, configure } from "./configure.js";
+export type { DeviceInfo } from "./kernel-ir/plan.js";
 export type { Size, Sizes, TensorLike } from "./ops/core/call.js";
 export * from "./ops/functions.js";
 export {
@@ -23,7 +35,14 @@ export {
 } from "./proto/export.js";
 export { importFunction, type ImportOptions } from "./proto/import.js";
 export { tensorFromProto, tensorToProto } from "./proto/tensor-proto.js";
+export { listDevices, withDevice } from "./runtime/devices.js";
 export { EagerContext } from "./runtime/eager-context.js";
+export {
+  type DevicePolicy,
+  type OpPlacement,
+  type PlacementReport,
+  reportPlacement,
+} from "./runtime/placement.js";
 export type { ConcreteFunction } from "./tracing/concrete-function.js";
 export * from "./tracing/control/index.js";
 export { trace, type Traced } from "./tracing/trace.js";
@@ -42,4 +61,3 @@ export {
 export { hvp, jvp, vjp } from "./transforms/products.js";
 export { recompute } from "./transforms/recomputation.js";
 export { type Axes, vmap, type VmapOptions } from "./transforms/vmap.js";
-export { type Configuration, configure } from "./wasm-kernels/device.js";

@@ -65,9 +65,9 @@ export abstract class AbstractContext {
   /** @internal The value of `tensor` now, for a new variable to own. */
   abstract lift(tensor: Tensor): EagerTensor;
 
-  /** @internal A copy of the elements, in the memory of the device that will compute on them. */
-  store(array: TypedArray): Storage {
-    return this.root.store(array);
+  /** @internal The elements, for the device that will compute on them. A spare array is kept. */
+  store(array: TypedArray, isSpare = false): Storage {
+    return this.root.store(array, isSpare);
   }
 
   /** @internal The value of a variable, to be passed straight to `dispatch`. */

@@ -1,3 +1,4 @@
+import { CPU } from "./device-scope.js";
 import { type DenseDType, isDense, type TypedArray } from "./dtype.js";
 import { decodeElements } from "./elements.js";
 import { invalid, TraceFnError } from "./errors.js";
@@ -49,6 +50,12 @@ export class EagerTensor extends Tensor {
     return this.payload as Storage;
   }
 
+  override get device(): string {
+    const { payload } = this;
+    if (payload instanceof Cell) return payload.value.device;
+    return (payload instanceof Storage && payload.home?.name) || CPU;
+  }
+
   /** Another handle on the same values, which outlives this one's disposal. */
   alias(): EagerTensor {
     return new EagerTensor(this.type, this.payload.retain());
@@ -58,6 +65,17 @@ export class EagerTensor extends Tensor {
     const { dtype } = this;
     if (!isDense(dtype)) throw invalid(`${reader} cannot read a ${dtype} tensor.`);
     return decodeElements(this.storage.view(), dtype);
+  }
+
+  override data<T extends TypedArray = Float32Array>(): Promise<T> {
+    const { home, host } = this.storage;
+    if (!home || host) return super.data();
+    // The caller may dispose of this handle, or assign its variable, before the bytes arrive.
+    const own = this.alias();
+    return home
+      .fetch(own.storage)
+      .then(() => own.elements("data()") as T)
+      .finally(() => own.dispose());
   }
 
   formatValues(edge?: number): string {

@@ -75,7 +75,11 @@ export class Storage extends Payload {
 
   /** The bytes, valid until a device next runs or allocates. */
   view(): Uint8Array {
-    return this.host ?? this.residence!.view();
+    if (this.host) return this.host;
+    const bytes = this.residence!.view();
+    // What had to be copied from a device is kept for the next reader.
+    if (this.home) this.host = bytes;
+    return bytes;
   }
 
   /** Another form of these bytes, such as their copy on a device. It is made once, and lent. */

@@ -51,6 +51,11 @@ export abstract class Tensor {
     return sizeOf(this.type.shape);
   }
 
+  /** The name of the device that holds the values. Null under a trace, where each call decides. */
+  get device(): string | null {
+    return null;
+  }
+
   /** @internal A copy of the elements, or an error that names `reader` as what asked for them. */
   abstract elements(reader: string): TypedArray;
 
@@ -69,7 +74,7 @@ export abstract class Tensor {
     return this.elements("dataSync()") as T;
   }
 
-  /** A flat copy of the elements. `T` states the array that the dtype gives. */
+  /** The same as `dataSync`, but it waits for a device without blocking. */
   data<T extends TypedArray = Float32Array>(): Promise<T> {
     return Promise.resolve(this.elements("data()") as T);
   }

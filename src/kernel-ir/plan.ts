@@ -1,6 +1,7 @@
 /** Plans: all that a device needs to compute some values, for one set of input shapes. */
-import type { TypedArray } from "../abstract/dtype.js";
-import type { Storage } from "../abstract/storage.js";
+import type { DType, TypedArray } from "../abstract/dtype.js";
+import { TraceFnError } from "../abstract/errors.js";
+import type { Home, Storage } from "../abstract/storage.js";
 import type { Kernel } from "./kernel.js";
 import type { Access } from "./layout.js";
 import type { Routine } from "./routine.js";
@@ -61,6 +62,12 @@ export const PASSED = 2 ** 31 - 1;
 
 export type Step = LoopStep | RoutineStep | CheckStep;
 
+export function buffersOf(step: Step): number[] {
+  if (step.kind === "check") return [step.place.buffer];
+  const operands = step.kind === "loop" ? step.operands : [...step.inputs, ...step.outputs];
+  return operands.map(({ buffer }) => buffer).filter((buffer) => buffer !== null);
+}
+
 export interface Plan {
   readonly buffers: readonly PlanBuffer[];
   readonly arenaBytes: number;
@@ -85,11 +92,32 @@ export interface Executable {
   /**
    * Runs once, and again while the result `condition` is true. Each other result `r` then becomes
    * the input `feeds[r]`, which has its size. Gives the results of the last run.
+   * A device that the host must wait for has no use for this.
    */
-  repeat(inputs: readonly Storage[], feeds: readonly number[], condition: number): Storage[];
+  repeat?(inputs: readonly Storage[], feeds: readonly number[], condition: number): Storage[];
+}
+
+/** What `load` throws for a plan that the CPU must run instead. */
+export class Declined extends TraceFnError {
+  constructor(reason: string) {
+    super("UNIMPLEMENTED", reason);
+  }
+}
+
+export interface DeviceInfo {
+  /** What `withDevice` takes. */
+  readonly name: string;
+  /** The hardware and its driver. */
+  readonly description: string;
+  /** Whether it only imitates an accelerator, on the CPU. */
+  readonly isSoftware: boolean;
 }
 
 export interface Device {
+  /** That of every storage which it takes and gives. */
+  readonly home: Home | null;
+  /** The dtypes that it cannot compute on. */
+  readonly lacks: readonly DType[];
   load(plan: Plan): Executable;
   /** A copy of the elements, put where the device will want them. */
   store(array: TypedArray): Storage;

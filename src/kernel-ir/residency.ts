@@ -70,8 +70,10 @@ export class Residency<Room> {
   }
 
   /** A new buffer, for the current run to fill. */
-  create(bytes: number): Storage {
-    return this.#settle(new Storage(bytes, null), this.#makeRoom(bytes));
+  create(bytes: number, wasSpilled = false): Storage {
+    const storage = new Storage(bytes, null);
+    storage.wasSpilled = wasSpilled;
+    return this.#settle(storage, this.#makeRoom(bytes));
   }
 
   /** Room that is never spilled. The caller frees it in the device's memory. */
@@ -83,7 +85,8 @@ export class Residency<Room> {
       room = memory.allocate(bytes);
     }
     if (room !== null) return room;
-    throw exhausted(`${memory.name} of at most ${mebibytes(memory.limit)} is full`, bytes);
+    const size = memory.limit < Infinity ? ` of at most ${mebibytes(memory.limit)}` : "";
+    throw exhausted(`${memory.name}${size} is full`, bytes);
   }
 
   /** Empties the memory of buffers, so that those which return lie side by side. Not during a run. */
@@ -206,7 +209,7 @@ export class Residency<Room> {
   }
 }
 
-function mebibytes(bytes: number): string {
+export function mebibytes(bytes: number): string {
   return `${Math.ceil(bytes / 2 ** 20)} MiB`;
 }
 

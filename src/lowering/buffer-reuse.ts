@@ -2,7 +2,13 @@
 import { byteWidth } from "../abstract/dtype.js";
 import { sizeOf } from "../abstract/shape.js";
 import { Allocator, type Block } from "../kernel-ir/allocator.js";
-import type { LoopStep, Plan, PlanBuffer, Step } from "../kernel-ir/plan.js";
+import {
+  buffersOf,
+  type LoopStep,
+  type Plan,
+  type PlanBuffer,
+  type Step,
+} from "../kernel-ir/plan.js";
 
 export type Allocation =
   | Extract<PlanBuffer, { kind: "input" | "constant" }>
@@ -11,12 +17,6 @@ export type Allocation =
 interface Lifetime {
   first: number;
   last: number;
-}
-
-function buffersOf(step: Step): number[] {
-  if (step.kind === "check") return [step.place.buffer];
-  const operands = step.kind === "loop" ? step.operands : [...step.inputs, ...step.outputs];
-  return operands.map(({ buffer }) => buffer).filter((buffer) => buffer !== null);
 }
 
 function lifetimesOf(steps: readonly Step[]): Map<number, Lifetime> {

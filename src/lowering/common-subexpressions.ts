@@ -22,7 +22,7 @@ export function mergeCommonSubexpressions(graph: GraphParts): GraphParts {
 function nodeKey(node: Node): string {
   const constant = constantOf(node);
   if (constant === undefined) {
-    return `${node.op.name}(${node.inputs.map(idOf).join()})${attrsKey(node.attrs)}`;
+    return `${node.op.name}(${node.inputs.map(idOf).join()})${attrsKey(node.attrs)}${node.device}`;
   }
   const { type, payload, storage } = constant;
   const isSmall = isDense(type.dtype) && storage.byteLength <= MAX_COMPARED_BYTES;

@@ -75,7 +75,8 @@ function group(nodes: readonly Node[], constants: Iterable<Edge>): (Node | Node[
   };
   for (const node of nodes) {
     const effect = effectOf(node);
-    if (!runsOnHost(node.op, node.inputs) && staticInputsOf(node).every((x) => settled.has(x))) {
+    const isLowered = node.device === undefined && !runsOnHost(node.op, node.inputs);
+    if (isLowered && staticInputsOf(node).every((x) => settled.has(x))) {
       const isSettled =
         node.op.readsShapesOnly || (effect === "none" && node.inputs.every((x) => settled.has(x)));
       for (const output of node.outputs) {

@@ -7,16 +7,22 @@ import type { Storage } from "../abstract/storage.js";
 import type { Tensor } from "../abstract/tensor.js";
 import type { Device } from "../kernel-ir/plan.js";
 import { completeAttrs } from "../ops/core/attr.js";
-import { findOp } from "../ops/core/op.js";
+import { findOp, type Op } from "../ops/core/op.js";
+import { type Engine, engineFor, setCpuEngine } from "./engine.js";
 import { Executor } from "./executor.js";
+import { checkInputsAreOn } from "./placement.js";
 import { collectGarbage, noteCreated } from "./scratch-scope.js";
 
-let executor: Executor;
+/** An engine that runs plans on `device`. */
+export function engineOf(device: Device): Engine {
+  const engine = new Executor(device, (action) => collectGarbage(() => host.run(action)));
+  const host: EagerContext = new HostContext(engine);
+  return engine;
+}
 
-/** Wires in the device that eager contexts compute on. */
+/** Wires in the device that computes unless another is asked for. */
 export function setDevice(device: Device): void {
-  const host = new EagerContext();
-  executor = new Executor(device, (action) => collectGarbage(() => host.run(action)));
+  setCpuEngine(engineOf(device));
 }
 
 function asEager(tensor: Tensor): EagerTensor {
@@ -31,9 +37,17 @@ export class EagerContext extends AbstractContext {
   }
 
   /** @internal */
-  dispatch(name: string, inputs: readonly Tensor[], attrs: Attrs): Tensor[] {
-    const op = findOp(name);
-    return noteCreated(executor.execute(op, inputs.map(asEager), completeAttrs(op.attrs, attrs)));
+  dispatch(name: string, tensors: readonly Tensor[], attrs: Attrs): Tensor[] {
+    const [op, inputs] = [findOp(name), tensors.map(asEager)];
+    const engine = this.chooseEngine(inputs, op);
+    return noteCreated(engine.execute(op, inputs, completeAttrs(op.attrs, attrs)));
+  }
+
+  /** @internal */
+  protected chooseEngine(inputs: readonly EagerTensor[], op?: Op): Engine {
+    const engine = engineFor(inputs);
+    if (op) checkInputsAreOn(engine.name, op, inputs);
+    return engine;
   }
 
   /** @internal */
@@ -42,12 +56,23 @@ export class EagerContext extends AbstractContext {
   }
 
   /** @internal */
-  override store(array: TypedArray): Storage {
-    return executor.device.store(array);
+  override store(array: TypedArray, isSpare = false): Storage {
+    return this.chooseEngine([]).store(array, isSpare);
   }
 
   /** @internal Lends the variable's own handle, so that reading leaves no reference behind. */
   override readVariable({ handle }: MutableTensor): Tensor {
     return (handle.payload as Cell).value;
+  }
+}
+
+/** Current while an op's `run` executes other ops, which stay on that op's device. */
+class HostContext extends EagerContext {
+  constructor(private readonly engine: Engine) {
+    super();
+  }
+
+  protected override chooseEngine(): Engine {
+    return this.engine;
   }
 }

@@ -1,3 +1,4 @@
+import { CPU } from "../abstract/device-scope.js";
 import type { EagerTensor } from "../abstract/eager-tensor.js";
 import { TraceFnError } from "../abstract/errors.js";
 import { sequence } from "../abstract/shape.js";
@@ -7,18 +8,20 @@ import type { Evaluate } from "../lowering/fold-constants.js";
 import { lowerLoopTurn } from "../lowering/loop-turn.js";
 import { callNode } from "../tracing/call.js";
 import type { Graph } from "../tracing/graph.js";
-import { commit, SegmentRunner, storageOf } from "./segment-runner.js";
+import { notePlacement } from "./placement.js";
+import { commit, SegmentRunner } from "./segment-runner.js";
+import { storageOn } from "./transfer.js";
 
 const CONDITION = typeKey({ dtype: "bool", shape: [] });
 
-/** Runs a loop as one plan that the device repeats, with no tensor made between its turns. */
+/** Runs a loop as one plan that the CPU repeats, with no tensor made between its turns. */
 export class FusedLoop {
   readonly #turn: { runner: SegmentRunner; places: readonly number[] } | undefined;
 
   constructor(
     readonly cond: Graph,
     body: Graph,
-    device: Device,
+    private readonly device: Device,
     private readonly evaluate: Evaluate,
   ) {
     // The first test may be run again by the general loop, so it must leave no trace.
@@ -54,8 +57,9 @@ export class FusedLoop {
     if (!keepsShapes || !this.#startsAt(initial)) return undefined;
 
     const feeds = [...sequence(0, carried), -1, ...prepared.assigned];
-    const storages = prepared.executable.repeat(inputs.map(storageOf), feeds, carried);
-    const results = commit(prepared, inputs, storages);
+    const storages = inputs.map((input) => storageOn(this.device, input));
+    const results = commit(prepared, inputs, prepared.executable.repeat!(storages, feeds, carried));
+    notePlacement(CPU, runner.segment.nodes);
     results.pop()!.dispose();
     return initial.map((value, place) => results[places.indexOf(place)] ?? value.alias());
   }

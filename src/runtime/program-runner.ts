@@ -1,3 +1,4 @@
+import { CPU } from "../abstract/device-scope.js";
 import type { EagerTensor } from "../abstract/eager-tensor.js";
 import { blame, TraceFnError } from "../abstract/errors.js";
 import { atPosition } from "../abstract/source-position.js";
@@ -5,6 +6,7 @@ import type { Device } from "../kernel-ir/plan.js";
 import type { Evaluate } from "../lowering/fold-constants.js";
 import { isSegment, type Program, type Stage } from "../lowering/partition.js";
 import type { Edge, Node } from "../tracing/graph.js";
+import { notePlacement } from "./placement.js";
 import { SegmentRunner } from "./segment-runner.js";
 
 /** A stage, with the slots that it reads, that it fills, and that nothing reads after it. */
@@ -26,6 +28,7 @@ export class ProgramRunner {
     program: Program,
     private readonly device: Device,
     private readonly evaluate: Evaluate,
+    private readonly fold: Evaluate,
   ) {
     const { parameters, stages, results } = program;
     const slots = new Map<Edge, number>(parameters.map((edge, i) => [edge, i]));
@@ -72,17 +75,20 @@ export class ProgramRunner {
 
   #runnerOf(stage: Stage): Instruction["run"] {
     if (!isSegment(stage)) return (inputs) => this.#runNode(stage, inputs);
-    const fused = new SegmentRunner(stage, this.device, this.evaluate);
+    const fused = new SegmentRunner(stage, this.device, this.fold);
     return (inputs) => {
       try {
-        return fused.run(inputs);
+        const results = fused.run(inputs);
+        notePlacement(this.device.home?.name ?? CPU, stage.nodes);
+        return results;
       } catch (error) {
         if (!(error instanceof TraceFnError) || error.code === "INTERNAL") throw error;
         // A failed plan has changed nothing. Running its nodes one by one meets the error where eager
-        // code would: after the same effects, in the same words, and at the line of the op.
+        // code would: after the same effects, in the same words, and at the line of the op. It
+        // also finds the op that a device declines.
         const { inputs: parameters, constants, nodes: stages, outputs: results } = stage;
         const unfused = { parameters, constants, stages, results };
-        return new ProgramRunner(unfused, this.device, this.evaluate).run(inputs);
+        return new ProgramRunner(unfused, this.device, this.evaluate, this.fold).run(inputs);
       }
     };
   }

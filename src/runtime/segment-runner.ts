@@ -9,6 +9,7 @@ import type { Segment } from "../lowering/partition.js";
 import { makePlan } from "../lowering/schedule.js";
 import { aliasesOf, specialize } from "../lowering/specialize.js";
 import type { Explanation } from "../ops/core/op.js";
+import { withConstantsOn, runOn } from "./transfer.js";
 
 /** How many sets of shapes keep their plan. Making one again compiles nothing. */
 const MAX_PLANS = 256;
@@ -42,7 +43,7 @@ export class SegmentRunner {
   run(inputs: readonly EagerTensor[]): EagerTensor[] {
     const prepared = this.prepare(inputs);
     try {
-      return commit(prepared, inputs, prepared.executable.run(inputs.map(storageOf)));
+      return commit(prepared, inputs, runOn(this.device, prepared.executable, inputs));
     } catch (error) {
       if (!(error instanceof FailedCheck)) throw error;
       // An explanation reads the inputs of its own op, so it serves only a segment of one node.
@@ -78,7 +79,8 @@ export class SegmentRunner {
       inputs,
       this.evaluate,
     );
-    const executable = this.device.load(makePlan(results, checks, assigned));
+    const plan = makePlan(results, checks, assigned);
+    const executable = this.device.load(withConstantsOn(this.device, plan));
     const resultTypes = results.map(({ dtype, shape }) => ({ dtype, shape }));
     return { executable, resultTypes, assigned, explanations };
   }
@@ -88,11 +90,6 @@ export class SegmentRunner {
 function hasAliases(inputs: readonly EagerTensor[]): boolean {
   const handles = inputs.filter(({ type }) => type.dtype === "resource");
   return new Set(handles.map(({ payload }) => payload)).size < handles.length;
-}
-
-/** What a plan reads for an input: the tensor's bytes, or those of the variable's value. */
-export function storageOf(input: EagerTensor): Storage {
-  return (input.type.dtype === "resource" ? (input.payload as Cell).value : input).storage;
 }
 
 /** Stores the new values of the variables that a plan assigned, and gives its other results. */

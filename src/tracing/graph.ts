@@ -25,6 +25,8 @@ export interface Node {
   readonly outputs: readonly Edge[];
   /** The user's line that made it. */
   readonly position?: SourcePosition;
+  /** Set by a `withDevice` inside the traced function. Other nodes run where the call does. */
+  readonly device?: string;
 }
 
 export interface GraphParts {

@@ -1,4 +1,5 @@
 import type { AbstractContext } from "../abstract/context.js";
+import { onDevice } from "../abstract/device-scope.js";
 import { atPosition } from "../abstract/source-position.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { type Graph, interpret } from "./graph.js";
@@ -9,7 +10,7 @@ export function replay(
   context: AbstractContext,
   inputs: readonly Tensor[],
 ): Tensor[] {
-  return interpret(graph, inputs, ({ op, attrs, position }, values) =>
-    atPosition(position, () => context.execute(op.name, values, attrs)),
+  return interpret(graph, inputs, ({ op, attrs, position, device }, values) =>
+    atPosition(position, () => onDevice(device, () => context.execute(op.name, values, attrs))),
   );
 }

@@ -1,5 +1,6 @@
 import type { Attrs } from "../abstract/attrs.js";
 import { AbstractContext, currentContext, MutableTensor } from "../abstract/context.js";
+import { currentScope } from "../abstract/device-scope.js";
 import { isDType, isFloat } from "../abstract/dtype.js";
 import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { blame, describeValue, invalid, TraceFnError } from "../abstract/errors.js";
@@ -29,6 +30,7 @@ export class TracingContext extends AbstractContext {
   readonly #constants = new Map<Tensor, Edge>();
   readonly #nodes: Node[] = [];
   readonly #lifter = new Lifter(this, this.#nodes);
+  readonly #outerScope = currentScope();
   #isOpen = true;
 
   constructor(name = "function") {
@@ -87,7 +89,9 @@ export class TracingContext extends AbstractContext {
     );
     const outputs = types.map((type) => ({ type }));
     const position = here();
-    this.#nodes.push({ op, inputs, attrs: withOwnTensors(attrs), outputs, position });
+    const scope = currentScope();
+    const device = scope === this.#outerScope ? undefined : scope?.device;
+    this.#nodes.push({ op, inputs, attrs: withOwnTensors(attrs), outputs, position, device });
     return outputs.map((edge) => new SymbolicTensor(this, edge, position));
   }
 

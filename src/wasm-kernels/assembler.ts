@@ -8,7 +8,7 @@ import {
   PENDING,
   STATUS,
 } from "./assembler-protocol.js";
-import { startWorker } from "./workers.js";
+import { startWorker } from "../abstract/workers.js";
 
 const TIMEOUT_SECONDS = 60;
 
@@ -17,7 +17,10 @@ let startFailure: unknown;
 
 /** Turns WAT into a module's bytes, with Binaryen. The first call loads that. */
 export function assemble(text: string): Uint8Array<ArrayBuffer> {
-  worker ??= startWorker("assembler-worker").on("error", (error) => (startFailure = error));
+  worker ??= startWorker("wasm-kernels/assembler-worker").on(
+    "error",
+    (error) => (startFailure = error),
+  );
   // A module is always smaller than its text.
   const reply = new SharedArrayBuffer(HEADER_BYTES + text.length);
   const header = new Int32Array(reply, 0, 2);

@@ -9,7 +9,7 @@ import { type Entry, type EntryFunction, instantiate, joinEntries, STACK_BYTES }
 import { emitKernel } from "./emit/kernels.js";
 import { detectFeatures } from "./features.js";
 import { cacheKey, KernelCache, userCache } from "./kernel-cache.js";
-import { packageFile } from "./package-files.js";
+import { packageFile } from "../abstract/package-files.js";
 
 /** A plan keeps its own kernels alive, so this bounds only those that are kept for reuse. */
 const MAX_KERNELS = 2048;

@@ -53,7 +53,7 @@ class PackingExecutable implements Executable {
   }
 
   repeat(inputs: readonly Storage[], feeds: readonly number[], condition: number): Storage[] {
-    return this.#execute(inputs, feeds, (variant, all) => variant.repeat(all, feeds, condition));
+    return this.#execute(inputs, feeds, (variant, all) => variant.repeat!(all, feeds, condition));
   }
 
   #execute(

@@ -5,7 +5,7 @@ import { type Entry, STACK_BYTES } from "./code.js";
 import { type Heap, PAGE_BYTES } from "./heap.js";
 import type { HeapResidency } from "./heap-residency.js";
 import * as protocol from "./pool-protocol.js";
-import { startWorker } from "./workers.js";
+import { startWorker } from "../abstract/workers.js";
 
 /** More than this gain little, since they share the memory's bandwidth. */
 const MAX_DEFAULT_THREADS = 16;
@@ -114,7 +114,7 @@ export class Pool {
         stackTop: this.#stackTopOf(index),
         thread: index + 1,
       };
-      this.#workers.push(startWorker("pool-worker", data).on("error", report));
+      this.#workers.push(startWorker("wasm-kernels/pool-worker", data).on("error", report));
     } catch (error) {
       report(error);
       this.#threads = index + 1;

@@ -13,7 +13,7 @@ import { EagerTensor } from "../../abstract/eager-tensor.js";
 import { type Element, encodeElements } from "../../abstract/elements.js";
 import { describeValue, invalid } from "../../abstract/errors.js";
 import { checkShape, formatShape, MAX_RANK, type Shape, sizeOf } from "../../abstract/shape.js";
-import { Storage } from "../../abstract/storage.js";
+import type { Storage } from "../../abstract/storage.js";
 import { checkDType } from "../../abstract/tensor-type.js";
 import { type Nested, Tensor } from "../../abstract/tensor.js";
 
@@ -97,17 +97,15 @@ function encode(values: unknown, shape: Shape, wanted?: DenseDType): [Storage, D
   const own = arrayDType(values);
   if (own !== undefined) {
     const [array, dtype] = [values as TypedArray, wanted ?? own];
-    return [
-      dtype === own ? currentContext().store(array) : Storage.of(encodeElements(array, dtype)),
-      dtype,
-    ];
+    const encoded = dtype === own ? array : encodeElements(array, dtype);
+    return [currentContext().store(encoded, dtype !== own), dtype];
   }
   const { flat, dtypes } = flatten(values, shape);
   if (wanted === undefined && dtypes.size > 1) {
     throw invalid(`the values mix ${[...dtypes].join(" and ")}. Pass a dtype.`);
   }
   const [dtype = "float32"] = wanted ? [wanted] : dtypes;
-  return [Storage.of(encodeElements(flat, dtype)), dtype];
+  return [currentContext().store(encodeElements(flat, dtype), true), dtype];
 }
 
 export function fromValues(values: unknown, dtype?: DType, shape?: Shape): EagerTensor {

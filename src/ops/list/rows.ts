@@ -6,7 +6,7 @@ import { byteWidth, type DenseDType } from "../../abstract/dtype.js";
 import { EagerTensor } from "../../abstract/eager-tensor.js";
 import { allocateElements } from "../../abstract/elements.js";
 import { type Shape, sizeOf } from "../../abstract/shape.js";
-import { Storage } from "../../abstract/storage.js";
+import { Storage, type Stretch } from "../../abstract/storage.js";
 
 /** One tensor of `shape`, from parts of `sizeAt(i)` elements each. A missing part is zeros. */
 export function joinParts(
@@ -15,13 +15,24 @@ export function joinParts(
   dtype: DenseDType,
   shape: Shape,
 ): EagerTensor {
-  const whole = EagerTensor.of(allocateElements(dtype, sizeOf(shape)), dtype, shape);
-  const bytes = whole.storage.view();
-  let offset = 0;
-  parts.forEach((part, i) => {
-    if (part) bytes.set(part.storage.view(), offset);
-    offset += sizeAt(i) * byteWidth(dtype);
+  let end = 0;
+  const stretches = parts.flatMap((part, i) => {
+    const [to, length] = [end, sizeAt(i) * byteWidth(dtype)];
+    end += length;
+    return part ? { source: part.storage, from: 0, to, length } : [];
   });
+  return new EagerTensor({ dtype, shape }, splice(sizeOf(shape) * byteWidth(dtype), stretches));
+}
+
+function splice(byteLength: number, stretches: readonly Stretch[]): Storage {
+  const home = stretches.find(({ source }) => source.home)?.source.home ?? null;
+  const onDevice = home?.splice(byteLength, stretches);
+  if (onDevice) return onDevice;
+  const whole = Storage.of(allocateElements("uint8", byteLength));
+  for (const { source, from, to, length } of stretches) {
+    whole.host!.set(source.view().subarray(from, from + length), to);
+  }
+  whole.home = home;
   return whole;
 }
 
@@ -32,11 +43,17 @@ export function withParts<T>(
   use: (parts: EagerTensor[]) => T,
 ): T {
   const dtype = whole.dtype as DenseDType;
-  const bytes = whole.storage.view().slice();
-  let offset = 0;
+  const source = whole.storage;
+  // One array for all the parts is much cheaper than one for each.
+  const bytes = source.home ? undefined : source.view().slice();
+  let end = 0;
   const parts = shapes.map((shape) => {
-    const part = bytes.subarray(offset, (offset += sizeOf(shape) * byteWidth(dtype)));
-    return new EagerTensor({ dtype, shape }, Storage.of(part));
+    const [from, length] = [end, sizeOf(shape) * byteWidth(dtype)];
+    end += length;
+    const part = bytes
+      ? Storage.of(bytes.subarray(from, end))
+      : splice(length, [{ source, from, to: 0, length }]);
+    return new EagerTensor({ dtype, shape }, part);
   });
   const result = use(parts);
   for (const part of parts) part.dispose();

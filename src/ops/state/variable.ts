@@ -140,6 +140,14 @@ export class Variable extends MutableTensor {
     return this;
   }
 
+  override get device(): string {
+    return this.handle.device;
+  }
+
+  override data<T extends TypedArray = Float32Array>(): Promise<T> {
+    return currentContext().readVariable(this).data();
+  }
+
   /** @internal */
   elements(reader: string): TypedArray {
     return currentContext().readVariable(this).elements(reader);

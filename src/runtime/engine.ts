@@ -1,0 +1,64 @@
+/** The devices that ops can be sent to, by name. */
+import type { Attrs } from "../abstract/attrs.js";
+import { CPU, currentScope } from "../abstract/device-scope.js";
+import type { TypedArray } from "../abstract/dtype.js";
+import type { EagerTensor } from "../abstract/eager-tensor.js";
+import { describeValue, invalid, TraceFnError } from "../abstract/errors.js";
+import type { Storage } from "../abstract/storage.js";
+import type { DeviceInfo } from "../kernel-ir/plan.js";
+import type { Op } from "../ops/core/op.js";
+
+/** Executes ops, calls among them, on one device. */
+export interface Engine {
+  readonly name: string;
+  /** Borrows the inputs, wherever they lie, and gives new handles. `attrs` must be complete. */
+  execute(op: Op, inputs: readonly EagerTensor[], attrs: Attrs): EagerTensor[];
+  /** The elements as a storage of this device. It keeps `array` itself only if that `isSpare`. */
+  store(array: TypedArray, isSpare: boolean): Storage;
+}
+
+/** A kind of device. It costs nothing until it is asked. */
+export interface Provider {
+  /** Those that work on this machine. */
+  list(): DeviceInfo[];
+  /** Undefined for a name of another kind. Throws, with the remedy, if the device does not work. */
+  open?(name: string): Engine | undefined;
+}
+
+const providers: Provider[] = [];
+const engines = new Map<string, Engine>();
+let cpu: Engine;
+
+export function setCpuEngine(engine: Engine): void {
+  engines.set(CPU, (cpu = engine));
+}
+
+export function addProvider(provider: Provider): void {
+  providers.push(provider);
+}
+
+export function allDevices(): DeviceInfo[] {
+  return providers.flatMap((provider) => provider.list());
+}
+
+export function engineNamed(given: string): Engine {
+  if (typeof given !== "string") {
+    throw invalid(`a device's name is a string such as "gpu", not ${describeValue(given)}.`);
+  }
+  const name = given.replace(/^(\w+):0$/, "$1");
+  const known = engines.get(name);
+  if (known) return known;
+  for (const provider of providers) {
+    const engine = provider.open?.(name);
+    if (engine) return engines.set(name, engine).get(name)!;
+  }
+  const reason = `there is no device ${describeValue(given)}. listDevices() names those there are.`;
+  throw new TraceFnError("NOT_FOUND", reason);
+}
+
+/** The device of the `withDevice` around the caller, or else of the first input that left the CPU. */
+export function engineFor(inputs: readonly EagerTensor[]): Engine {
+  if (engines.size === 1) return cpu;
+  const name = currentScope()?.device ?? inputs.find(({ device }) => device !== CPU)?.device;
+  return name === undefined ? cpu : engines.get(name)!;
+}

@@ -1,0 +1,81 @@
+/** What the caller and the worker that owns the GPU say to each other. */
+import type { MessagePort } from "node:worker_threads";
+import type { ErrorCode } from "../abstract/errors.js";
+import type { Step } from "../kernel-ir/plan.js";
+
+export interface WorkerStart {
+  readonly port: MessagePort;
+  /** Counts the replies, so that a caller which cannot take events can wait for the next one. */
+  readonly replies: Int32Array;
+}
+
+/** A buffer's name. The caller chooses it, so that making one needs no answer. */
+export type BufferId = number;
+
+export interface Range {
+  readonly buffer: BufferId;
+  readonly offset: number;
+  readonly length: number;
+}
+
+export interface PlanSource {
+  readonly steps: readonly Step[];
+  /** For each buffer of the plan, its bytes if it is a temporary. */
+  readonly temporaries: readonly (number | null)[];
+}
+
+/** The buffers that a run must supply, in this order, which numbers its slots. */
+export interface PlanLayout {
+  /** Inputs, constants and results, by their index in the plan. */
+  readonly tensors: readonly number[];
+  /** The bytes of each buffer that temporaries take turns in. */
+  readonly workspaces: readonly number[];
+  readonly checks: readonly { index: number; slot: number; offset: number }[];
+}
+
+export interface AdapterDescription {
+  readonly description: string;
+  readonly isSoftware: boolean;
+  readonly maxBufferBytes: number;
+}
+
+/** Each is carried out after those before it. Those that give something are asked with a ticket. */
+export interface Commands {
+  /** The adapters, the best one first. */
+  list(): AdapterDescription[];
+  open(adapter: number): void;
+  /** Gives the reason if the adapter cannot compute the plan. */
+  load(id: number, source: PlanSource): PlanLayout | string;
+  unload(id: number): void;
+  create(id: BufferId, bytes: number): void;
+  /** Whether there was room. */
+  tryToCreate(id: BufferId, bytes: number): boolean;
+  destroy(id: BufferId): void;
+  write(id: BufferId, bytes: Uint8Array): void;
+  /** Clears `target` first, unless the ranges `cover` it. */
+  splice(target: BufferId, pieces: readonly (Range & { to: number })[], cover: boolean): void;
+  run(id: number, slots: readonly BufferId[]): void;
+  read(ranges: readonly Range[]): Uint8Array[];
+  /** Answers once the GPU has done all that came before. */
+  fence(): void;
+}
+
+export type Command = keyof Commands;
+
+export interface Order {
+  readonly command: Command;
+  readonly args: readonly unknown[];
+  readonly ticket?: number;
+}
+
+export interface Failure {
+  readonly code: ErrorCode;
+  readonly reason: string;
+}
+
+/** Without a ticket, the failure is the device's, and nothing will work again. */
+export interface Reply {
+  readonly ticket?: number;
+  readonly value?: unknown;
+  readonly failure?: Failure;
+}

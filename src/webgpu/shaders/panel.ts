@@ -1,0 +1,136 @@
+/** The factors of a tiled product, and their way through workgroup memory. */
+import type { DenseDType } from "../../abstract/dtype.js";
+import { sequence } from "../../abstract/shape.js";
+import type { Place } from "../../kernel-ir/plan.js";
+import { type Shader, startsRun } from "./shader.js";
+import { type Elements, RUN } from "./storage.js";
+import { extentOf, pitchOf, type Side } from "./tiling.js";
+import { typeOf } from "./values.js";
+
+export const LANES = sequence(0, RUN);
+
+/** An element's position in its array, and where needed, whether it has one. Otherwise it is 0. */
+export interface Location {
+  readonly at: string;
+  readonly exists?: string;
+}
+
+/** Adds the parameters that it needs to a shader, and gives a writer of locations. */
+export type Locator = (shader: Shader) => (batch: string, i: string, j: string) => Location;
+
+/** Either factor is located by its row or column in the result, and then by the summed index. */
+export interface Factor {
+  readonly place: Place;
+  readonly locator: Locator;
+  /** Whether neighbours in memory differ in the summed index, rather than in the other one. */
+  readonly isAlongK: boolean;
+  /** Whether those neighbours come in whole runs. */
+  readonly hasRuns: boolean;
+}
+
+interface PanelContext {
+  readonly shader: Shader;
+  readonly dtype: DenseDType;
+  readonly depth: number;
+  readonly batch: string;
+  /** Where this workgroup's part of the summed axis ends. */
+  readonly end: string;
+}
+
+/**
+ * What a tile needs of one factor, in workgroup memory. It is kept as blocks of 4 × 4, each of four
+ * vectors that lie as they do in the factor, so that neither layout needs a transposing store.
+ */
+export class Panel {
+  readonly size: string;
+  readonly #first: string;
+  readonly #thread: string;
+  readonly #locate: ReturnType<Locator>;
+  readonly #elements: Elements;
+
+  constructor(
+    private readonly context: PanelContext,
+    private readonly name: string,
+    private readonly factor: Factor,
+    private readonly side: Side,
+    size: number,
+    tile: string,
+    thread: string,
+  ) {
+    const { shader, dtype, depth } = context;
+    shader.declare(
+      `var<workgroup> ${name}: array<vec4<${typeOf(dtype)}>, ${depth * pitchOf(side)}>;`,
+    );
+    this.size = shader.parameter(size);
+    this.#first = shader.let(`${tile} * ${extentOf(side)}u`);
+    this.#thread = shader.let(thread);
+    this.#locate = factor.locator(shader);
+    this.#elements = shader.elements(factor.place, dtype);
+  }
+
+  /** The row or column of the result that is this invocation's `own`th. Its runs lie apart. */
+  indexOf(own: string): string {
+    const run = `(${own}) / ${RUN}u * ${this.side.threads}u + ${this.#thread}`;
+    return this.context.shader.let(`${this.#first} + (${run}) * ${RUN}u + (${own}) % ${RUN}u`);
+  }
+
+  /** Loads this invocation's share of the panel at `start`, and gives the writer of its stores. */
+  fetch(start: string): () => void {
+    const { shader, depth } = this.context;
+    const [runs, blocks] = [extentOf(this.side) / RUN, depth / RUN];
+    const count = depth * runs;
+    const stores = sequence(0, Math.ceil(count / shader.workgroupSize)).map((round) => {
+      const id = shader.let(`local + ${round * shader.workgroupSize}u`);
+      const isOwn = (round + 1) * shader.workgroupSize > count ? `${id} < ${count}u` : "true";
+      const [i, k, line, run] = (
+        this.factor.isAlongK
+          ? [
+              `${id} / ${blocks}u`,
+              `${id} % ${blocks}u * 4u`,
+              `${id} % ${blocks}u * 4u + ${id} / ${blocks}u % 4u`,
+              `${id} / ${depth}u`,
+            ]
+          : [`${id} % ${runs}u * 4u`, `${id} / ${runs}u`, `${id} / ${runs}u`, `${id} % ${runs}u`]
+      ).map((index) => `(${index})`);
+      const value = this.#load(`${this.#first} + ${i}`, `${start} + ${k}`, isOwn);
+      return `if (${isOwn}) { ${this.name}[${line} * ${pitchOf(this.side)}u + ${run}] = ${value}; }`;
+    });
+    return () => stores.forEach((store) => shader.line(store));
+  }
+
+  /** Reads this invocation's part of four steps along k, and gives the name of each element. */
+  read(block: number): (own: number, step: number) => string {
+    const { name, side, factor } = this;
+    const vectors = sequence(0, side.runs).map((run) =>
+      LANES.map((line) => {
+        const offset = (RUN * block + line) * pitchOf(side) + run * side.threads;
+        return this.context.shader.let(`${name}[${this.#thread} + ${offset}u]`);
+      }),
+    );
+    return (own, step) => {
+      const [lines, lane] = [vectors[Math.floor(own / RUN)], own % RUN];
+      return factor.isAlongK ? `${lines[lane]}[${step}]` : `${lines[step]}[${lane}]`;
+    };
+  }
+
+  /** Four neighbours of the factor, with zeros for what lies outside it. */
+  #load(firstI: string, firstK: string, isWanted: string): string {
+    const { shader, dtype, batch, end } = this.context;
+    const { place, isAlongK, hasRuns } = this.factor;
+    const type = `vec4<${typeOf(dtype)}>`;
+    const vector = shader.var(`${type}()`);
+    const lanes = hasRuns && startsRun(place, dtype) ? RUN : 1;
+    for (let lane = 0; lane < RUN; lane += lanes) {
+      const i = shader.let(`${firstI} + ${isAlongK ? 0 : lane}u`);
+      const k = shader.let(`${firstK} + ${isAlongK ? lane : 0}u`);
+      const { at, exists = "true" } = this.#locate(batch, i, k);
+      shader.block(`if (${isWanted} && ${i} < ${this.size} && ${k} < ${end} && ${exists})`, () => {
+        const values = this.#elements.loadLanes(at, lanes).join(", ");
+        shader.line(
+          lanes === 1 ? `${vector}[${lane}] = ${values};` : `${vector} = ${type}(${values});`,
+        );
+      });
+    }
+    return vector;
+  }
+}

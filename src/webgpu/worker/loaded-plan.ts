@@ -1,0 +1,106 @@
+/** A plan with its shaders compiled and its sizes on the GPU. */
+import { Lru } from "../../abstract/lru.js";
+import type { Step } from "../../kernel-ir/plan.js";
+import { nodesOf, Scalar } from "../../kernel-ir/scalar.js";
+import type { BufferId, PlanLayout, PlanSource } from "../protocol.js";
+import type { Adapter, Dispatch } from "../shaders/dispatch.js";
+import { dispatchesOfSteps } from "../shaders/steps.js";
+import type { Pipeline, Pipelines } from "./pipelines.js";
+import { assignSlots } from "./slots.js";
+import { USAGE } from "./usage.js";
+
+/** The largest `minUniformBufferOffsetAlignment` that WebGPU allows. */
+const PARAMETER_ALIGNMENT = 256;
+/** Results and variables move among a few buffers from call to call. */
+const MAX_BIND_GROUPS = 4;
+
+interface Launch extends Pipeline {
+  readonly workgroups: Dispatch["workgroups"];
+  readonly parameters: GPUBufferBinding;
+  readonly slots: readonly number[];
+  readonly groups: Lru<string, GPUBindGroup>;
+}
+
+/** A message keeps the fields of an expression, but not its class. */
+function reviveScalars(step: Step): void {
+  if (step.kind !== "loop") return;
+  const { kernel } = step;
+  const roots = kernel.kind === "scatter" ? [kernel.body, kernel.at] : [kernel.body];
+  for (const node of roots.flatMap(nodesOf)) Object.setPrototypeOf(node, Scalar.prototype);
+}
+
+export class LoadedPlan {
+  private constructor(
+    private readonly device: GPUDevice,
+    readonly layout: PlanLayout,
+    private readonly launches: readonly Launch[],
+    private readonly parameters: GPUBuffer | undefined,
+  ) {}
+
+  static async load(
+    source: PlanSource,
+    device: GPUDevice,
+    adapter: Adapter,
+    pipelines: Pipelines,
+  ): Promise<LoadedPlan> {
+    const { steps } = source;
+    steps.forEach(reviveScalars);
+    const temporaries = [...source.temporaries];
+    const target = { ...adapter, scratch: (bytes: number) => temporaries.push(bytes) - 1 };
+    const dispatches = dispatchesOfSteps(steps, target, (x) => temporaries[x] !== null).filter(
+      ({ workgroups }) => !workgroups.includes(0),
+    );
+    const checks = steps.filter((step) => step.kind === "check");
+    const { layout, slotOf } = assignSlots(dispatches, checks, temporaries);
+    const compiled = await Promise.all(dispatches.map((dispatch) => pipelines.of(dispatch)));
+    const parameters = uploadParameters(dispatches, device);
+    const launches = dispatches.map(({ workgroups, bindings }, i) => ({
+      ...compiled[i],
+      workgroups,
+      parameters: parameters[i],
+      slots: bindings.map(({ buffer }) => slotOf.get(buffer)!),
+      groups: new Lru<string, GPUBindGroup>(MAX_BIND_GROUPS),
+    }));
+    return new LoadedPlan(device, layout, launches, parameters[0]?.buffer);
+  }
+
+  encode(
+    pass: GPUComputePassEncoder,
+    ids: readonly BufferId[],
+    buffers: ReadonlyMap<BufferId, GPUBuffer>,
+  ): void {
+    for (const { pipeline, layout, workgroups, parameters, slots, groups } of this.launches) {
+      const bound = slots.map((slot) => ids[slot]);
+      const key = bound.join();
+      let group = groups.get(key);
+      if (group === undefined) {
+        const resources = [parameters, ...bound.map((id) => ({ buffer: buffers.get(id)! }))];
+        const entries = resources.map((resource, binding) => ({ binding, resource }));
+        group = groups.set(key, this.device.createBindGroup({ layout, entries }));
+      }
+      pass.setPipeline(pipeline);
+      pass.setBindGroup(0, group);
+      pass.dispatchWorkgroups(...workgroups);
+    }
+  }
+
+  destroy(): void {
+    this.parameters?.destroy();
+  }
+}
+
+/** Puts the parameters of all the dispatches in one buffer. */
+function uploadParameters(dispatches: readonly Dispatch[], device: GPUDevice): GPUBufferBinding[] {
+  if (dispatches.length === 0) return [];
+  let end = 0;
+  const places = dispatches.map(({ parameters }) => {
+    const size =
+      PARAMETER_ALIGNMENT * (Math.ceil(parameters.byteLength / PARAMETER_ALIGNMENT) || 1);
+    return { offset: (end += size) - size, size };
+  });
+  const words = new Uint32Array(end / 4);
+  dispatches.forEach(({ parameters }, i) => words.set(parameters, places[i].offset / 4));
+  const buffer = device.createBuffer({ size: end, usage: USAGE.uniform | USAGE.copyTarget });
+  device.queue.writeBuffer(buffer, 0, words);
+  return places.map((place) => ({ buffer, ...place }));
+}

@@ -1,0 +1,89 @@
+/** Finds the runtime's WebGPU, or else Dawn, and its adapters. */
+import { TraceFnError } from "../../abstract/errors.js";
+import type { AdapterDescription } from "../protocol.js";
+import { type Adapter, BUFFER_GRANULE } from "../shaders/dispatch.js";
+
+/** WebGPU has no list of adapters, but these requests reach all that it would give. */
+const REQUESTS: GPURequestAdapterOptions[] = [
+  { powerPreference: "high-performance" },
+  { powerPreference: "low-power" },
+  { forceFallbackAdapter: true },
+];
+const SOFTWARE = /llvmpipe|lavapipe|swiftshader|basic render/i;
+/** Dawn's own settings. It clamps indices, which steps after a failed check rely on. */
+const DAWN_OPTIONS = ["enable-dawn-features=allow_unsafe_apis"];
+const LIMITS = [
+  "maxBufferSize",
+  "maxStorageBufferBindingSize",
+  "maxStorageBuffersPerShaderStage",
+  "maxComputeWorkgroupsPerDimension",
+  "maxComputeInvocationsPerWorkgroup",
+  "maxComputeWorkgroupStorageSize",
+  "maxComputeWorkgroupSizeX",
+  "maxComputeWorkgroupSizeY",
+] as const;
+
+const isDeno = "Deno" in globalThis;
+/** Dawn crashes once this is collected. */
+let gpu: GPU | undefined;
+
+async function loadDawn(): Promise<GPU> {
+  // A variable, because the package is optional: neither tsc nor a bundler may look for it.
+  const name = "webgpu";
+  try {
+    const dawn = (await import(name)) as { create(options: string[]): GPU };
+    return dawn.create(DAWN_OPTIONS);
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    const problem =
+      code === "ERR_MODULE_NOT_FOUND"
+        ? 'the GPU needs the package "webgpu", which is not installed. Run: npm install webgpu'
+        : `the package "webgpu" does not load on this machine (${message}). Reinstall it, or use Deno.`;
+    throw new TraceFnError("UNAVAILABLE", problem);
+  }
+}
+
+export async function findAdapters(): Promise<GPUAdapter[]> {
+  gpu ??= globalThis.navigator?.gpu ?? (await loadDawn());
+  const found = new Map<string, GPUAdapter>();
+  for (const request of REQUESTS) {
+    const adapter = await gpu.requestAdapter(request);
+    if (adapter) found.set(describe(adapter).description, adapter);
+  }
+  if (found.size > 0) return [...found.values()];
+  throw new TraceFnError(
+    "UNAVAILABLE",
+    "WebGPU found no adapter. Install your GPU's driver, and on Linux the Vulkan loader " +
+      "(libvulkan1). docs/gpu.md says how to try a software adapter.",
+  );
+}
+
+export function describe({ info, limits }: GPUAdapter): AdapterDescription {
+  const names = [info.vendor, info.architecture, info.device, info.description];
+  // Deno gives the vendor and the device as numbers.
+  const description = names.filter((name) => /\D/.test(name)).join(", ");
+  const most = Math.min(limits.maxBufferSize, limits.maxStorageBufferBindingSize);
+  return {
+    description,
+    isSoftware: info.isFallbackAdapter || SOFTWARE.test(description),
+    maxBufferBytes: most - (most % BUFFER_GRANULE),
+  };
+}
+
+/** A device with the adapter's own limits, and what shaders need to know of it. */
+export async function openDevice(adapter: GPUAdapter): Promise<[GPUDevice, Adapter]> {
+  const limits = Object.fromEntries(LIMITS.map((name) => [name, adapter.limits[name]]));
+  const hasSubgroups = adapter.features.has("subgroups");
+  const device = await adapter.requestDevice({
+    requiredLimits: limits,
+    requiredFeatures: hasSubgroups ? ["subgroups"] : [],
+  });
+  return [
+    device,
+    {
+      limits: limits as Record<(typeof LIMITS)[number], number>,
+      subgroups: hasSubgroups ? (isDeno ? "" : "enable subgroups;") : null,
+      isSoftware: describe(adapter).isSoftware,
+    },
+  ];
+}
