@@ -25,6 +25,9 @@ export { Tensor } from "./abstract/tensor.js";
 export * from "./formats/file-system/index.js";
 export { type Configuration, configure } from "./configure.js";
 export type { DeviceInfo } from "./kernel-ir/plan.js";
+export { importGraphDef, type ImportGraphOptions } from "./formats/graph/import-graph-def.js";
+export { load } from "./formats/load.js";
+export type { LoadOptions, Model, ModelFormat, Signature } from "./formats/model.js";
 export type { Size, Sizes, TensorLike } from "./ops/core/call.js";
 export * from "./ops/functions.js";
 export {

@@ -92,7 +92,7 @@ export function writeFunction(graph: Graph, name: string, nameOf: NameOf): Draft
   const writeNode = (node: Node): Draft<NodeDef> => {
     const isKeep = node.op.name === KEEP;
     const op = isKeep ? "NoOp" : node.op.name;
-    const name = names.claim(op);
+    const name = names.claim(node.name ?? op);
     const owners = spread(node.op.outputs, node.outputs.length);
     owners.forEach((owner, i) => {
       references.set(node.outputs[i], `${name}:${owner.name}:${i - owners.indexOf(owner)}`);

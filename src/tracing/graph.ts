@@ -23,6 +23,8 @@ export interface Node {
   /** Complete: every attribute of the op's record is there. */
   readonly attrs: Attrs;
   readonly outputs: readonly Edge[];
+  /** What an export calls it, if not after its op. */
+  readonly name?: string;
   /** The user's line that made it. */
   readonly position?: SourcePosition;
   /** Set by a `withDevice` inside the traced function. Other nodes run where the call does. */

@@ -95,6 +95,11 @@ export class TracingContext extends AbstractContext {
     return outputs.map((edge) => new SymbolicTensor(this, edge, position));
   }
 
+  /** @internal Gives `name` to those nodes from number `first` on that have none. */
+  nameNodes(first: number, name: string): void {
+    for (let i = first; i < this.#nodes.length; i++) this.#nodes[i] = { name, ...this.#nodes[i] };
+  }
+
   /** @internal */
   lift(tensor: Tensor): EagerTensor {
     this.variableCreation ??= here() ?? "an unknown line";

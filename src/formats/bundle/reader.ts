@@ -7,10 +7,11 @@ import { isKnown, sameShape, sizeOf } from "../../abstract/shape.js";
 import { formatType } from "../../abstract/tensor-type.js";
 import { quote } from "../../proto/names.js";
 import type { Int64 } from "../../proto/schema.js";
-import { readDType, readShape } from "../../proto/type-proto.js";
+import { readDType, readShape, writeDType } from "../../proto/type-proto.js";
 import { fromText, toBigInt, toText } from "../../proto/wire.js";
 import { damaged, fileError } from "../file-system/errors.js";
 import { readFile, readRange, refusePointer, stat } from "../file-system/files.js";
+import { PART_BYTES } from "../file-system/replace.js";
 import { byteSize, tensorOfBytes } from "../tensor-bytes.js";
 import { bytesOf, keyOf, Malformed } from "./bytes.js";
 import { crc32c, masked } from "./crc32c.js";
@@ -28,6 +29,8 @@ import { readTable } from "./table.js";
 
 const MAX_INDEX_BYTES = 2 ** 28;
 const MAX_SHARDS = 99_999;
+/** Their checksums are not those of their stored bytes. */
+const UNSUMMED_DTYPES = [writeDType("string"), writeDType("variant")];
 
 const toNumber = (value: Int64): number => Number(toBigInt(value));
 
@@ -134,6 +137,20 @@ export class BundleReader {
     } catch (error) {
       throw this.#explain(error, name, this.#pathOf(entry.shard_id));
     }
+  }
+
+  /** Fails if the checksum of a dense tensor is wrong. It holds only a part of it at a time. */
+  async verify(name: string): Promise<void> {
+    const entry = this.#entryOf(name);
+    if (entry.slices.length > 0 || UNSUMMED_DTYPES.includes(entry.dtype)) return;
+    await this.#checkShard(entry.shard_id);
+    const [path, start] = [this.#pathOf(entry.shard_id), toNumber(entry.offset)];
+    let crc = 0;
+    for (let at = 0, size = toNumber(entry.size); at < size; at += PART_BYTES) {
+      crc = crc32c(await readRange(path, start + at, Math.min(PART_BYTES, size - at)), crc);
+    }
+    if (masked(crc) !== entry.crc32c)
+      throw damaged(path, `the checksum of ${quote(name)} is wrong.`);
   }
 
   /** Fails if any shard is missing or cut short. Reading checks only the shards that it needs. */

@@ -1,0 +1,14 @@
+import { api } from "../abstract/public.js";
+import { checkPath } from "./file-system/file-system.js";
+import type { LoadOptions, Model } from "./model.js";
+
+/**
+ * Reads a SavedModel, a frozen GraphDef or a TF.js graph model, which it tells apart by their
+ * content. With `inputs` or `outputs`, the one signature `serving_default` runs between those.
+ */
+export const load = api(
+  "load",
+  "path, { inputs, outputs, tags }",
+  async (path: string | URL, options: LoadOptions = {}): Promise<Model> =>
+    (await import("./load-model.js")).loadModel(checkPath(path), options),
+);

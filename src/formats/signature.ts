@@ -1,0 +1,218 @@
+/** From the part of a graph between some tensors to a function of named tensors. */
+import { currentContext } from "../abstract/context.js";
+import { isInteger } from "../abstract/dtype.js";
+import { blame, describeValue, invalid, TraceFnError, unimplemented } from "../abstract/errors.js";
+import { isPlainObject } from "../abstract/nest.js";
+import { atPosition } from "../abstract/source-position.js";
+import { formatType, TensorSpec, type TensorType, typesAgree } from "../abstract/tensor-type.js";
+import type { Tensor } from "../abstract/tensor.js";
+import { type TensorLike, toTensor } from "../ops/core/call.js";
+import { harmless, quote, quoteAll } from "../proto/names.js";
+import type { NodeDef } from "../proto/schema.js";
+import { asConcreteFunction, type Closure } from "../tracing/concrete-function.js";
+import { showPath } from "./file-system/errors.js";
+import { basename } from "./file-system/path.js";
+import { GraphBody, type Port } from "./graph/body.js";
+import { traceRoutine } from "./graph/control.js";
+import { defaultOutputs, type Endpoint, typeOfFeed } from "./graph/endpoints.js";
+import { type Attribution, Interpreter } from "./graph/interpreter.js";
+import { checkSupported, type Survey, survey } from "./graph/survey.js";
+import type { Signature } from "./model.js";
+import { type Declaration, errorIn, type ModelSource } from "./source.js";
+
+interface Input {
+  readonly key: string;
+  readonly type: TensorType;
+  readonly node: NodeDef;
+}
+
+/** An error in a loaded function names its node where a traced one names the user's line. */
+export function attributionTo(path: string): Attribution {
+  const file = showPath(basename(path));
+  return (node, action) => atPosition(`the node ${quote(node.name)} of ${file}`, action);
+}
+
+/** `"x"` and `"x:0"` name one tensor. */
+function otherSpelling(key: string): string {
+  return key.endsWith(":0") ? key.slice(0, -2) : `${key}:0`;
+}
+
+/** A signature in the making. What goes wrong with it stays with it, and spares the others. */
+export class SignatureBuilder {
+  /** Undefined if the graph is not whole. */
+  survey: Survey | undefined;
+  error: TraceFnError | undefined;
+  readonly #body: GraphBody;
+  #inputs: readonly Input[] = [];
+  #outputs: readonly Endpoint[] = [];
+  #targets: readonly Port[] = [];
+
+  constructor(
+    readonly name: string,
+    declaration: Declaration,
+    private readonly source: ModelSource,
+  ) {
+    this.#body = new GraphBody(source.graph.nodes);
+    this.#attempt(() => this.#prune(declaration));
+  }
+
+  /** The graph must have its variables by now. */
+  build(): Signature {
+    const closure = this.error ? undefined : this.#attempt(() => this.#trace());
+    const specs = (pairs: (readonly [string, TensorType])[]): Record<string, TensorSpec> =>
+      Object.fromEntries(pairs.map(([key, type]) => [key, new TensorSpec(type.shape, type.dtype)]));
+    const outputs = this.#outputs.flatMap(({ key, declared }, i) => {
+      const type = closure?.graph.resultTypes[i] ?? declared;
+      return type ? [[key, type] as const] : [];
+    });
+    const description = {
+      inputSpecs: specs(this.#inputs.map(({ key, type }) => [key, type])),
+      outputSpecs: specs(outputs),
+      unsupportedOps: this.survey?.unsupportedOps ?? [],
+      error: this.error,
+    };
+    const fn = closure ? this.#callable(closure) : refusing(this.name, this.error!, description);
+    return Object.assign(fn, description);
+  }
+
+  #attempt<T>(action: () => T): T | undefined {
+    try {
+      return action();
+    } catch (error) {
+      if (!(error instanceof TraceFnError)) throw error;
+      const place = this.source.signatures.size > 1 ? `in the signature ${quote(this.name)}: ` : "";
+      this.error = errorIn(this.source.path, error, place);
+      return undefined;
+    }
+  }
+
+  #prune({ inputs, outputs }: Declaration): void {
+    const [{ graph }, body] = [this.source, this.#body];
+    const byName = (tensor: string): Endpoint => ({ key: tensor, tensor });
+    this.#outputs = outputs ?? defaultOutputs(graph).map(byName);
+    if (!outputs && this.#outputs.length === 0) {
+      throw invalid("the graph has no evident result. Name the tensors to compute in outputs.");
+    }
+    const feeds = inputs ?? this.#placeholders().map(({ name }) => this.#endpointOf(name));
+    const composite = [...feeds, ...this.#outputs].find(({ tensor }) => tensor === "");
+    if (composite) throw unimplemented(`${quote(composite.key)} is a sparse or ragged tensor.`);
+    const nodes = feeds.map(({ tensor }) => body.feed(tensor));
+    this.#targets = this.#outputs.map(({ tensor }) => body.portOf(tensor));
+    this.survey = survey(graph, body, this.#targets);
+    try {
+      this.#inputs = feeds.map((feed, i) => {
+        const type = typeOfFeed(graph, body.originalPortOf(feed.tensor), feed);
+        return { key: feed.key, type, node: nodes[i] };
+      });
+    } finally {
+      // The list of ops says more than a complaint about one input's dtype.
+      checkSupported(this.survey);
+    }
+  }
+
+  /** Those that the outputs need, in the file's order. */
+  #placeholders(): NodeDef[] {
+    const { nodes } = this.source.graph;
+    const whole = new GraphBody(nodes);
+    const needed = new Set(whole.ancestorsOf(this.#outputs.map((y) => whole.portOf(y.tensor))));
+    return [...nodes.values()].filter((node) => node.op === "Placeholder" && needed.has(node));
+  }
+
+  /** A SavedModel's placeholders keep the names that its signature gives them. */
+  #endpointOf(tensor: string): Endpoint {
+    const { format, aliases = [] } = this.source;
+    const alias = aliases.find((other) => other.tensor === `${tensor}:0`);
+    return format === "SavedModel" && alias ? alias : { key: tensor, tensor };
+  }
+
+  #trace(): Closure {
+    const { graph, path } = this.source;
+    const interpreter = new Interpreter(graph, this.survey!, attributionTo(path));
+    const inputs = this.#inputs;
+    return traceRoutine(
+      harmless(this.name),
+      inputs.map(({ key, type }) => [harmless(key), type]),
+      (args) =>
+        interpreter.run(
+          this.#body,
+          this.#targets,
+          inputs.map((x, i) => [x.node, args[i]]),
+        ),
+    );
+  }
+
+  #callable(closure: Closure): Omit<Signature, keyof Description> & Call {
+    const [inputs, keys] = [this.#inputs, this.#outputs.map(({ key }) => key)];
+    // TF.js has one integer dtype, so its users pass int32 whatever the graph says.
+    const castsIntegers = this.source.format === "TF.js";
+    return asConcreteFunction(closure, (given: Readonly<Record<string, TensorLike>> = {}) => {
+      let args: Tensor[];
+      try {
+        args = conformInputs(inputs, given, castsIntegers);
+      } catch (error) {
+        throw blame(error, closure.graph.name);
+      }
+      return nameResults(keys, closure.invoke(currentContext(), args));
+    });
+  }
+}
+
+type Call = (inputs?: Readonly<Record<string, TensorLike>>) => Record<string, Tensor>;
+type Description = Pick<Signature, "inputSpecs" | "outputSpecs" | "unsupportedOps" | "error">;
+
+/** Stands in for a signature that cannot run: calling, exporting or saving it says why. */
+function refusing(
+  name: string,
+  { code, reason, location }: TraceFnError,
+  { inputSpecs, outputSpecs }: Description,
+): Omit<Signature, keyof Description> & Call {
+  const refuse = (): never => {
+    throw new TraceFnError(code, reason, { location });
+  };
+  return Object.defineProperties(() => refuse(), {
+    name: { value: harmless(name) },
+    inputs: { value: Object.values(inputSpecs) },
+    outputs: { value: Object.values(outputSpecs) },
+    invoke: { value: refuse },
+    closure: { get: refuse },
+  }) as unknown as Signature;
+}
+
+function conformInputs(
+  inputs: readonly Input[],
+  given: Readonly<Record<string, TensorLike>>,
+  castsIntegers: boolean,
+): Tensor[] {
+  const usage = (): string => {
+    const pairs = inputs.map(({ key, type }) => `${quote(key)}: ${formatType(type)}`);
+    return `It takes { ${pairs.join(", ")} }.`;
+  };
+  if (!isPlainObject(given)) {
+    throw invalid(`pass the inputs by name, not ${describeValue(given)}. ${usage()}`);
+  }
+  const names = inputs.map(({ key }) => (Object.hasOwn(given, key) ? key : otherSpelling(key)));
+  const strangers = Object.keys(given).filter((name) => !names.includes(name));
+  if (strangers.length > 0) throw invalid(`it has no input ${quoteAll(strangers)}. ${usage()}`);
+  return inputs.map(({ key, type }, i) => {
+    if (given[names[i]] == null) throw invalid(`the input ${quote(key)} is missing. ${usage()}`);
+    let tensor = toTensor(given[names[i]], type.dtype);
+    if (castsIntegers && tensor.dtype === "int32" && isInteger(type.dtype)) {
+      tensor = tensor.cast(type.dtype);
+    }
+    if (typesAgree(type, tensor.type)) return tensor;
+    throw invalid(
+      `the input ${quote(key)} must be ${formatType(type)}, but is ${formatType(tensor.type)}. ` +
+        "Cast or reshape it.",
+    );
+  });
+}
+
+/** A result that was asked for as `"y:0"` also answers to `"y"`. */
+function nameResults(keys: readonly string[], tensors: readonly Tensor[]): Record<string, Tensor> {
+  const results = Object.fromEntries(keys.map((key, i) => [key, tensors[i]]));
+  keys.forEach((key, i) => {
+    if (!key.endsWith(":0") || otherSpelling(key) in results) return;
+    Object.defineProperty(results, otherSpelling(key), { value: tensors[i] });
+  });
+  return results;
+}
