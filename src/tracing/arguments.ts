@@ -12,6 +12,7 @@ import {
 } from "../abstract/nest.js";
 import {
   formatType,
+  sameType,
   TensorSpec,
   type TensorType,
   typeKey,
@@ -36,42 +37,61 @@ export function typeOfSlot(slot: Slot): TensorType {
 }
 
 export class CallKey {
-  /** Equal for two calls exactly when one graph serves both. */
-  text = "";
+  /** Equal for two calls exactly when one graph serves both. Types are not yet spelled out. */
+  readonly parts: (string | TensorType)[] = [];
   readonly slots: Slot[] = [];
-  /** The objects that `text` names by identity. */
+  /** The objects that `parts` names by identity. */
   readonly objects: object[] = [];
 
   constructor(args: readonly unknown[]) {
     this.#add(args, 0);
   }
 
+  get text(): string {
+    const spell = (part: string | TensorType): string =>
+      typeof part === "string" ? `${part.length}:${part}` : typeKey(part);
+    return this.parts.map(spell).join();
+  }
+
+  /** Whether these are its parts. It is much quicker than comparing texts. */
+  has(parts: readonly (string | TensorType)[]): boolean {
+    return (
+      parts.length === this.parts.length &&
+      this.parts.every((own, i) => {
+        const part = parts[i];
+        return typeof own === "string" || typeof part === "string" ? own === part : sameType(own, part);
+      })
+    );
+  }
+
   #add(value: unknown, depth: number): void {
+    const { parts } = this;
     if (isSlot(value)) {
       this.slots.push(value);
-      this.text += ((value as Tensor).isWeak ? "weak " : "") + typeKey(typeOfSlot(value));
+      if ((value as Tensor).isWeak) parts.push("weak");
+      parts.push(typeOfSlot(value));
     } else if (value instanceof Wrapper) {
-      this.text += `${value.constructor.name} `;
+      parts.push("wrapper", value.constructor.name);
       this.#add(value.wrapped, depth);
     } else if (Array.isArray(value)) {
       checkDepth(depth);
-      this.text += "[";
+      parts.push("[");
       for (const item of value) this.#add(item, depth + 1);
-      this.text += "]";
+      parts.push("]");
     } else if (isPlainObject(value)) {
       checkDepth(depth);
       refuseSymbolKeys(value);
-      this.text += "{";
+      parts.push("{");
       for (const key of Object.keys(value)) {
-        this.text += `${key.length}:${key}`;
+        parts.push("key", key);
         this.#add(value[key], depth + 1);
       }
-      this.text += "}";
+      parts.push("}");
     } else if (Object(value) === value) {
       this.objects.push(value as object);
-      this.text += `#${idOf(value as object)};`;
+      parts.push(`#${idOf(value as object)};`);
     } else {
-      this.text += primitiveKey(value);
+      parts.push(primitiveKey(value));
     }
   }
 }

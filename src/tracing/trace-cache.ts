@@ -25,6 +25,8 @@ type Shelf = Trace[] | WeakMap<object, Shelf>;
 export class TraceCache {
   traceCount = 0;
   readonly #shelves = new Lru<string, Shelf>(MAX_KEYS);
+  /** Most calls have the key of the call before. */
+  #latest: { parts: CallKey["parts"]; shelf: Shelf | undefined } | undefined;
   #calls = 0;
   /** The number of the call that caused each of the latest traces. */
   #misses: number[] = [];
@@ -42,6 +44,7 @@ export class TraceCache {
     const traces = [trace, ...others].slice(0, MAX_STATES);
     const link = (shelf: Shelf, object: object): Shelf => new WeakMap([[object, shelf]]);
     this.#shelves.set(key.text, key.objects.reduceRight(link, traces));
+    this.#latest = undefined;
   }
 
   /** Notes that `find` failed. Gives the reason, if that has been happening too often. */
@@ -59,9 +62,12 @@ export class TraceCache {
     return `${place} went from ${before.get(place) ?? "absent"} to ${now.get(place) ?? "absent"}`;
   }
 
-  #tracesOf({ text, objects }: CallKey): Trace[] | undefined {
-    let shelf = this.#shelves.get(text);
-    for (const object of objects)
+  #tracesOf(key: CallKey): Trace[] | undefined {
+    if (this.#latest === undefined || !key.has(this.#latest.parts)) {
+      this.#latest = { parts: key.parts, shelf: this.#shelves.get(key.text) };
+    }
+    let { shelf } = this.#latest;
+    for (const object of key.objects)
       shelf = (shelf as WeakMap<object, Shelf> | undefined)?.get(object);
     return shelf as Trace[] | undefined;
   }

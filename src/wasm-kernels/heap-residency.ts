@@ -23,9 +23,10 @@ export class HeapResidency extends Residency<Block> {
     const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
     const belongsInHeap = bytes.length > MIN_WEIGHT && bytes.length <= this.heap.limit / 4;
     this.beginRun();
+    // Asking a small new array for its buffer, as `Storage.of` does, makes V8 allocate one.
     const storage = belongsInHeap
       ? this.create(bytes.length)
-      : Storage.of(allocateElements("uint8", bytes.length));
+      : new Storage(bytes.length, allocateElements("uint8", bytes.length) as Uint8Array);
     copyBytes(storage.view(), bytes);
     return storage;
   }
