@@ -68,6 +68,19 @@ export function buffersOf(step: Step): number[] {
   return operands.map(({ buffer }) => buffer).filter((buffer) => buffer !== null);
 }
 
+/** Whether the step copies the start of one buffer to the start of another. */
+export function isCopy(step: Step): boolean {
+  if (step.kind !== "loop" || step.kernel.kind !== "map") return false;
+  const { kernel, operands } = step;
+  const isPlain = ({ offset, strides }: Operand): boolean => offset === 0 && strides[0] === 1;
+  return (
+    kernel.rank === 1 &&
+    kernel.body.op === "load" &&
+    operands.length === 2 &&
+    operands.every(isPlain)
+  );
+}
+
 export interface Plan {
   readonly buffers: readonly PlanBuffer[];
   readonly arenaBytes: number;

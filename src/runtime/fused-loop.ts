@@ -1,11 +1,14 @@
 import { CPU } from "../abstract/device-scope.js";
-import type { EagerTensor } from "../abstract/eager-tensor.js";
+import { isDense } from "../abstract/dtype.js";
+import { EagerTensor } from "../abstract/eager-tensor.js";
+import { allocateElements } from "../abstract/elements.js";
 import { TraceFnError } from "../abstract/errors.js";
-import { sequence } from "../abstract/shape.js";
+import { isKnown, sequence, sizeOf } from "../abstract/shape.js";
 import { typeKey } from "../abstract/tensor-type.js";
 import { type Device, FailedCheck } from "../kernel-ir/plan.js";
 import type { Evaluate } from "../lowering/fold-constants.js";
 import { lowerLoopTurn } from "../lowering/loop-turn.js";
+import { List } from "../ops/list/list.js";
 import { callNode } from "../tracing/call.js";
 import type { Graph } from "../tracing/graph.js";
 import { notePlacement } from "./placement.js";
@@ -13,6 +16,10 @@ import { commit, SegmentRunner } from "./segment-runner.js";
 import { storageOn } from "./transfer.js";
 
 const CONDITION = typeKey({ dtype: "bool", shape: [] });
+/** Beside larger items, the host's share of a turn is small. */
+const MAX_ITEM_ELEMENTS = 2 ** 14;
+/** All the rows get their room at once, however few of them the loop goes on to set. */
+const MAX_LIST_ELEMENTS = 2 ** 24;
 
 /** Runs a loop as one plan that the CPU repeats, with no tensor made between its turns. */
 export class FusedLoop {
@@ -49,7 +56,19 @@ export class FusedLoop {
   #run(initial: readonly EagerTensor[]): EagerTensor[] | undefined {
     if (this.#turn === undefined) return undefined;
     const { runner, places } = this.#turn;
-    const inputs = places.map((place) => initial[place]);
+    const carried = runner.segment.outputs.length - 1;
+    const inputs = places.map((place, i) => denseForm(initial[place], i < carried));
+    try {
+      return inputs.every((input) => input !== undefined)
+        ? this.#repeat(initial, inputs)
+        : undefined;
+    } finally {
+      for (const input of inputs) input?.dispose();
+    }
+  }
+
+  #repeat(initial: readonly EagerTensor[], inputs: EagerTensor[]): EagerTensor[] | undefined {
+    const { runner, places } = this.#turn!;
     const prepared = runner.prepare(inputs);
     const carried = runner.segment.outputs.length - 1;
     const wanted = [...inputs.slice(0, carried).map(({ type }) => typeKey(type)), CONDITION];
@@ -61,7 +80,13 @@ export class FusedLoop {
     const results = commit(prepared, inputs, prepared.executable.repeat!(storages, feeds, carried));
     notePlacement(CPU, runner.segment.nodes);
     results.pop()!.dispose();
-    return initial.map((value, place) => results[places.indexOf(place)] ?? value.alias());
+    return initial.map((value, place) => {
+      const result = results[places.indexOf(place)];
+      if (result === undefined || value.dtype !== "variant") return result ?? value.alias();
+      const list = List.in(value).withRows(result);
+      result.dispose();
+      return list.toTensor();
+    });
   }
 
   #startsAt(initial: readonly EagerTensor[]): boolean {
@@ -70,4 +95,18 @@ export class FusedLoop {
     condition.dispose();
     return holds;
   }
+}
+
+/** A new handle on a value, or on a list's rows. Undefined for a list that is better left as it is. */
+function denseForm(value: EagerTensor, changes: boolean): EagerTensor | undefined {
+  if (value.dtype !== "variant") return value.alias();
+  const list = value.payload;
+  if (!(list instanceof List)) return undefined;
+  // Among rows without elements, no index would be out of range.
+  if (!changes) return list.rows?.storage.byteLength ? list.rows.alias() : undefined;
+  const { dtype, shape } = list.itemType;
+  if (!list.isBlank || !isDense(dtype) || !isKnown(shape)) return undefined;
+  const [item, all] = [sizeOf(shape), sizeOf(shape) * list.length];
+  if (all === 0 || item > MAX_ITEM_ELEMENTS || all > MAX_LIST_ELEMENTS) return undefined;
+  return EagerTensor.of(allocateElements(dtype, all), dtype, [list.length, ...shape]);
 }

@@ -23,6 +23,8 @@ export class ProgramRunner {
   /** The first slots hold the arguments, and the next ones these. */
   readonly #constants: EagerTensor[] = [];
   readonly #results: readonly number[];
+  /** Whether one plan gives just the results, so that no value needs a slot. */
+  readonly #isOneSegment: boolean;
 
   constructor(
     program: Program,
@@ -55,10 +57,21 @@ export class ProgramRunner {
         .map(slotOf),
     }));
     this.#results = results.map(slotOf);
+    const [only] = stages;
+    this.#isOneSegment =
+      stages.length === 1 &&
+      isSegment(only) &&
+      this.#constants.length === 0 &&
+      results.length === only.outputs.length &&
+      results.every((edge, i) => edge === only.outputs[i]);
   }
 
   /** Borrows the arguments, and gives new handles. */
   run(args: readonly EagerTensor[]): EagerTensor[] {
+    if (this.#isOneSegment) {
+      const [{ run, inputs }] = this.#instructions;
+      return run(inputs.map((slot) => args[slot]));
+    }
     const slots = args.map((arg) => arg.alias());
     for (const constant of this.#constants) slots.push(constant.alias());
     try {

@@ -59,7 +59,9 @@ export class CallKey {
       parts.length === this.parts.length &&
       this.parts.every((own, i) => {
         const part = parts[i];
-        return typeof own === "string" || typeof part === "string" ? own === part : sameType(own, part);
+        return typeof own === "string" || typeof part === "string"
+          ? own === part
+          : sameType(own, part);
       })
     );
   }

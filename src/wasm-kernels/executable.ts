@@ -1,9 +1,11 @@
 import { TraceFnError } from "../abstract/errors.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Block } from "../kernel-ir/allocator.js";
-import { aligned, type Executable, FailedCheck, PASSED, type Plan } from "../kernel-ir/plan.js";
-import { compilePlan, type Program } from "./program.js";
+import { aligned, type Executable, type Plan } from "../kernel-ir/plan.js";
+import { launchAll } from "./launcher.js";
+import { loopBytes, runLoop, updatingInPlace, type Wiring } from "./loop.js";
 import type { Machine } from "./machine.js";
+import { compilePlan, type Program } from "./program.js";
 
 /** A plan, compiled for the WASM machine. */
 export class WasmExecutable implements Executable {
@@ -11,9 +13,11 @@ export class WasmExecutable implements Executable {
   readonly #constants: readonly Storage[];
   /** The address of each buffer in the current run, and last that of the scratch buffer. */
   readonly #addresses: Uint32Array;
+  /** What is repeated for the latest `feeds`. */
+  #loop: { key: string; turn: WasmExecutable } | undefined;
 
   constructor(
-    plan: Plan,
+    private readonly plan: Plan,
     private readonly machine: Machine,
   ) {
     const { buffers } = plan;
@@ -51,7 +55,7 @@ export class WasmExecutable implements Executable {
     const workspace = this.#reserveWorkspace(inputs);
     try {
       this.#bind(inputs, held, workspace, true);
-      this.#launchAll();
+      launchAll(this.#program.launches, this.#addresses, this.machine);
       return this.#program.results.map((buffer) => held[buffer].retain());
     } finally {
       this.#release(held, workspace);
@@ -59,52 +63,38 @@ export class WasmExecutable implements Executable {
   }
 
   repeat(inputs: readonly Storage[], feeds: readonly number[], condition: number): Storage[] {
-    const { buffers, results } = this.#program;
-    const { heap, residency } = this.machine;
-    const addresses = this.#addresses;
-    const held = new Array<Storage>(this.#program.buffers.length);
-    const workspace = this.#reserveWorkspace(inputs);
+    const key = feeds.join();
+    if (this.#loop?.key !== key) {
+      const plan = updatingInPlace(this.plan, feeds);
+      const turn = plan === this.plan ? this : new WasmExecutable(plan, this.machine);
+      this.#loop = { key, turn };
+    }
+    return this.#loop.turn.#repeat(inputs, { feeds, condition });
+  }
+
+  #repeat(inputs: readonly Storage[], wiring: Wiring): Storage[] {
+    const program = this.#program;
+    const held = new Array<Storage>(program.buffers.length);
+    const workspace = this.#reserveWorkspace(inputs, loopBytes(program));
     try {
       this.#bind(inputs, held, workspace, false);
-      // Each result has two buffers: one is written while the other holds the turn before.
-      const carries = results.map((buffer, r) => {
-        const pair = [0, 1].map(() => residency.create(held[buffer].byteLength));
-        held.push(...pair);
-        return {
-          buffer,
-          pair,
-          places: pair.map((storage) => residency.addressOf(storage)),
-          isComputed: buffers[buffer].kind === "result" && results.indexOf(buffer) === r,
-          fed: buffers.findIndex((x) => x.kind === "input" && x.index === feeds[r]),
-        };
-      });
-      const computed = carries.filter(({ isComputed }) => isComputed);
-      const copied = carries.filter(({ isComputed }) => !isComputed);
-      const feeding = carries.filter(({ fed }) => fed >= 0);
-      const flags = carries[condition].places.map((address) => heap.bytesAt(address, 1));
-      for (let side = 0; ; side ^= 1) {
-        for (const { buffer, places } of computed) addresses[buffer] = places[side];
-        this.#launchAll();
-        for (const { buffer, places, pair } of copied) {
-          heap.copy(places[side], addresses[buffer], pair[side].byteLength);
-        }
-        if (flags[side][0] === 0) return carries.map(({ pair }) => pair[side].retain());
-        for (const { fed, places } of feeding) addresses[fed] = places[side];
-      }
+      const spare = workspace ? workspace.address + workspace.size - loopBytes(program) : 0;
+      return runLoop(program, wiring, { addresses: this.#addresses, held, spare }, this.machine);
     } finally {
       this.#release(held, workspace);
     }
   }
 
-  /** Starts a run, and gives it room for its temporaries and its routines' scratch. */
-  #reserveWorkspace(inputs: readonly Storage[]): Block | null {
+  /** Starts a run, and gives it room for its temporaries, its scratch, and last `spareBytes`. */
+  #reserveWorkspace(inputs: readonly Storage[], spareBytes = 0): Block | null {
     const { pool, residency } = this.machine;
     residency.beginRun();
     // All are marked before any is brought in, so that none makes room for another.
     for (const storage of inputs) residency.keep(storage);
     for (const storage of this.#constants) residency.keep(storage);
     const { arenaBytes, scratchBytes, roomBytes } = this.#program;
-    const bytes = aligned(arenaBytes) + Math.max(scratchBytes, pool.threads * roomBytes);
+    const bytes =
+      aligned(arenaBytes) + Math.max(scratchBytes, pool.threads * roomBytes) + spareBytes;
     return bytes > 0 ? residency.reserve(bytes) : null;
   }
 
@@ -143,25 +133,5 @@ export class WasmExecutable implements Executable {
   #release(held: readonly (Storage | undefined)[], workspace: Block | null): void {
     for (const storage of held) storage?.release();
     if (workspace) this.machine.heap.free(workspace);
-  }
-
-  #launchAll(): void {
-    const { heap, pool, args, argsAddress } = this.machine;
-    const addresses = this.#addresses;
-    for (const launch of this.#program.launches) {
-      if (launch.kind === "check") {
-        const [position] = heap.wordsAt(
-          addresses[launch.place.buffer] + launch.place.byteOffset,
-          1,
-        );
-        if (position !== PASSED) throw new FailedCheck(launch.index, position);
-        continue;
-      }
-      const { words, relocations } = launch;
-      for (let i = 0; i < words.length; i++) args[i] = words[i];
-      for (let i = 0; i < relocations.length; i += 2)
-        args[relocations[i]] += addresses[relocations[i + 1]];
-      pool.run(launch.entry, argsAddress, launch.items, launch.itemCost);
-    }
   }
 }

@@ -1,6 +1,12 @@
 /** Turns the steps of a plan into calls of compiled code. */
 import { sizeOf } from "../abstract/shape.js";
-import type { CheckStep, LoopStep, RoutineStep, Step } from "../kernel-ir/plan.js";
+import {
+  type CheckStep,
+  isCopy,
+  type LoopStep,
+  type RoutineStep,
+  type Step,
+} from "../kernel-ir/plan.js";
 import { costOf } from "../kernel-ir/scalar.js";
 import { type Touch, touchesOfLoop, touchesOfRoutine } from "./bands/rows.js";
 import type { Entry } from "./code.js";
@@ -30,6 +36,8 @@ export interface Launch {
   readonly items: number;
   /** In nanoseconds. It is 0 where the items must be done in order. */
   readonly itemCost: number;
+  /** Whether it only copies from its second buffer to its first. */
+  readonly isCopy: boolean;
 }
 
 /** A step, compiled. */
@@ -70,8 +78,11 @@ function loopTask(step: LoopStep, compiler: Compiler): Task {
     relocations: Int32Array.from(relocations),
     items: sizeOf(sizes.slice(0, kernel.rank)),
     itemCost: isOrdered ? 0 : turnCost * sizeOf(sizes.slice(kernel.rank)),
+    isCopy: isCopy(step),
   };
-  const byRows = isOrdered ? undefined : { ...launch, leastItems: 1, bandCost: CALL_COST };
+  // Alone, a copy can be skipped.
+  const byRows =
+    isOrdered || launch.isCopy ? undefined : { ...launch, leastItems: 1, bandCost: CALL_COST };
   return { launches: [launch], scratchBytes: 0, touches: touchesOfLoop(step), byRows };
 }
 
@@ -86,6 +97,7 @@ function routineTask(step: RoutineStep, compiler: Compiler, scratch: number): Ta
     relocations: Int32Array.from(places.flatMap(({ buffer }, word) => [word, buffer])),
     items,
     itemCost,
+    isCopy: false,
   });
   const launches = passes.filter(({ items }) => items > 0).map(launchOf);
   const byRows = scheduleRows(routine);

@@ -81,7 +81,7 @@ defineOp({
   outputs: { output_handle: "variant" },
   types: { shape_type: INDICES },
   infer: ([x, shape]) => newList(rowType(x), shape),
-  run: ([x, shape]) => [writeRows(emptyList(x, shape), x, sequence(0, x.type.shape[0]))],
+  run: ([x, shape]) => [emptyList(x, shape).withRows(x).toTensor()],
   isLinear: true,
   gradient: (dy, { inputs: [x] }) => [
     () =>
@@ -111,7 +111,9 @@ defineOp({
     if (num_elements !== -1 && num_elements !== list.length) {
       throw invalid(`expected ${num_elements} items, but got ${list}.`);
     }
-    return [stackItems(list, list.items(), hint)];
+    if (list.rows === undefined) return [stackItems(list, list.items(), hint)];
+    commonShape(list.itemType.shape, [readShape(hint), list.rows.type.shape.slice(1)]);
+    return [list.rows.alias()];
   },
   isLinear: true,
   gradient: (dy, { inputs: [list] }) => [

@@ -13,6 +13,7 @@ import {
   sizeOf,
 } from "../../abstract/shape.js";
 import { formatType, type TensorType, typesAgree } from "../../abstract/tensor-type.js";
+import { withParts } from "./rows.js";
 import { itemAt, mapItems, merged, type Tree, truncated, withItem } from "./tree.js";
 import { sumOf, Variant, zerosOf } from "./variant.js";
 
@@ -20,6 +21,9 @@ const MAX_LENGTH = 2 ** 31 - 1;
 
 export class List extends Variant {
   readonly contents: readonly TensorType[];
+  #tree: Tree;
+  /** The items as one tensor, until something asks for them one by one. */
+  #rows: EagerTensor | undefined;
 
   /** Takes over one reference to `tree`. */
   constructor(
@@ -28,9 +32,10 @@ export class List extends Variant {
     readonly length: number,
     /** The most items that pushing may lead to. */
     readonly capacity = MAX_LENGTH,
-    private readonly tree: Tree = undefined,
+    tree: Tree = undefined,
   ) {
     super();
+    this.#tree = tree;
     this.contents = [itemType];
     if (length < 0 || length > MAX_LENGTH) throw invalid(`a list cannot have ${length} items.`);
   }
@@ -40,6 +45,37 @@ export class List extends Variant {
     if (!(payload instanceof List)) throw invalid(`expected a list, but got ${payload}.`);
     if (dtype === undefined || dtype === payload.itemType.dtype) return payload;
     throw invalid(`expected a list of ${dtype}, but got ${payload}.`);
+  }
+
+  /** A list like this one, whose items are the rows of `x`. It takes constant time. */
+  withRows(x: EagerTensor): List {
+    const list = new List(this.itemType, x.type.shape[0], this.capacity);
+    if (list.length > 0) list.#rows = x.alias();
+    return list;
+  }
+
+  /** All the items as one tensor, borrowed, if the list has them in that form. */
+  get rows(): EagerTensor | undefined {
+    return this.#rows;
+  }
+
+  /** Whether no item has been written. */
+  get isBlank(): boolean {
+    return this.#rows === undefined && this.#tree === undefined;
+  }
+
+  private get tree(): Tree {
+    const rows = this.#rows;
+    if (rows === undefined) return this.#tree;
+    const indices = sequence(0, this.length);
+    const row = rows.type.shape.slice(1);
+    const shapes = indices.map(() => row);
+    const parted = withParts(rows, shapes, (items) =>
+      new List(this.itemType, 0).with(indices, items),
+    );
+    rows.dispose();
+    this.#rows = undefined;
+    return (this.#tree = parted.#tree);
   }
 
   /** The item at `index`, borrowed, or undefined if none has been written there. */
@@ -108,7 +144,8 @@ export class List extends Variant {
   }
 
   protected free(): void {
-    this.tree?.release();
+    this.#tree?.release();
+    this.#rows?.dispose();
   }
 
   override toString(): string {

@@ -74,6 +74,7 @@ export function bandJob(
     relocations: Int32Array.from(relocations),
     items: bands,
     itemCost: cost / bands,
+    isCopy: false,
   };
   return { launch, roomBytes };
 }

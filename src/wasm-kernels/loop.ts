@@ -1,0 +1,90 @@
+/** Repeats a program, with its results fed back and nothing allocated between the turns. */
+import type { Storage } from "../abstract/storage.js";
+import { buffersOf, isCopy, type Plan, type PlanBuffer } from "../kernel-ir/plan.js";
+import { link, linkedBytes } from "./launcher.js";
+import type { Machine } from "./machine.js";
+import type { Program } from "./program.js";
+
+/** See `Executable.repeat`. */
+export interface Wiring {
+  readonly feeds: readonly number[];
+  readonly condition: number;
+}
+
+/** A run that has its buffers. It releases whatever is added to `held`. */
+export interface Binding {
+  readonly addresses: Uint32Array;
+  readonly held: Storage[];
+  /** The address of `loopBytes` bytes. */
+  readonly spare: number;
+}
+
+export function loopBytes({ launches }: Program): number {
+  return 2 * linkedBytes(launches);
+}
+
+function inputBuffer(buffers: readonly PlanBuffer[], index: number): number {
+  return buffers.findIndex((buffer) => buffer.kind === "input" && buffer.index === index);
+}
+
+/** Lets a result that starts as a copy of what it is fed to be written over that, or gives `plan`. */
+export function updatingInPlace(plan: Plan, feeds: readonly number[]): Plan {
+  const { steps, results } = plan;
+  const buffers = [...plan.buffers];
+  results.forEach((next, r) => {
+    const [buffer, old] = [buffers[next], inputBuffer(buffers, feeds[r])];
+    if (buffer.kind !== "result" || results.indexOf(next) !== r || results.includes(old)) return;
+    const first = steps.findIndex((step) => buffersOf(step).includes(next));
+    const last = steps.findLastIndex((step) => buffersOf(step).includes(old));
+    if (first >= 0 && first === last && isCopy(steps[first])) {
+      buffers[next] = { ...buffer, replaces: old };
+    }
+  });
+  return buffers.some((buffer, i) => buffer !== plan.buffers[i]) ? { ...plan, buffers } : plan;
+}
+
+export function runLoop(
+  { buffers, results, launches }: Program,
+  { feeds, condition }: Wiring,
+  { addresses, held, spare }: Binding,
+  machine: Machine,
+): Storage[] {
+  const { heap, residency } = machine;
+  // A result has two sides: one is written while the other holds the turn before.
+  const carries = results.map((index, r) => {
+    const [buffer, fed] = [buffers[index], inputBuffer(buffers, feeds[r])];
+    const isComputed = buffer.kind === "result" && results.indexOf(index) === r;
+    const { byteLength } = held[index];
+    const create = (): Storage => held[held.push(residency.create(byteLength)) - 1];
+    const first = isComputed ? held[index] : create();
+    const sides = [first, isComputed && buffer.replaces === fed ? first : create()];
+    const places = sides.map((storage) => residency.addressOf(storage));
+    return { index, fed, isComputed, byteLength, sides, places };
+  });
+  const feeding = carries.filter(({ fed }) => fed >= 0);
+  for (const { fed, places, byteLength } of feeding)
+    heap.copy(places[1], addresses[fed], byteLength);
+
+  const turns = [0, 1].map((side) => {
+    for (const { fed, places } of feeding) addresses[fed] = places[1 - side];
+    for (const { index, isComputed, places } of carries) {
+      if (isComputed) addresses[index] = places[side];
+    }
+    return {
+      run: link(launches, addresses, machine, spare + side * linkedBytes(launches)),
+      copies: carries
+        .filter(({ isComputed }) => !isComputed)
+        .map(({ index, places, byteLength }) => ({
+          to: heap.bytesAt(places[side], byteLength),
+          from: heap.bytesAt(addresses[index], byteLength),
+        })),
+      goesOn: heap.bytesAt(carries[condition].places[side], 1),
+    };
+  });
+  for (let side = 0; ; side ^= 1) {
+    const { run, copies, goesOn } = turns[side];
+    run();
+    for (const { to, from } of copies) to.set(from);
+    if (goesOn[0] === 0) return carries.map(({ sides }) => sides[side].retain());
+  }
+}
