@@ -4,15 +4,8 @@
 // operand passes over it a few rows at a time, which stay in L1 and are read where they lie.
 #pragma once
 
-#include "simd.h"
+#include "strip.h"
 #include "tiling.h"
-
-// V8 has 15 vector registers on x64, and does all of a step's loads before its arithmetic. 4 x 2
-// sums, 4 + 2 operands and one product fill them; every larger shape spills.
-constexpr u32 STRIP_ROWS = 4;
-constexpr u32 PANEL_VECTORS = 2;
-template <class T>
-constexpr u32 PANEL_COLUMNS = PANEL_VECTORS * LANES<T>;
 
 // Each block's sum starts from zero, which also keeps long sums accurate.
 constexpr u32 BLOCK_DEPTH = 256;
@@ -30,87 +23,6 @@ struct Matrix {
   Matrix from(u32 row, u32 column) const { return {at(row, column), row_stride, column_stride}; }
   Matrix transposed() const { return {data, column_stride, row_stride}; }
 };
-
-// A few rows of the left operand, and the rows of the result that they give.
-template <class T>
-struct Strip {
-  // Those past `rows` repeat an earlier one, so that kernels need no variant for the last strip.
-  const T* left[STRIP_ROWS];
-  T* result[STRIP_ROWS];
-  u32 rows;
-  // Whether the result holds the sum of earlier blocks.
-  bool accumulates;
-};
-
-// A block of the result, held in registers.
-template <class T, u32 ROWS, u32 VECTORS>
-struct Sums {
-  Vector<T> sums[ROWS][VECTORS];
-
-  INLINE Sums() {
-    UNROLL for (u32 r = 0; r < ROWS; r++) {
-      UNROLL for (u32 v = 0; v < VECTORS; v++) sums[r][v] = Vector<T>{};
-    }
-  }
-
-  // Adds the outer product of the column `left(r)` and the row `right(v)`.
-  template <class Left, class Right>
-  INLINE void add_product(Left left, Right right) {
-    Vector<T> row[VECTORS];
-    UNROLL for (u32 v = 0; v < VECTORS; v++) row[v] = right(v);
-    UNROLL for (u32 r = 0; r < ROWS; r++) {
-      const Vector<T> factor = splat<T>(left(r));
-      UNROLL for (u32 v = 0; v < VECTORS; v++) sums[r][v] = mul_add(factor, row[v], sums[r][v]);
-    }
-  }
-
-  // Every product leaves the registers here. Only the last vector may reach past `columns`.
-  INLINE void write(const Strip<T>& strip, u32 column, u32 columns) const {
-    if (strip.rows < ROWS || columns < VECTORS * LANES<T>) {
-      write(strip, column, strip.rows, columns, strip.accumulates);
-    } else if (strip.accumulates) {
-      write(strip, column, ROWS, VECTORS * LANES<T>, true);
-    } else {
-      write(strip, column, ROWS, VECTORS * LANES<T>, false);
-    }
-  }
-
- private:
-  // Constant arguments take all the branches out of this.
-  INLINE void write(const Strip<T>& strip, u32 column, u32 rows, u32 columns,
-                    bool accumulates) const {
-    UNROLL for (u32 r = 0; r < ROWS; r++) {
-      if (r > 0 && r >= rows) return;
-      T* to = strip.result[r] + column;
-      UNROLL for (u32 v = 0; v < VECTORS; v++, to += LANES<T>) {
-        const u32 count = v + 1 < VECTORS ? LANES<T> : columns - v * LANES<T>;
-        store_first(to, accumulates ? load_first(to, count) + sums[r][v] : sums[r][v], count);
-      }
-    }
-  }
-};
-
-// The micro-kernel: a strip times the first `VECTORS` of a packed panel.
-template <class T, u32 VECTORS>
-INLINE Sums<T, STRIP_ROWS, VECTORS> multiply_panel(const Strip<T>& strip, const T* panel,
-                                                   u32 depth) {
-  constexpr u32 STEPS = 4;
-  Sums<T, STRIP_ROWS, VECTORS> sums;
-  const T* left[STRIP_ROWS];
-  UNROLL for (u32 r = 0; r < STRIP_ROWS; r++) left[r] = strip.left[r];
-  for (;; depth -= STEPS) {
-    make_opaque(panel);
-    UNROLL for (u32 r = 0; r < STRIP_ROWS; r++) make_opaque(left[r]);
-    UNROLL for (u32 step = 0; step < STEPS; step++) {
-      sums.add_product([&](u32 r) { return left[r][step]; },
-                       [&](u32 v) { return load(panel + step * PANEL_COLUMNS<T> + v * LANES<T>); });
-      // Without a branch here, V8 would hoist the loads of all the steps, and spill them.
-      if (depth == step + 1) return sums;
-    }
-    panel += STEPS * PANEL_COLUMNS<T>;
-    UNROLL for (u32 r = 0; r < STRIP_ROWS; r++) left[r] += STEPS;
-  }
-}
 
 // A block of the right operand, as panels that each lie row after row. Zeros fill the last vector.
 template <class T>
@@ -137,17 +49,71 @@ struct Panels {
     }
   }
 
-  KERNEL void multiply(const Strip<T>& strip) const {
-    constexpr u32 WIDTH = PANEL_COLUMNS<T>;
-    for (u32 column = 0; column < columns; column += WIDTH) {
-      const T* panel = elements + column * height;
-      const u32 width = columns - column;
-      if (width > LANES<T>) multiply_panel<T, 2>(strip, panel, depth).write(strip, column, width);
-      else multiply_panel<T, 1>(strip, panel, depth).write(strip, column, width);
+  // `find_strip(strip, row)` sets `left` and `result` for `strip.rows` rows from `row` on.
+  template <class FindStrip>
+  INLINE void multiply(Range rows, RegisterBlock registers, bool accumulates,
+                       FindStrip find_strip) const {
+    const u32 step = strip_rows<T>(registers);
+    Strip<T> strip;
+    strip.accumulates = accumulates;
+    for (u32 row = rows.begin; row < rows.end; row += step) {
+      strip.rows = min(step, rows.end - row);
+      find_strip(strip, row);
+      strip.repeat_first_row();
+      multiply_strip(strip, registers);
     }
   }
 
  private:
+  INLINE void multiply_strip(Strip<T>& strip, RegisterBlock registers) const {
+    constexpr u32 TALL = MOST_STRIP_ROWS, WIDTH = PANEL_COLUMNS<T>;
+    const bool is_tall = TALL > STRIP_ROWS && strip.rows > STRIP_ROWS;
+    u32 column = 0;
+    if constexpr (IS_TUNED<T>) {
+      if (strip.rows <= 2) column = multiply_whole<2, 4, 4>(strip, 0);
+      if constexpr (TALL > STRIP_ROWS) {
+        // Its 24 sums fit only where V8 pairs them into 256-bit registers.
+        if (strip.rows > 2 && registers.vectors == 4) column = multiply_whole<TALL, 4, 4>(strip, 0);
+      }
+      if (column + WIDTH <= columns) {
+        column = is_tall ? multiply_whole<TALL, 2, 8>(strip, column)
+                         : multiply_whole<STRIP_ROWS, 2, 8>(strip, column);
+      }
+    }
+    if (column == columns) return;
+    multiply_rest(strip, column);
+    if (!is_tall) return;
+    strip.rows -= STRIP_ROWS;
+    for (u32 r = STRIP_ROWS; r < TALL; r++) {
+      strip.left[r - STRIP_ROWS] = strip.left[r];
+      strip.result[r - STRIP_ROWS] = strip.result[r];
+    }
+    multiply_rest(strip, column);
+  }
+
+  // Goes on from `column` for as long as whole blocks fit, and says how far that was.
+  template <u32 ROWS, u32 VECTORS, u32 STEPS>
+  KERNEL u32 multiply_whole(const Strip<T>& strip, u32 column) const {
+    for (; column + VECTORS * LANES<T> <= columns; column += VECTORS * LANES<T>) {
+      multiply_panels<T, ROWS, VECTORS, STEPS>(strip, elements + column * height,
+                                               PANEL_COLUMNS<T> * height, depth)
+          .write_whole(strip, column);
+    }
+    return column;
+  }
+
+  KERNEL void multiply_rest(const Strip<T>& strip, u32 column) const {
+    for (; column < columns; column += PANEL_COLUMNS<T>) {
+      const T* panel = elements + column * height;
+      const u32 width = columns - column;
+      if (width > LANES<T>) {
+        multiply_panels<T, STRIP_ROWS, 2, 4>(strip, panel, 0, depth).write(strip, column, width);
+      } else {
+        multiply_panels<T, STRIP_ROWS, 1, 4>(strip, panel, 0, depth).write(strip, column, width);
+      }
+    }
+  }
+
   // Whole panels of contiguous rows. It reads along the rows, as the prefetcher expects, and a few
   // at a time, so that it fills each cache line that it writes to.
   INLINE void pack_panels(u32 first, Matrix<T> source, u32 count, u32 width) const {
@@ -203,14 +169,14 @@ class StripReader {
     if (!in_place && row % COPIED_ROWS == 0) copy_rows(row);
     const T* first = in_place ? block_.at(row, 0) : copies_[row % COPIED_ROWS];
     const u32 stride = in_place ? block_.row_stride : WIDTH;
-    UNROLL for (u32 r = 0; r < STRIP_ROWS; r++) strip.left[r] = first + r * stride;
+    UNROLL for (u32 r = 0; r < MOST_STRIP_ROWS; r++) strip.left[r] = first + r * stride;
   }
 
  private:
-  // A cache line of each column of a transposed operand.
-  static constexpr u32 COPIED_ROWS = 64 / sizeof(T);
+  // Whole strips of either height, and over a cache line of each column of a transposed operand.
+  static constexpr u32 COPIED_ROWS = 96 / sizeof(T);
   // Not a power of two, which would crowd the rows into a few sets of the cache.
-  static constexpr u32 WIDTH = BLOCK_DEPTH + COPIED_ROWS;
+  static constexpr u32 WIDTH = BLOCK_DEPTH + 64 / sizeof(T);
 
   Matrix<T> block_;
   u32 rows_, depth_;
@@ -235,7 +201,7 @@ class StripReader {
 
 // Where the panels of one product start among those of a batch.
 INLINE u32 panels_start(const Tiling& tiling, u32 batch, u32 panel_columns) {
-  return batch * ceil_div(tiling.columns, panel_columns) * panel_columns * tiling.depth;
+  return batch * round_up(tiling.columns, panel_columns) * tiling.depth;
 }
 
 // The panels of one product, or null if the right operand is not packed.
@@ -245,13 +211,13 @@ INLINE T* panels_of(const ProductBuffers<T>& buffers, const Tiling& tiling, u32 
   return const_cast<T*>(buffers.b) + panels_start(tiling, batch, PANEL_COLUMNS<T>);
 }
 
-// Computes one tile, whose depth is not zero. `packed` is null, or holds the whole right operand in
-// panels of `height` rows. The caller says where the operands are:
+// Computes one tile, whose depth is not zero. `packed` is null, or holds the whole right operand.
+// The caller says where the operands are:
 // - `start_block(depth)` comes before the strips of each block;
 // - `pack(block, depth, column)` packs those rows of the right operand, from that column on;
-// - `find_strip(strip, row, column)` sets `left` and `result` for `strip.rows` rows from `row` on.
+// - `find_strip(strip, row, column)` is as for `Panels::multiply`.
 template <class T, class StartBlock, class Pack, class FindStrip>
-INLINE void multiply_tile(const Tile& tile, T* packed, u32 height, StartBlock start_block,
+INLINE void multiply_tile(const Tiling& tiling, const Tile& tile, T* packed, StartBlock start_block,
                           Pack pack, FindStrip find_strip) {
   alignas(64) T room[BLOCK_DEPTH * BLOCK_COLUMNS<T>];
   // Blocks of equal depth, so that the last is not too shallow to pay for its stores.
@@ -260,18 +226,12 @@ INLINE void multiply_tile(const Tile& tile, T* packed, u32 height, StartBlock st
     const Range columns = tile.columns.from(column, BLOCK_COLUMNS<T>);
     for (u32 start = tile.depth.begin; start < tile.depth.end; start += step) {
       const Range depth = tile.depth.from(start, step);
-      const Panels<T> block = packed ? Panels<T>::within(packed, height, depth, columns)
+      const Panels<T> block = packed ? Panels<T>::within(packed, tiling.depth, depth, columns)
                                      : Panels<T>{room, depth.size(), depth.size(), columns.size()};
       start_block(depth);
       if (!packed) pack(block, depth, column);
-      Strip<T> strip;
-      strip.accumulates = start > tile.depth.begin;
-      for (u32 row = tile.rows.begin; row < tile.rows.end; row += STRIP_ROWS) {
-        strip.rows = min(STRIP_ROWS, tile.rows.end - row);
-        find_strip(strip, row, column);
-        for (u32 r = strip.rows; r < STRIP_ROWS; r++) strip.left[r] = strip.left[0];
-        block.multiply(strip);
-      }
+      block.multiply(tile.rows, tiling.registers, start > tile.depth.begin,
+                     [&](Strip<T>& strip, u32 row) { find_strip(strip, row, column); });
     }
   }
 }

@@ -1,4 +1,4 @@
-// Batched matrix products, by three methods. `routines/matmul.ts` chooses among them.
+// Batched matrix products, by four methods. `routines/matmul.ts` chooses among them.
 #include "gemm.h"
 
 struct Strides {
@@ -68,8 +68,7 @@ void matmul_packed(const MatMulArgs<T>& args, u32 begin, u32 end) {
   args.tiling.for_each(begin, end, [&](const Tile& tile) {
     const Product<T> product(args, tile);
     multiply_tile<T>(
-        tile, panels_of(args.buffers, args.tiling, args.shares_b ? 0 : tile.batch),
-        args.tiling.depth,
+        args.tiling, tile, panels_of(args.buffers, args.tiling, args.shares_b ? 0 : tile.batch),
         [&](Range depth) {
           reader.start(product.a.from(tile.rows.begin, depth.begin), tile.rows.size(),
                        depth.size());
@@ -80,7 +79,9 @@ void matmul_packed(const MatMulArgs<T>& args, u32 begin, u32 end) {
         [&](Strip<T>& strip, u32 row, u32 column) {
           reader.point_at(strip, row - tile.rows.begin);
           T* first = product.result_at(row, column);
-          UNROLL for (u32 r = 0; r < STRIP_ROWS; r++) strip.result[r] = first + r * args.result.row;
+          UNROLL for (u32 r = 0; r < MOST_STRIP_ROWS; r++) {
+            strip.result[r] = first + r * args.result.row;
+          }
         });
   });
 }
@@ -141,6 +142,66 @@ void matmul_direct(const MatMulArgs<T>& args, u32 begin, u32 end) {
   });
 }
 
+// Adds `DEPTH` rows of `b` from `first` on, each times its factor, to `ROWS` rows of the result.
+template <class T, u32 ROWS, u32 DEPTH>
+KERNEL void add_rows(const Product<T>& product, u32 row, Range columns, u32 first) {
+  constexpr u32 STEPS = 4;
+  Vector<T> factors[ROWS][DEPTH];
+  const T* right[DEPTH];
+  T* result[ROWS];
+  UNROLL for (u32 i = 0; i < DEPTH; i++) {
+    right[i] = product.b.at(first + i, columns.begin);
+    UNROLL for (u32 r = 0; r < ROWS; r++) factors[r][i] = splat(*product.a.at(row + r, first + i));
+  }
+  UNROLL for (u32 r = 0; r < ROWS; r++) result[r] = product.result_at(row + r, columns.begin);
+  for (u32 vectors = columns.size() / LANES<T>;; vectors -= STEPS) {
+    UNROLL for (u32 i = 0; i < DEPTH; i++) make_opaque(right[i]);
+    UNROLL for (u32 r = 0; r < ROWS; r++) make_opaque(result[r]);
+    UNROLL for (u32 step = 0; step < STEPS; step++) {
+      Vector<T> values[DEPTH];
+      UNROLL for (u32 i = 0; i < DEPTH; i++) values[i] = load(right[i] + step * LANES<T>);
+      UNROLL for (u32 r = 0; r < ROWS; r++) {
+        Vector<T> sum = factors[r][0] * values[0];
+        UNROLL for (u32 i = 1; i < DEPTH; i++) sum = mul_add(factors[r][i], values[i], sum);
+        store(result[r] + step * LANES<T>, load(result[r] + step * LANES<T>) + sum);
+      }
+      if (vectors == step + 1) return;
+    }
+    UNROLL for (u32 i = 0; i < DEPTH; i++) right[i] += STEPS * LANES<T>;
+    UNROLL for (u32 r = 0; r < ROWS; r++) result[r] += STEPS * LANES<T>;
+  }
+}
+
+// For few rows and a wide `b`, whose rows must be contiguous. Memory is the limit then, so it reads
+// `b` once and straight along a few rows at a time, while the sums stay in the cache.
+template <class T>
+void matmul_streaming(const MatMulArgs<T>& args, u32 begin, u32 end) {
+  constexpr u32 DEPTH = 4;
+  args.tiling.for_each(begin, end, [&](const Tile& tile) {
+    const Product<T> product(args, tile);
+    const u32 split = tile.columns.end - tile.columns.size() % LANES<T>;
+    const u32 whole_depth = tile.depth.end - tile.depth.size() % DEPTH;
+    const Range wide = {tile.columns.begin, split}, narrow = {split, tile.columns.end};
+    for (u32 row = tile.rows.begin; row < tile.rows.end; row++) {
+      fill(product.result_at(row, wide.begin), T{}, tile.columns.size());
+    }
+    for (u32 i = tile.depth.begin; wide.size() > 0 && i < tile.depth.end;) {
+      for (u32 row = tile.rows.begin; row < tile.rows.end; row++) {
+        if (i >= whole_depth) add_rows<T, 1, 1>(product, row, wide, i);
+        else if (row + 1 == tile.rows.end) add_rows<T, 1, DEPTH>(product, row, wide, i);
+        else add_rows<T, 2, DEPTH>(product, row++, wide, i);
+      }
+      i += i < whole_depth ? DEPTH : 1;
+    }
+    for (u32 i = tile.depth.begin; narrow.size() > 0 && i < tile.depth.end; i += BLOCK_DEPTH) {
+      for (u32 row = tile.rows.begin; row < tile.rows.end; row += STRIP_ROWS) {
+        multiply_in_place<T, STRIP_ROWS, 1>(product, tile.rows.from(row, STRIP_ROWS), narrow,
+                                            tile.depth.from(i, BLOCK_DEPTH), true);
+      }
+    }
+  });
+}
+
 // The dot products of up to `STRIP_ROWS` rows of `a` with one column of `b`.
 template <class T>
 KERNEL void multiply_column(const Product<T>& product, Range rows, u32 column, Range depth) {
@@ -186,4 +247,5 @@ void matmul_dots(const MatMulArgs<T>& args, u32 begin, u32 end) {
 EXPORT_NUMBERS(pack_right, MatMulArgs)
 EXPORT_NUMBERS(matmul_packed, MatMulArgs)
 EXPORT_NUMBERS(matmul_direct, MatMulArgs)
+EXPORT_FLOATS(matmul_streaming, MatMulArgs)
 EXPORT_NUMBERS(matmul_dots, MatMulArgs)

@@ -41,6 +41,7 @@ INLINE T max(T a, T b) {
 }
 
 INLINE u32 ceil_div(u32 a, u32 b) { return (a + b - 1) / b; }
+INLINE u32 round_up(u32 a, u32 b) { return ceil_div(a, b) * b; }
 
 // The indices from `begin` up to, but without, `end`.
 struct Range {

@@ -71,6 +71,11 @@ INLINE T sum_lanes(Vector<T> x) {
   else return x[0] + x[1];
 }
 
+template <class V>
+INLINE bool is_finite(V x) {
+  return wasm_i32x4_all_true((v128_t)(x - x == V{}));
+}
+
 // Copies a square of `LANES<T>` rows and columns, transposed.
 template <class T>
 INLINE void transpose_square(T* to, u32 to_stride, const T* from, u32 from_stride) {

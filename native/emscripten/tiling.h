@@ -11,14 +11,20 @@ struct Tile {
   Range rows, columns, depth;
 };
 
+// The largest block of sums that the engine runs well. `routines/registers.ts` chooses it.
+struct RegisterBlock {
+  u32 rows, vectors;
+};
+
 struct Tiling {
   u32 batches, rows, columns, depth;
   u32 tile_rows, tile_columns, tile_depth;
+  RegisterBlock registers;
 
   bool has_parts() const { return tile_depth < depth; }
 
-  // Counts through the tiles instead of dividing for each, since a tile may be a 2 x 2 matrix. Those
-  // that lie below each other are visited as one, of up to `most_rows`, which changes no sum.
+  // Counts through the tiles instead of dividing for each, since a tile may be a 2 x 2 matrix.
+  // Those that lie below each other are visited as one, of up to `most_rows`, which changes no sum.
   template <class Visit>
   INLINE void for_each(u32 begin, u32 end, Visit visit, u32 most_rows = 512) const {
     const u32 down = ceil_div(rows, tile_rows), across = ceil_div(columns, tile_columns);

@@ -8,7 +8,7 @@ import { Lru } from "../abstract/lru.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Executable, Place, Plan, PlanBuffer, RoutineStep, Step } from "../kernel-ir/plan.js";
 import { scheduleRoutine } from "./routines/index.js";
-import { MOST_PACKED_BYTES } from "./routines/matmul.js";
+import { MOST_PACKED_BYTES } from "./routines/panels.js";
 import type { Packing, StagedRoutine } from "./routines/schedule.js";
 
 /** An input is taken for a weight at this use. In training each value is used two or three times. */

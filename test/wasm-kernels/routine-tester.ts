@@ -78,6 +78,15 @@ interface Run {
   readonly byRows?: boolean;
 }
 
+/** Every engine's micro-kernels run here, whichever this one would choose. */
+const REGISTER_BLOCKS = [
+  [4, 2],
+  [6, 2],
+  [6, 4],
+];
+const HAS_TILING = /^(matmul|convolve)/;
+const REGISTERS_WORD = 8;
+
 function scheduleOf(routine: StagedRoutine, { byRows }: Run) {
   const banded = byRows && scheduleRows(routine);
   return banded ? { ...banded, passes: [...banded.passes, banded.rows] } : scheduleRoutine(routine);
@@ -114,6 +123,9 @@ function run(routine: Routine, inputs: Buffer[], outputs: Buffer[], options: Run
 
   const launch = ({ entry, words, items }: Pass, pointers: number[]) => {
     const args = [...pointers, ...words];
+    if (HAS_TILING.test(entry)) {
+      args.splice(pointers.length + REGISTERS_WORD, 2, ...REGISTER_BLOCKS[random(0, 2)]);
+    }
     const address = allocate(4 * args.length, 4);
     new Uint32Array(memory.buffer, address, args.length).set(args);
     for (let end = items; end > 0;) {

@@ -94,6 +94,7 @@ describe.each(["float32", "float64", "int32", "int64"] as const)("matmul of %s",
     [1030, 21, 1],
     [3, 1031, 19],
     [13, 4099, 11],
+    [5, 1030, 199],
   ])("crosses blocks and tiles at %i x %i x %i", (...sizes) => {
     for (const orders of DENSE_ORDERS) check(product(dtype, sizes, orders));
   });
@@ -132,6 +133,7 @@ describe("matmul", () => {
   test.each([
     ["dots", 1, "columns"],
     ["direct", 2, "rows"],
+    ["streaming", 193, "repeated"],
     ["packed", 2, "gaps"],
   ] as const)("keeps a long sum accurate with the %s method", (method, n, order) => {
     const k = 100_000;

@@ -1,7 +1,8 @@
-import { describe, test } from "@jest/globals";
+import { describe, expect, test } from "@jest/globals";
 import type { DenseDType } from "../../src/abstract/dtype.js";
 import type { WindowAxis, Windowed } from "../../src/kernel-ir/routine.js";
-import { checkRoutine, random, randomValues } from "./routine-tester.js";
+import { scheduleRoutine } from "../../src/wasm-kernels/routines/index.js";
+import { checkRoutine, random, randomValues, runRoutine } from "./routine-tester.js";
 
 function axis(input: number, size: number, stride = 1, dilation = 1, [before, after] = [0, 0]) {
   const room = input + before + after - (size - 1) * dilation;
@@ -108,6 +109,75 @@ describe.each(["float32", "float64", "int32"] as const)("convolution of %s", (dt
   });
 });
 
+describe("Winograd's convolution", () => {
+  function routineOf(batch: number, y: WindowAxis, x: WindowAxis, inputChannels, outputChannels) {
+    const common = { name: "convolution", computes: "output", dtype: "float32" } as const;
+    const routine = { ...common, batch, y, x, groups: 1, inputChannels, outputChannels };
+    expect(scheduleRoutine(routine).passes[0].entry).toContain("winograd");
+    return routine;
+  }
+
+  /** In float64, for one square image. */
+  function convolve(routine, input: number[], filter: number[]) {
+    const { y, inputChannels: inputs, outputChannels: outputs } = routine;
+    const result = new Array(y.output ** 2 * outputs).fill(0);
+    forEachTap(routine, (from, to, tap) => {
+      for (let i = 0; i < inputs; i++) {
+        for (let o = 0; o < outputs; o++)
+          result[to * outputs + o] +=
+            input[from * inputs + i] * filter[(tap * inputs + i) * outputs + o];
+      }
+    });
+    return result;
+  }
+
+  const same = axis(7, 3, 1, 1, [1, 1]);
+  const of = (values: number[]) => ({ dtype: "float32" as const, values });
+
+  test("is exact for whole numbers, with any size and padding", () => {
+    const any = () => axis(random(7, 10), 3, 1, 1, [random(0, 3), random(0, 3)]);
+    const channels = [
+      [16, 16],
+      [20, 28],
+      [16, 20],
+      [24, 16],
+      [68, 16],
+      [16, 76],
+    ];
+    for (const [inputs, outputs] of channels) {
+      checkConvolution(routineOf(random(1, 3), any(), any(), inputs, outputs), 1, inputs, outputs);
+    }
+  });
+
+  test.each([NaN, Infinity, -Infinity])("puts %d only where the definition does", (value) => {
+    const routine = routineOf(1, same, same, 72, 16);
+    const [input, filter] = [randomValues(49 * 72), randomValues(9 * 72 * 16)];
+    for (const pixel of [0, 24, 26]) input[pixel * 72 + pixel] = value;
+    checkRoutine(routine, [of(input), of(filter)], [of(convolve(routine, input, filter))]);
+  });
+
+  test("does not overflow where the definition does not", () => {
+    const routine = routineOf(1, same, same, 16, 16);
+    const input = new Array(49 * 16).fill(2 ** 127);
+    const filter = randomValues(9 * 16 * 16).map((weight) => weight / 1024);
+    checkRoutine(routine, [of(input), of(filter)], [of(convolve(routine, input, filter))]);
+  });
+
+  test("is accurate beside an input that is far larger", () => {
+    const routine = routineOf(1, same, same, 128, 16);
+    const [input, filter] = [49 * 128, 9 * 128 * 16].map((size) =>
+      randomValues(size, 1000).map((value) => Math.fround(value / 999)),
+    );
+    input[0] = 1e20;
+    const expected = convolve(routine, input, filter);
+    for (const result of runRoutine(routine, [of(input), of(filter)], "float32", 49 * 16)) {
+      const errors = expected.map((x, i) => Math.abs(result[i] - x) / Math.max(30, Math.abs(x)));
+      const outsideItsWindows = errors.filter((_, i) => ![0, 1, 7, 8].includes(i >> 4));
+      expect(Math.max(...outsideItsWindows)).toBeLessThan(1e-6);
+    }
+  });
+});
+
 describe.each(["float32", "float64"] as const)("depthwise convolution of %s", (dtype) => {
   function check(batch: number, y: WindowAxis, x: WindowAxis, channels: number) {
     checkConvolution(
@@ -121,6 +191,14 @@ describe.each(["float32", "float64"] as const)("depthwise convolution of %s", (d
   test("takes any small window", () => {
     for (let i = 0; i < 80; i++) {
       check(random(0, 7) && random(1, 2), randomAxis(), randomAxis(), random(1, 35));
+    }
+  });
+
+  test("takes the square filters that have kernels of their own", () => {
+    for (let i = 0; i < 40; i++) {
+      const [size, stride] = [[3, 3, 5, 7][random(0, 3)], random(1, 2)];
+      const any = () => axis(random(1, 9), size, stride, 1, [random(0, size), random(0, size)]);
+      check(random(1, 2), any(), any(), 4 * random(1, 3));
     }
   });
 

@@ -8,6 +8,10 @@ import { axisWords, coveringSteps } from "./window.js";
 /** In nanoseconds, for each vector of channels. */
 const COST_OF_A_TAP = 0.5;
 const COST_OF_A_RESULT = 1;
+const COST_OF_A_SLIDING_TAP = 0.35;
+
+/** By the size of the filter. */
+const MOST_SLIDING_STRIDES: Partial<Record<number, number>> = { 3: 2, 5: 2, 7: 1 };
 
 const POOL_ENTRIES: Record<PoolRoutine["computes"], [entry: string, backward: boolean]> = {
   sum: ["sum_pool", false],
@@ -24,7 +28,8 @@ export function schedulePool(routine: PoolRoutine): Schedule {
 export function scheduleDepthwise(routine: DepthwiseRoutine): Schedule {
   const { computes, dtype, batch, y, x, channels } = routine;
   if (computes !== "filterGradient") {
-    return scheduleSweep(routine, "depthwise", computes === "inputGradient");
+    const backward = computes === "inputGradient";
+    return scheduleSliding(routine, backward) ?? scheduleSweep(routine, "depthwise", backward);
   }
   const method: Method = {
     entry: "depthwise_filter_gradient",
@@ -46,6 +51,34 @@ export function scheduleDepthwiseRows(routine: DepthwiseRoutine): RowSchedule | 
   const [rows] = scheduleDepthwise(routine).passes;
   const rowLength = routine.x.output * routine.channels;
   return rows ? { scratchBytes: 0, passes: [], rows, rowLength, grain: 1 } : null;
+}
+
+/** Null unless `native/emscripten/depthwise-sliding.cc` has a kernel for the filter. */
+function scheduleSliding(routine: DepthwiseRoutine, backward: boolean): Schedule | null {
+  const { dtype, batch, channels } = routine;
+  const [y, x] = [routine.y, routine.x].map((axis) => (backward ? reversed(axis) : axis));
+  const slides =
+    dtype === "float32" &&
+    channels % 4 === 0 &&
+    x.size === y.size &&
+    x.stride <= (MOST_SLIDING_STRIDES[x.size] ?? 0) &&
+    [y, x].every((axis) => axis.dilation === 1 && axis.padding >= 0 && axis.output > 0) &&
+    (!backward || y.stride * x.stride === 1);
+  if (!slides) return null;
+  const taps = y.size * x.size;
+  const pass = {
+    entry: "depthwise_sliding_float32",
+    words: [channels, ...(backward ? [taps - 1, -1] : [0, 1]), ...axisWords(y), ...axisWords(x)],
+    items: batch * y.output,
+    itemCost: ((x.output * channels) / 4) * taps * COST_OF_A_SLIDING_TAP,
+  };
+  return { scratchBytes: 0, passes: batch > 0 ? [pass] : [] };
+}
+
+/** With stride 1, the window that gives the input's gradient when its taps are taken in reverse. */
+function reversed(axis: WindowAxis): WindowAxis {
+  const { input, output, size, padding } = axis;
+  return { ...axis, input: output, output: input, padding: size - 1 - padding };
 }
 
 function scheduleSweep(

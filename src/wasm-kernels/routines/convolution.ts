@@ -6,7 +6,8 @@ import type {
   MatrixStrides,
   WindowAxis,
 } from "../../kernel-ir/routine.js";
-import { packingOf, scheduleMatMul, scheduleMatMulRows } from "./matmul.js";
+import { scheduleMatMul, scheduleMatMulRows } from "./matmul.js";
+import { packingOf } from "./panels.js";
 import type { Packing, RowSchedule, Schedule } from "./schedule.js";
 import {
   packedMethod,
@@ -17,13 +18,24 @@ import {
   zeroPass,
 } from "./tiling.js";
 import { axisWords, coveringSteps } from "./window.js";
+import {
+  type Images,
+  ITEM_SQUARES,
+  suitsWinograd,
+  winogradPass,
+  winogradRows,
+} from "./winograd.js";
 
-const MOST_FILTER_ROWS = 160;
+/** Whole strips of either height. */
+const MOST_FILTER_ROWS = 168;
 
 export function scheduleConvolution(routine: ConvolutionRoutine): Schedule {
   if (isMatMul(routine)) return scheduleMatMul(asMatMul(routine));
   if (routine.computes === "inputGradient") return scheduleInputGradient(routine);
   const [products, words] = [patchesByFilter(routine), wordsOf(routine)];
+  if (suitsWinograd(routine)) {
+    return { scratchBytes: 0, passes: [winogradPass(outputImages(routine), words)] };
+  }
   if (routine.computes === "output") {
     const method = packedMethod("convolve", routine.dtype);
     return { ...scheduleProducts(products, method, words), packing: filterPacking(routine) };
@@ -38,10 +50,25 @@ export function scheduleConvolutionRows(routine: ConvolutionRoutine): RowSchedul
   if (isMatMul(routine)) return scheduleMatMulRows(asMatMul(routine));
   const { computes, dtype, groups, x, outputChannels } = routine;
   if (computes !== "output" || groups > 1) return null;
-  const method = packedMethod("convolve", dtype);
-  const rows = rowPass(patchesByFilter(routine), method, wordsOf(routine), x.output);
-  const layout = { rowLength: x.output * outputChannels, grain: Math.ceil(16 / x.output) };
-  return rows && { scratchBytes: 0, passes: [], packing: filterPacking(routine), rows, ...layout };
+  const [common, words] = [{ scratchBytes: 0, passes: [] }, wordsOf(routine)];
+  const rowLength = x.output * outputChannels;
+  if (suitsWinograd(routine)) {
+    const rows = winogradRows(outputImages(routine), words);
+    return { ...common, rows, rowLength, grain: 2 * Math.ceil((2 * ITEM_SQUARES) / x.output) };
+  }
+  const rows = rowPass(patchesByFilter(routine), packedMethod("convolve", dtype), words, x.output);
+  const grain = Math.ceil(16 / x.output);
+  return rows && { ...common, rows, rowLength, grain, packing: filterPacking(routine) };
+}
+
+function outputImages({ batch, y, x, inputChannels, outputChannels }: ConvolutionRoutine): Images {
+  return {
+    batch,
+    height: y.output,
+    width: x.output,
+    inputs: inputChannels,
+    outputs: outputChannels,
+  };
 }
 
 function patchesByFilter(routine: ConvolutionRoutine): Products {
@@ -131,13 +158,17 @@ function scheduleInputGradient(routine: ConvolutionRoutine): Schedule {
   const passes = (batch * outputs * inputs === 0 ? [] : phases).map(([down, across]) => {
     const rows = batch * down.window.output * across.window.output;
     const depth = down.window.size * across.window.size * outputs;
-    return wholeDepthPass({ dtype, batches: groups, rows, columns: inputs, depth }, method, [
+    const words = [
       ...[...axisWords(down.window), ...axisWords(across.window), outputs],
       down.firstTap * filterRow + across.firstTap * tap,
       ...[down.tapStep * filterRow, across.tapStep * tap, 1, outputChannels, outputs],
       down.start * resultRow + across.start * inputChannels,
       ...[y.input * resultRow, y.stride * resultRow, x.stride * inputChannels],
-    ]);
+    ];
+    const images = { batch, height: y.input, width: x.input, inputs: outputs, outputs: inputs };
+    return suitsWinograd(routine)
+      ? winogradPass(images, words)
+      : wholeDepthPass({ dtype, batches: groups, rows, columns: inputs, depth }, method, words);
   });
   const covers = passes.length === Math.min(y.stride, y.input) * Math.min(x.stride, x.input);
   const zeros = covers ? [] : [zeroPass(dtype, batch * y.input * resultRow)];

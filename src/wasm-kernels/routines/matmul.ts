@@ -1,17 +1,12 @@
 /** Chooses among the methods of `native/emscripten/matmul.cc`. */
-import { byteWidth } from "../../abstract/dtype.js";
-import { sizeOf, stridesOf } from "../../abstract/shape.js";
-import { collapse } from "../../kernel-ir/layout.js";
-import type { MatMulRoutine, MatrixStrides } from "../../kernel-ir/routine.js";
+import { byteWidth, type DenseDType, isFloat } from "../../abstract/dtype.js";
+import { sizeOf } from "../../abstract/shape.js";
+import type { MatMulRoutine } from "../../kernel-ir/routine.js";
+import { batchAxesOf, hasDenseRows, sharesRight, withUnitStrides } from "./matrices.js";
+import { MOST_PACKED_BYTES, packingOf } from "./panels.js";
+import { registerBlock } from "./registers.js";
 import type { Packing, RowSchedule, Schedule } from "./schedule.js";
-import {
-  type Method,
-  packedMethod,
-  passOver,
-  type Products,
-  rowPass,
-  scheduleProducts,
-} from "./tiling.js";
+import { type Method, packedMethod, type Products, rowPass, scheduleProducts } from "./tiling.js";
 
 const DIRECT: Method = {
   entry: "matmul_direct",
@@ -21,6 +16,16 @@ const DIRECT: Method = {
     ["columns", 128],
   ],
   cost: 0.12,
+};
+
+const STREAMING: Method = {
+  entry: "matmul_streaming",
+  largest: { rows: 16, columns: 4096, depth: 1024 },
+  cuts: [
+    ["depth", 128],
+    ["columns", 1024],
+  ],
+  cost: 0.1,
 };
 
 const DOTS: Method = {
@@ -34,20 +39,12 @@ const DOTS: Method = {
 };
 
 /** Up to this many rows, packing `b` costs more than it saves. */
-const MOST_DIRECT_ROWS = 8;
+const MOST_ROWS_IN_PLACE = 8;
+/** Narrower rows of `b` lie close enough to be read a column at a time. */
+const LEAST_STREAMED_COLUMNS = 192;
 /** From this many columns on, vectors along a row of the result beat vectors along the depth. */
 const LEAST_COLUMNS_FOR_PANELS = 4;
 const LEAST_DEPTH_FOR_DOTS = 8;
-
-/** While a factor is packed both of its forms exist, so a larger one is left as it is. */
-export const MOST_PACKED_BYTES = 2 ** 25;
-const PANEL_BYTES = 32;
-const PACK: Method = {
-  entry: "pack_right",
-  largest: { rows: 1, columns: 256, depth: 64 },
-  cuts: [],
-  cost: 0.3,
-};
 
 export function scheduleMatMul(routine: MatMulRoutine): Schedule {
   const { products, method, words, packing } = arrange(routine);
@@ -58,49 +55,8 @@ export function scheduleMatMulRows(routine: MatMulRoutine): RowSchedule | null {
   const { products, method, words, packing, transposes } = arrange(routine);
   const rows = transposes ? null : rowPass(products, method, words);
   const inputRowLength = hasDenseRows(routine) ? routine.k : undefined;
-  const layout = { rowLength: routine.n, grain: 4, inputRowLength };
+  const layout = { rowLength: routine.n, grain: registerBlock().rows, inputRowLength };
   return rows && { scratchBytes: 0, passes: [], packing, rows, ...layout };
-}
-
-/** The right operands as the panels of `gemm.h`. */
-export function packingOf(routine: MatMulRoutine): Packing | undefined {
-  const { dtype, batchShape, n, k, b } = routine;
-  const batches = sharesRight(routine) ? 1 : sizeOf(batchShape);
-  const bytes = batches * k * Math.ceil((n * byteWidth(dtype)) / PANEL_BYTES) * PANEL_BYTES;
-  if (bytes === 0) return undefined;
-  const batchAxes = batches === 1 ? [] : batchAxesOf(routine, [b, b]);
-  const { row, column } = withUnitStrides(b, k, n);
-  const words = [0, 0, 0, 0, row, column, 0, 0, batchAxes.length, ...batchAxes.flat()];
-  const pass = passOver(
-    PACK.largest,
-    { dtype, batches, rows: 1, columns: n, depth: k },
-    PACK,
-    words,
-  );
-  const isDense = batches === 1 && ((column === 1 && row === n) || (row === 1 && column === k));
-  const original = {
-    bytes: k * n * byteWidth(dtype),
-    unpack: (packed: Uint8Array) => unpack(packed, routine),
-  };
-  return { key: `${pass.entry} ${pass.words}`, bytes, pass, ...(isDense && { original }) };
-}
-
-/** It may be called at any time, and so runs nothing on the device. */
-function unpack(packed: Uint8Array, { dtype, n, k, b }: MatMulRoutine): Uint8Array {
-  const panels = new Int32Array(packed.buffer, packed.byteOffset, packed.length / 4);
-  const words = byteWidth(dtype) / 4;
-  const width = PANEL_BYTES / byteWidth(dtype);
-  const plain = new Int32Array(k * n * words);
-  for (let first = 0, from = 0; first < n; first += width) {
-    const columns = Math.min(width, n - first);
-    for (let row = 0; row < k; row++, from += width * words) {
-      for (let i = 0; i < columns; i++) {
-        const to = (row * b.row + (first + i) * b.column) * words;
-        for (let word = 0; word < words; word++) plain[to + word] = panels[from + i * words + word];
-      }
-    }
-  }
-  return new Uint8Array(plain.buffer);
 }
 
 interface Arrangement {
@@ -120,8 +76,10 @@ function arrange(routine: MatMulRoutine): Arrangement {
   // Each method is fast for one orientation, and a · b is the transpose of bᵀ · aᵀ.
   const [method, transposes] = ((): [Method, boolean] => {
     if (dots && few) return [DOTS, m < n];
-    if (n === 1 && a.row === 1) return [DIRECT, true];
-    if (m <= MOST_DIRECT_ROWS && b.column === 1) return [DIRECT, false];
+    if (n === 1 && a.row === 1) return [inPlace(dtype, m), true];
+    const isPackable = k * n * byteWidth(dtype) <= MOST_PACKED_BYTES;
+    const mostRows = isPackable ? MOST_ROWS_IN_PLACE : STREAMING.largest.rows;
+    if (m <= mostRows && b.column === 1) return [inPlace(dtype, n), false];
     return [packedMethod("matmul_packed", dtype), false];
   })();
 
@@ -133,31 +91,11 @@ function arrange(routine: MatMulRoutine): Arrangement {
   const flags = [transposes, sharesRight(routine)].map(Number);
   const words = [...flags, ...strides, batchAxes.length, ...batchAxes.flat()];
   const products = { dtype, batches: sizeOf(batchShape), rows, columns, depth: k };
-  const packing = method === DOTS || method === DIRECT ? undefined : packingOf(routine);
+  const packing = method.entry === "matmul_packed" ? packingOf(routine) : undefined;
   return { products, method, words, packing, transposes };
 }
 
-function sharesRight({ batchShape, b }: MatMulRoutine): boolean {
-  return batchShape.every((size, axis) => size === 1 || b.batch[axis] === 0);
-}
-
-function hasDenseRows({ batchShape, m, k, a }: MatMulRoutine): boolean {
-  const shape = [...batchShape, m, k];
-  const strides = [...a.batch, a.row, a.column];
-  return stridesOf(shape).every((dense, axis) => shape[axis] === 1 || strides[axis] === dense);
-}
-
-/** An axis of size 1 may have any stride, and is contiguous. */
-function withUnitStrides(strides: MatrixStrides, rows: number, columns: number): MatrixStrides {
-  const { batch, row, column } = strides;
-  return { batch, row: rows === 1 ? 1 : row, column: columns === 1 ? 1 : column };
-}
-
-/** The size and the two strides of each batch axis, the innermost first. */
-function batchAxesOf({ batchShape }: MatMulRoutine, operands: MatrixStrides[]): number[][] {
-  const batches = operands.map(({ batch }) => ({ offset: 0, strides: batch }));
-  const { shape, accesses } = collapse(batchShape, batches);
-  return shape
-    .map((size, axis) => [size, ...accesses.map(({ strides }) => strides[axis])])
-    .reverse();
+/** The method that reads `b` where it lies. */
+function inPlace(dtype: DenseDType, columns: number): Method {
+  return isFloat(dtype) && columns >= LEAST_STREAMED_COLUMNS ? STREAMING : DIRECT;
 }

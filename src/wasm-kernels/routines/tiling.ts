@@ -1,5 +1,6 @@
 /** Cuts a batch of matrix products into items: the other half of `native/emscripten/tiling.h`. */
 import { byteWidth, type DenseDType } from "../../abstract/dtype.js";
+import { registerBlock } from "./registers.js";
 import type { Pass, Schedule } from "./schedule.js";
 
 export interface Box {
@@ -30,8 +31,6 @@ const WANTED_ITEMS = 32;
 const LEAST_COST_TO_CUT = 20_000;
 const COST_OF_A_TILE = 20;
 const COST_OF_A_RESULT = 0.3;
-/** Tiles are whole numbers of register blocks. */
-const GRAIN: Box = { rows: 4, columns: 16, depth: 4 };
 
 /** The first word of every pass says whether the second input is packed. */
 const [NOT_PACKED, PACKED] = [0, 1];
@@ -110,19 +109,11 @@ export function passOver(
   words: readonly number[],
 ): Pass {
   const { dtype, batches, rows, columns, depth } = products;
+  const registers = registerBlock();
+  const cuts = [tile.rows, tile.columns, tile.depth, registers.rows, registers.vectors];
   return {
     entry: `${method.entry}_${dtype}`,
-    words: [
-      NOT_PACKED,
-      batches,
-      rows,
-      columns,
-      depth,
-      tile.rows,
-      tile.columns,
-      tile.depth,
-      ...words,
-    ],
+    words: [NOT_PACKED, batches, rows, columns, depth, ...cuts, ...words],
     items: countTiles(tile, products),
     itemCost: costOf(tile, products, method),
   };
@@ -139,10 +130,12 @@ function sumParts(dtype: DenseDType, size: number, parts: number): Pass {
 }
 
 function chooseTile(products: Products, method: Method): Box {
+  // Tiles are whole numbers of register blocks.
+  const grain: Box = { rows: registerBlock().rows, columns: 16, depth: 4 };
   /** The size of equal pieces that are no larger than about `limit`. */
   const evenly = (axis: keyof Box, limit: number): number => {
     const size = products[axis] / Math.ceil(products[axis] / limit);
-    return Math.min(products[axis], Math.ceil(size / GRAIN[axis]) * GRAIN[axis]);
+    return Math.min(products[axis], Math.ceil(size / grain[axis]) * grain[axis]);
   };
   const tile = {
     rows: evenly("rows", method.largest.rows),
