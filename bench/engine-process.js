@@ -1,6 +1,7 @@
 /** One engine with one workload, in a process of its own. It answers each of its parent's requests. */
 import { existsSync, readFileSync } from "node:fs";
 import { withValues } from "./data.js";
+import { serve } from "./serve.js";
 import { timeOnce, timeRepeatedly } from "./timing.js";
 import { WORKLOADS } from "./workloads.js";
 
@@ -16,7 +17,7 @@ function peakBytes() {
 
 const callOnce = async () => void (result = await call());
 
-const requests = {
+serve({
   async load() {
     const chosen = WORKLOADS.find(({ name }) => name === settings.workload);
     engine = await import(`./engines/${settings.file}`);
@@ -35,14 +36,4 @@ const requests = {
   round: () => timeRepeatedly(callOnce),
   result: () => result,
   memory: () => peakBytes() - idleBytes,
-};
-
-process.on("message", async (request) => {
-  try {
-    process.send({ answer: await requests[request]() });
-  } catch (error) {
-    process.send({ error: String(error?.message ?? error).split("\n")[0] });
-  }
 });
-// Some engines' threads would keep the process alive.
-process.on("disconnect", () => process.exit());

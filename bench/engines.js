@@ -9,7 +9,9 @@ import { fileURLToPath } from "node:url";
  * - `prepare(workload)`, if it needs one, which is not timed, and gives what `compile` takes;
  * - `start({threads})`;
  * - `compile(workload)`, which gives a function that copies the inputs in from Float32Arrays, runs,
- *   and gives the result as another.
+ *   and gives the result as another;
+ * - `compileResident(workload)`, for a GPU, where the inputs stay. Its function gives the promise of
+ *   the result if that `isWhole`, and else of its first element.
  */
 export const OURS = { name: "tracefn", file: "tracefn.js" };
 export const NEVER_DISPOSING = { ...OURS, name: "never disposing", disposes: false };
@@ -21,7 +23,7 @@ const onnxRuntime = (from, provider) => {
 export const ONNX_WEB = onnxRuntime("onnxruntime-web", "wasm");
 export const NATIVE = onnxRuntime("onnxruntime-node", "cpu");
 export const TFJS = { name: "tfjs-wasm", file: "tfjs.js", from: "@tensorflow/tfjs-backend-wasm" };
-const JAX = { name: "jax-js", file: "jax-js.js", from: "@jax-js/jax", channelsFirst: true };
+export const JAX = { name: "jax-js", file: "jax-js.js", from: "@jax-js/jax", channelsFirst: true };
 export const PEERS = [ONNX_WEB, TFJS, JAX];
 
 /** Lets one engine's threads stop spinning before the next is timed. */
@@ -36,11 +38,15 @@ export class NoFigure extends Error {
 }
 
 /** `ask(request, seconds)` gives an answer of engine-process.js, or throws `NoFigure`. */
-export function startProcess(engine, workload, { threads, cache = "off" }) {
-  const script = fileURLToPath(new URL("engine-process.js", import.meta.url));
+export function startProcess(
+  engine,
+  workload,
+  { threads, cache = "off", script = "engine-process.js" },
+) {
+  const path = fileURLToPath(new URL(script, import.meta.url));
   const settings = JSON.stringify({ threads, ...engine, workload: workload.name });
   const env = { ...process.env, TRACEFN_CACHE_DIR: cache };
-  const child = fork(script, [settings], { serialization: "advanced", env });
+  const child = fork(path, [settings], { serialization: "advanced", env });
   const ended = new Promise((resolve) => {
     child.on("exit", (code, signal) => resolve({ error: `it ended with ${signal ?? code}` }));
     child.on("error", ({ message }) => resolve({ error: message }));

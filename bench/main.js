@@ -1,4 +1,4 @@
-/** `npm run bench -- [--only REGEX] [--rounds N] [--threads N] [--limit SECONDS] [--chart FILE]` */
+/** `npm run bench -- [--only REGEX] [--rounds N] [--threads N] [--limit SECONDS] [--chart FILE] [--device gpu]` */
 import { install } from "./install.js";
 
 // A first call must compile, whatever ran before. This is set before tracefn loads.

@@ -34,14 +34,23 @@ const { values } = parseArgs({
     threads: { type: "string", default: String(availableParallelism()) },
     limit: { type: "string", default: "4" },
     chart: { type: "string" },
+    device: { type: "string", default: "cpu" },
   },
 });
 const count = (name) =>
   /^[1-9]\d*$/.test(values[name]) ? Number(values[name]) : fail(`--${name} takes a count.`);
 const options = { rounds: count("rounds"), threads: count("threads"), limit: count("limit") };
 
-const parts = [WORKLOADS, SECTIONS, STUDIES];
 const isChosen = ({ name }) => new RegExp(values.only, "i").test(name);
+const runtime = globalThis.Deno ? `Deno ${process.versions.deno}` : `Node ${process.versions.node}`;
+if (values.device === "gpu") {
+  const { compareOnGpu } = await import("./gpu.js");
+  await compareOnGpu(isChosen, options, runtime).catch(({ message }) => fail(message));
+  process.exit();
+}
+if (values.device !== "cpu") fail("--device takes cpu or gpu.");
+
+const parts = [WORKLOADS, SECTIONS, STUDIES];
 const [workloads, sections, studies] = parts.map((part) => part.filter(isChosen));
 if (!parts.flat().some(isChosen)) {
   const names = parts.flat().map(({ name }) => `\n  ${name}`);
@@ -51,7 +60,6 @@ if (values.chart && workloads.length === 0)
   fail("--chart needs a workload, and --only chose none.");
 if (values.chart && !existsSync(dirname(values.chart))) fail("--chart names a missing folder.");
 
-const runtime = globalThis.Deno ? `Deno ${process.versions.deno}` : `Node ${process.versions.node}`;
 const machine = `${cpus()[0]?.model.trim()}, ${availableParallelism()} cores`;
 const setting = `${machine}; ${platform()} ${arch()}; ${runtime}; ${options.threads} threads`;
 const others = [...PEERS, NATIVE].map(({ from }) => `${from} ${versionOf(from)}`);

@@ -11,7 +11,7 @@ import { image, oneHot, uniform } from "./data.js";
 import { layerNorm, plain } from "./layers.js";
 import { cnn, convolutions, encoderBlock, lstm, mlp, mobileNetV2 } from "./networks.js";
 
-const inference = (name, x, { weights, apply }, traits) => ({
+export const inference = (name, x, { weights, apply }, traits) => ({
   name,
   inputs: { x },
   weights,
@@ -19,7 +19,7 @@ const inference = (name, x, { weights, apply }, traits) => ({
   ...traits,
 });
 
-const training = (name, x, { weights, apply }) => ({
+export const training = (name, x, { weights, apply }) => ({
   name,
   inputs: { x, labels: oneHot([x.shape[0], 10]) },
   weights,

@@ -48,29 +48,41 @@ const op = {
 
 const toArray = ({ shape, data }) => np.array(data, { shape });
 
-/** It has threads only under Deno, and chooses their number itself. */
-export async function start() {
-  await init("wasm");
-  defaultDevice("wasm");
+/** On the CPU it has threads only under Deno, and chooses their number itself. */
+export async function start({ device }) {
+  const backend = device === "gpu" ? "webgpu" : "wasm";
+  await init(backend);
+  defaultDevice(backend);
 }
 
-function compileTraining({ inputs, weights, program, learningRate }) {
+function trainingStepOf({ weights, program, learningRate }) {
   const step = jit((held, given) => {
     const [loss, slopes] = valueAndGrad((at) => program(op, { ...given, ...at }))(tree.ref(held));
     return [loss, mapValues(held, (weight, name) => weight.sub(slopes[name].mul(learningRate)))];
   });
   let held = mapValues(weights, toArray);
-  return () => {
-    const [loss, next] = step(held, mapValues(inputs, toArray));
+  return (given) => {
+    const [loss, next] = step(held, given);
     held = next;
-    return loss.data();
+    return loss;
   };
 }
 
+function functionOf(workload) {
+  if (workload.learningRate) return trainingStepOf(workload);
+  const held = mapValues(workload.weights, toArray);
+  return jit((given) => workload.program(op, { ...given, ...held }));
+}
+
 export function compile(workload) {
-  if (workload.learningRate) return compileTraining(workload);
-  const { inputs, weights, program } = workload;
-  const held = mapValues(weights, toArray);
-  const jitted = jit((given) => program(op, { ...given, ...held }));
-  return () => jitted(mapValues(inputs, toArray)).data();
+  const run = functionOf(workload);
+  return () => run(mapValues(workload.inputs, toArray)).data();
+}
+
+export function compileResident(workload) {
+  const [run, given] = [functionOf(workload), mapValues(workload.inputs, toArray)];
+  return ({ isWhole }) => {
+    const result = run(tree.ref(given));
+    return (isWhole ? result : result.slice(...result.shape.map(() => 0))).data();
+  };
 }

@@ -47,12 +47,14 @@ const op = {
 const toTensor = ({ shape, data }) => tf.tensor(data, shape);
 
 /** It has threads only in a browser. */
-export async function start() {
+export async function start({ device }) {
+  const backend = device === "gpu" ? "webgpu" : "wasm";
   tf.enableProdMode();
-  if (!(await tf.setBackend("wasm"))) throw new Error("the WASM backend did not start");
+  if (!(await tf.setBackend(backend))) throw new Error(`the ${backend} backend did not start`);
 }
 
-export async function prepare(workload) {
+export async function prepare(workload, { device }) {
+  if (device === "gpu") await import("@tensorflow/tfjs-backend-webgpu");
   // In Node, the core package leaves it to this one to register the gradients.
   if (workload.learningRate) await import("@tensorflow/tfjs-layers");
   return workload;
@@ -74,5 +76,14 @@ export function compile(workload) {
     const data = result.dataSync();
     result.dispose();
     return data;
+  };
+}
+
+export function compileResident(workload) {
+  const [run, given] = [functionOf(workload), mapValues(workload.inputs, toTensor)];
+  const firstOf = (x) => tf.slice(tf.reshape(x, [-1]), 0, 1);
+  return ({ isWhole }) => {
+    const result = tf.tidy(() => (isWhole ? run(given) : firstOf(run(given))));
+    return result.data().finally(() => result.dispose());
   };
 }

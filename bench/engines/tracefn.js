@@ -64,3 +64,19 @@ export function compile(workload, { disposes = true }) {
     return data;
   };
 }
+
+export function compileResident(workload, { device }) {
+  const [run, given] = tf.withDevice(device, () => [
+    tf.trace(functionOf(workload)),
+    mapValues(workload.inputs, toTensor),
+  ]);
+  return ({ isWhole }) =>
+    tf.withDevice(device, () => {
+      const result = run(given);
+      const wanted =
+        isWhole || result.rank === 0 ? result : result.at(...result.shape.map(() => 0));
+      const data = wanted.data();
+      for (const tensor of [result, wanted]) tensor.dispose();
+      return data;
+    });
+}
