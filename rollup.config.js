@@ -1,11 +1,20 @@
+import { cacheableLibrary } from "./scripts/cacheable-library.js";
+import { isLazyBuiltin, lazyBuiltins } from "./scripts/lazy-builtins.js";
+
 // Loading modules one by one takes several times as long as loading one file. What `import()` loads
 // becomes a file of its own. An entry that needs the library imports all of `src/index.ts`, so that
 // the library stays in one piece and a process has one copy of its state.
 export default {
   input: { index: "dist/index.js", cli: "dist/cli/main.js" },
   // As deep as the modules that it is made of, so that their relative URLs still hold.
-  output: { dir: "dist/bundle", format: "es", chunkFileNames: "[name].js" },
-  external: (id, importer) => importer !== undefined && /^[@a-z]/.test(id),
+  output: {
+    dir: "dist/bundle",
+    format: "es",
+    chunkFileNames: "[name].js",
+    hoistTransitiveImports: false,
+  },
+  external: (id, importer) => importer !== undefined && /^[@a-z]/.test(id) && !isLazyBuiltin(id),
+  plugins: [lazyBuiltins(), cacheableLibrary()],
   // TypeScript's helpers for decorators look for themselves on a top-level `this`.
   context: "globalThis",
   // Defining an op is a side effect, and every op must be there.

@@ -1,13 +1,13 @@
-// Assembles the kernels of the common eager ops into the package, so that they need no Binaryen.
-import { fileURLToPath } from "node:url";
+// Assembles the kernels of common ops and layers into the package, so that they need no Binaryen.
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { Storage } from "../dist/abstract/storage.js";
 import * as tf from "../dist/index.js";
 import { setDevice } from "../dist/runtime/eager-context.js";
 import { assemble } from "../dist/wasm-kernels/assembler.js";
-import { SHIPPED_KERNELS } from "../dist/wasm-kernels/compiler.js";
 import { emitKernel } from "../dist/wasm-kernels/emit/kernels.js";
-import { cacheKey, KernelCache } from "../dist/wasm-kernels/kernel-cache.js";
 import { packageFile } from "../dist/abstract/package-files.js";
+import { SHIPPED_KERNELS, shippedFile } from "../dist/wasm-kernels/shipped-kernels.js";
+import { useCommonLayers } from "./common-layers.js";
 
 const UNARY = `neg abs square sqrt rsqrt exp log sin cos erf tanh sigmoid relu floor round
   softmax logSoftmax transpose`;
@@ -56,9 +56,14 @@ setDevice({
   },
 });
 useCommonOps();
+useCommonLayers(tf);
 
-const cache = new KernelCache(fileURLToPath(packageFile(SHIPPED_KERNELS)));
-for (const text of texts) {
-  const key = cacheKey(text);
-  if (cache.read(key) === undefined) cache.write(key, assemble(text));
+const folder = packageFile(`${SHIPPED_KERNELS}/`);
+const files = new Map([...texts].map((text) => [shippedFile(text).href, text]));
+mkdirSync(folder, { recursive: true });
+for (const name of readdirSync(folder)) {
+  if (!files.has(new URL(name, folder).href)) rmSync(new URL(name, folder));
+}
+for (const [href, text] of files) {
+  if (!existsSync(new URL(href))) writeFileSync(new URL(href), assemble(text));
 }

@@ -142,16 +142,18 @@ function named(error: unknown, name: string, args: readonly unknown[]): unknown 
   return isInner && !hasCallback ? renamed(error, name) : blame(error, name);
 }
 
-function guarded<F extends CallableFunction>(usage: Usage, fn: F): F {
+function guarded<F extends CallableFunction>(name: string, parameters: string, fn: F): F {
+  // Made on first use, since every process that starts makes hundreds of these functions.
+  let usage: Usage | undefined;
   function guard(this: unknown, ...args: unknown[]): unknown {
     try {
-      return Reflect.apply(fn, this, usage.accept(args));
+      return Reflect.apply(fn, this, (usage ??= new Usage(name, parameters)).accept(args));
     } catch (error) {
-      throw named(error, usage.name, args);
+      throw named(error, name, args);
     }
   }
   return Object.defineProperties(guard, {
-    name: { value: usage.name },
+    name: { value: name },
     length: { value: fn.length },
   }) as CallableFunction as F;
 }
@@ -162,7 +164,7 @@ export function api<S extends string, F extends CallableFunction>(
   parameters: S & FitsFunction<S, NoInfer<F>>,
   fn: F,
 ): F {
-  return guarded(new Usage(name, parameters), fn);
+  return guarded(name, parameters, fn);
 }
 
 /** `api` as a decorator. */
@@ -170,7 +172,7 @@ export function apiMethod<S extends string>(parameters: S) {
   return <F extends CallableFunction>(
     method: F,
     { name }: { readonly name: string | symbol } & FitsFunction<S, NoInfer<F>>,
-  ): F => guarded(new Usage(String(name), parameters), method);
+  ): F => guarded(String(name), parameters, method);
 }
 
 /** The checks of `api` for a constructor, which cannot be wrapped. */

@@ -3,7 +3,8 @@
  * finalizer runs, and a `WeakRef` pins its target. But the collector does empty a `WeakSet`, even
  * in its cheap passes over young objects, and `util.inspect` visits what is left in one.
  */
-import { builtin } from "../abstract/builtin.js";
+import { inspect } from "node:util";
+import { getHeapStatistics } from "node:v8";
 
 const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 const SHOW_ALL = { showHidden: true, customInspect: true, colors: false, sorted: false };
@@ -27,7 +28,7 @@ export class Member {
 function list<T extends Member>(set: WeakSet<T>): T[] | undefined {
   const found: T[] = (visited = []);
   try {
-    const text = builtin("util").inspect(set, { ...SHOW_ALL, depth: 1, maxArrayLength: Infinity });
+    const text = inspect(set, { ...SHOW_ALL, depth: 1, maxArrayLength: Infinity });
     return COMPLETE_LISTING.test(text) ? found : undefined;
   } finally {
     visited = undefined;
@@ -65,7 +66,7 @@ export class Census<T extends Member> {
 export function promptCollection(): void {
   const litter: unknown[] = [];
   for (let round = 0, most = 0; round < MAX_LITTER_ROUNDS; round++) {
-    const used = builtin("v8").getHeapStatistics().used_heap_size;
+    const used = getHeapStatistics().used_heap_size;
     // A second pass would make live objects old, and only a full collection finds those.
     if (used < most) return;
     most = used;

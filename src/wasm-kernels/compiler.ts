@@ -1,5 +1,4 @@
 import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import { internal } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
 import { type Kernel, kernelKey } from "../kernel-ir/kernel.js";
@@ -8,22 +7,28 @@ import { bandRunner } from "./bands/runner.js";
 import { type Entry, type EntryFunction, instantiate, joinEntries, STACK_BYTES } from "./code.js";
 import { emitKernel } from "./emit/kernels.js";
 import { detectFeatures } from "./features.js";
-import { cacheKey, KernelCache, userCache } from "./kernel-cache.js";
+import { cacheKey, userCache } from "./kernel-cache.js";
 import { packageFile } from "../abstract/package-files.js";
+import { readShipped } from "./shipped-kernels.js";
 
 /** A plan keeps its own kernels alive, so this bounds only those that are kept for reuse. */
 const MAX_KERNELS = 2048;
 
-export const SHIPPED_KERNELS = "dist/kernels";
+function savedOrAssembled(text: string): Uint8Array<ArrayBuffer> {
+  const [cache, key] = [userCache(), cacheKey(text)];
+  let bytes = cache?.read(key);
+  if (bytes === undefined) {
+    bytes = assemble(text);
+    cache?.write(key, bytes);
+  }
+  return bytes;
+}
 
 /** Gives the code of kernels and routines. */
 export class Compiler {
   /** How many kernels have been compiled. */
   compilations = 0;
   readonly #features = detectFeatures();
-  /** The kernels of the common eager ops, which the package's build assembles. */
-  readonly #shipped = new KernelCache(fileURLToPath(packageFile(SHIPPED_KERNELS)));
-  readonly #saved = userCache();
   readonly #kernels = new Lru<string, Entry>(MAX_KERNELS);
   #lastId = 0;
   #routineBytes: Uint8Array<ArrayBuffer> | undefined;
@@ -71,12 +76,7 @@ export class Compiler {
 
   #compile(kernel: Kernel): Entry {
     const text = emitKernel(kernel, this.#features);
-    const key = cacheKey(text);
-    let bytes = this.#shipped.read(key) ?? this.#saved?.read(key);
-    if (bytes === undefined) {
-      bytes = assemble(text);
-      this.#saved?.write(key, bytes);
-    }
+    const bytes = readShipped(text) ?? savedOrAssembled(text);
     const { run } = instantiate(new WebAssembly.Module(bytes), this.memory);
     this.compilations++;
     return { run, id: --this.#lastId, bytes };

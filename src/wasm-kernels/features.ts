@@ -1,6 +1,5 @@
-import { createRequire } from "node:module";
 import process from "node:process";
-import type * as V8 from "node:v8";
+import { cachedDataVersionTag, setFlagsFromString } from "node:v8";
 import { warn } from "../abstract/errors.js";
 import type { Features } from "./emit/instructions.js";
 
@@ -28,11 +27,10 @@ export function setWideSimd(wanted: boolean): void {
   if (wanted === isWide) return;
   // An engine that was built without the flag would print an error.
   if (Reflect.get(process.config.variables, "v8_enable_wasm_simd256_revec")) {
-    const v8: typeof V8 = createRequire(import.meta.url)("node:v8");
     // The tag is a hash of the flags, so it tells whether the engine took this one.
-    const before = v8.cachedDataVersionTag();
-    v8.setFlagsFromString(`--${wanted ? "" : "no-"}experimental-wasm-revectorize`);
-    if (v8.cachedDataVersionTag() !== before) isWide = wanted;
+    const before = cachedDataVersionTag();
+    setFlagsFromString(`--${wanted ? "" : "no-"}experimental-wasm-revectorize`);
+    if (cachedDataVersionTag() !== before) isWide = wanted;
   }
   if (isWide !== wanted) warn("wideSimd stays off: it needs Node 22 or later, on x86-64.");
 }

@@ -29,6 +29,14 @@ function digest(key: string, module: Uint8Array): Buffer {
   return createHash("sha256").update(key).update(module).digest();
 }
 
+function remove(path: string): void {
+  try {
+    rmSync(path);
+  } catch {
+    // It is gone already, or is not ours to remove.
+  }
+}
+
 export class KernelCache {
   #writes = 0;
 
@@ -48,15 +56,16 @@ export class KernelCache {
   }
 
   write(key: string, module: Uint8Array): void {
+    const draft = join(this.folder, randomUUID() + SUFFIX);
     try {
       mkdirSync(this.folder, { recursive: true, mode: 0o700 });
       if (this.#writes++ % WRITES_BETWEEN_TRIMS === 0) this.#trim();
       // Renaming is atomic, so another process sees the whole file or none.
-      const draft = join(this.folder, randomUUID() + SUFFIX);
       writeFileSync(draft, Buffer.concat([digest(key, module), module]));
       renameSync(draft, join(this.folder, key + SUFFIX));
     } catch {
       // The kernel is assembled again next time.
+      remove(draft);
     }
   }
 
@@ -68,7 +77,7 @@ export class KernelCache {
       .map((name) => join(this.folder, name))
       .map((path) => ({ path, time: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
       .sort((a, b) => b.time - a.time);
-    for (const { path } of files.slice(this.maxFiles / 2)) rmSync(path, { force: true });
+    for (const { path } of files.slice(this.maxFiles / 2)) remove(path);
   }
 }
 
@@ -83,8 +92,14 @@ function isAllowed(): boolean {
   return !Deno || needed.every((name) => Deno.permissions.querySync({ name }).state === "granted");
 }
 
+let opened: { cache: KernelCache | undefined } | undefined;
+
 /** The cache in `TRACEFN_CACHE_DIR`, or else in the user's cache folder. None if that is "off". */
 export function userCache(): KernelCache | undefined {
+  return (opened ??= { cache: openUserCache() }).cache;
+}
+
+function openUserCache(): KernelCache | undefined {
   if (!isAllowed()) return undefined;
   const { TRACEFN_CACHE_DIR, XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
   if (TRACEFN_CACHE_DIR)
