@@ -7,9 +7,10 @@ import { TraceFnError } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Executable, Place, Plan, PlanBuffer, RoutineStep, Step } from "../kernel-ir/plan.js";
+import { packedStep, packStep, withPackingSteps } from "./packing-steps.js";
 import { scheduleRoutine } from "./routines/index.js";
 import { MOST_PACKED_BYTES } from "./routines/panels.js";
-import type { Packing, StagedRoutine } from "./routines/schedule.js";
+import type { Packing } from "./routines/schedule.js";
 
 /** An input is taken for a weight at this use. In training each value is used two or three times. */
 const USES_OF_A_WEIGHT = 4;
@@ -31,7 +32,9 @@ type Load = (plan: Plan) => Executable;
 
 export function loadWithPackedWeights(plan: Plan, load: Load): Executable {
   const factors = findFactors(plan);
-  return factors.length === 0 ? load(plan) : new PackingExecutable(plan, factors, load);
+  return factors.length === 0
+    ? load(withPackingSteps(plan))
+    : new PackingExecutable(plan, factors, load);
 }
 
 class PackingExecutable implements Executable {
@@ -67,7 +70,8 @@ class PackingExecutable implements Executable {
       let variant = this.#variants.get(key);
       if (variant === undefined) {
         const packed = this.factors.filter((_, i) => copies[i]);
-        variant = this.#variants.set(key, this.load(withPacked(this.plan, packed, inputs.length)));
+        const plan = withPacked(this.plan, packed, inputs.length);
+        variant = this.#variants.set(key, this.load(withPackingSteps(plan)));
       }
       return action(variant, [...inputs, ...copies.filter((copy) => copy !== null)]);
     } catch (error) {
@@ -100,15 +104,13 @@ class PackingExecutable implements Executable {
 
   #pack(factor: Factor, storage: Storage): Storage {
     const source = { buffer: 0, byteOffset: factor.place.byteOffset };
-    const routine: StagedRoutine = { ...factor.steps[0].routine, stage: "pack" };
-    const outputs = [{ buffer: 1, byteOffset: 0 }];
     factor.packer ??= this.load({
       buffers: [
         { kind: "input", index: 0 },
         { kind: "result", bytes: factor.packing.bytes },
       ],
       arenaBytes: 0,
-      steps: [{ kind: "routine", routine, inputs: [source, source], outputs }],
+      steps: [packStep(factor.steps[0], source, 1)],
       results: [1],
     });
     return factor.packer.run([storage])[0];
@@ -148,11 +150,7 @@ function findFactors({ buffers, steps }: Plan): Factor[] {
 function withPacked(plan: Plan, factors: readonly Factor[], firstInput: number): Plan {
   const staged = new Map<Step, Step>();
   factors.forEach(({ steps }, i) => {
-    const copy = { buffer: plan.buffers.length + i, byteOffset: 0 };
-    for (const step of steps) {
-      const routine: StagedRoutine = { ...step.routine, stage: "packed" };
-      staged.set(step, { ...step, routine, inputs: [step.inputs[0], copy] });
-    }
+    for (const step of steps) staged.set(step, packedStep(step, plan.buffers.length + i));
   });
   const steps = plan.steps.map((step) => staged.get(step) ?? step);
   const used = usedBuffers({ ...plan, steps });

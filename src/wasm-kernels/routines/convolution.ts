@@ -38,7 +38,7 @@ export function scheduleConvolution(routine: ConvolutionRoutine): Schedule {
   }
   if (routine.computes === "output") {
     const method = packedMethod("convolve", routine.dtype);
-    return { ...scheduleProducts(products, method, words), packing: filterPacking(routine) };
+    return scheduleProducts(products, method, words, filterPacking(routine));
   }
   const packed = packedMethod("convolve_filter_gradient", routine.dtype);
   const method = { ...packed, largest: { ...packed.largest, rows: MOST_FILTER_ROWS } };

@@ -48,7 +48,7 @@ const LEAST_DEPTH_FOR_DOTS = 8;
 
 export function scheduleMatMul(routine: MatMulRoutine): Schedule {
   const { products, method, words, packing } = arrange(routine);
-  return { ...scheduleProducts(products, method, words), packing };
+  return scheduleProducts(products, method, words, packing);
 }
 
 export function scheduleMatMulRows(routine: MatMulRoutine): RowSchedule | null {

@@ -7,6 +7,8 @@ const THRIFTY_V8 = 13;
 
 /** The block of sums that ran fastest on each engine: Node 20 and 22, then 24, 26 and Deno. */
 export function registerBlock(): { rows: number; vectors: number } {
-  if (!(parseInt(process.versions.v8) >= THRIFTY_V8)) return { rows: 4, vectors: 2 };
+  // A standalone module may run in a page, where nothing tells the engine.
+  const { versions } = process as Partial<typeof process>;
+  if (parseInt(versions?.v8 ?? "0") < THRIFTY_V8) return { rows: 4, vectors: 2 };
   return { rows: 6, vectors: hasWideSimd() ? 4 : 2 };
 }

@@ -19,6 +19,8 @@ export interface Schedule {
   readonly scratchBytes: number;
   readonly passes: readonly Pass[];
   readonly packing?: Packing;
+  /** How many times over the passes pack the second input, if it is not packed for them. */
+  readonly repacks?: number;
 }
 
 /**

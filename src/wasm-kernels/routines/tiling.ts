@@ -1,7 +1,7 @@
 /** Cuts a batch of matrix products into items: the other half of `native/emscripten/tiling.h`. */
 import { byteWidth, type DenseDType } from "../../abstract/dtype.js";
 import { registerBlock } from "./registers.js";
-import type { Pass, Schedule } from "./schedule.js";
+import type { Packing, Pass, Schedule } from "./schedule.js";
 
 export interface Box {
   readonly rows: number;
@@ -63,6 +63,7 @@ export function scheduleProducts(
   products: Products,
   method: Method,
   words: readonly number[],
+  packing?: Packing,
 ): Schedule {
   const { dtype, batches, rows, columns, depth } = products;
   const size = batches * rows * columns;
@@ -71,10 +72,11 @@ export function scheduleProducts(
   const tile = chooseTile(products, method);
   const pass = passOver(tile, products, method, words);
   const parts = Math.ceil(depth / tile.depth);
-  if (parts === 1) return { scratchBytes: 0, passes: [pass] };
+  const packedBytes = pass.items * tile.columns * tile.depth * byteWidth(dtype);
   return {
-    scratchBytes: parts * size * byteWidth(dtype),
-    passes: [pass, sumParts(dtype, size, parts)],
+    scratchBytes: parts === 1 ? 0 : parts * size * byteWidth(dtype),
+    passes: parts === 1 ? [pass] : [pass, sumParts(dtype, size, parts)],
+    ...(packing && { packing, repacks: packedBytes / packing.bytes }),
   };
 }
 
