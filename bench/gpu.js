@@ -87,12 +87,14 @@ function leadOf([ours, ...peers], which) {
   return theirs.length > 0 ? Math.min(...theirs) / ours[which] : NaN;
 }
 
+const cellOf = (figures, which) => figures.missing?.label ?? formatTime(figures[which]);
+
 function printResults(results) {
   const header = ["", ...ENGINES.map(({ name }) => name), "faster peer / ours"];
   const rowsOf = (which) =>
     [...results].map(([{ name }, figures]) => [
       name,
-      ...figures.map((each) => each.missing?.label ?? formatTime(each[which])),
+      ...figures.map((each) => cellOf(each, which)),
       formatRatio(leadOf(figures, which)),
     ]);
   printTable("Median call, with its inputs on the GPU", header, rowsOf("later"));
@@ -135,8 +137,9 @@ export async function compareOnGpu(isChosen, options, runtime) {
     console.log("\nThis is a software adapter: its figures say nothing of a real GPU.");
   const results = new Map();
   for (const workload of gpuWorkloads(isSoftware).filter(isChosen)) {
-    console.error(`Timing ${workload.name}`);
-    results.set(workload, await measure(workload, isSoftware, options));
+    const figures = await measure(workload, isSoftware, options);
+    console.error(`${workload.name}: ${figures.map((each) => cellOf(each, "later")).join(", ")}`);
+    results.set(workload, figures);
   }
   if (results.size === 0) throw new Error("--only matches no workload of bench/gpu-workloads.js.");
   printResults(results);
