@@ -1,10 +1,12 @@
 /** The public face of devices. */
+import { currentContext } from "../abstract/context.js";
 import { onDevice } from "../abstract/device-scope.js";
 import { describeValue, invalid } from "../abstract/errors.js";
 import { api } from "../abstract/public.js";
 import { Tensor } from "../abstract/tensor.js";
 import type { DeviceInfo } from "../kernel-ir/plan.js";
 import { call } from "../ops/core/call.js";
+import { customGradient } from "../transforms/custom-gradient.js";
 import { allDevices, engineNamed } from "./engine.js";
 import { MOVE } from "./placement.js";
 
@@ -22,6 +24,16 @@ export const withDevice = api("withDevice", "name, fn", <T>(name: string, fn: ()
 /** The devices that work on this machine, the CPU first. Asking starts the drivers of the others. */
 export const listDevices = api("listDevices", "", (): DeviceInfo[] => allDevices());
 
+function move(x: Tensor, device: string): Tensor {
+  const copy = (source: Tensor): Tensor => withDevice(device, () => call(MOVE, [source]));
+  const [from, context] = [x.device, currentContext()];
+  if (from === null || context.parent === null || context.isTracing) return copy(x);
+  // A gradient returns to where the values came from. In a trace, only each call knows that.
+  return customGradient((source: Tensor) => [copy(source), (dy) => move(dy, from)], { name: "to" })(
+    x,
+  );
+}
+
 declare module "../abstract/tensor.js" {
   interface Tensor {
     /** The same values on the device of that name. Gradients flow back through it. */
@@ -31,7 +43,7 @@ declare module "../abstract/tensor.js" {
 
 Object.defineProperty(Tensor.prototype, "to", {
   value: api("to", "device", function (this: Tensor, device: string): Tensor {
-    return withDevice(device, () => call(MOVE, [this]));
+    return move(this, device);
   }),
   writable: true,
   configurable: true,

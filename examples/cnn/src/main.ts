@@ -10,7 +10,12 @@ import { ConvNet } from "./model.ts";
 const BATCH_SIZE = 64;
 const TEST_BATCH_SIZE = 250;
 
-const flags = readFlags({ data: "/usr/share/datasets/fashion-mnist", steps: 1500, accuracy: 88 });
+const flags = readFlags({
+  data: "/usr/share/datasets/fashion-mnist",
+  steps: 1500,
+  accuracy: 88,
+  device: "cpu",
+});
 
 function read(name: string): tf.Tensor {
   const path = join(flags.data, `${name}-ubyte.gz`);
@@ -51,8 +56,10 @@ function test(model: ConvNet, images: tf.Tensor, labels: tf.Tensor): void {
   if (!(percent >= flags.accuracy)) fail(`That is below the ${flags.accuracy}% of --accuracy.`);
 }
 
-tf.setSeed(1);
-const [training, unseen] = [load("train"), load("t10k")];
-const model = new ConvNet();
-train(model, ...training);
-test(model, ...unseen);
+tf.withDevice(flags.device, () => {
+  tf.setSeed(1);
+  const [training, unseen] = [load("train"), load("t10k")];
+  const model = new ConvNet();
+  train(model, ...training);
+  test(model, ...unseen);
+});

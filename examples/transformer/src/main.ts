@@ -9,7 +9,12 @@ import { CONTEXT, Transformer } from "./model.ts";
 const BATCH_SIZE = 16;
 const TEMPERATURE = 0.6;
 
-const flags = readFlags({ text: inRepository("docs/control-flow.md"), steps: 1000, length: 400 });
+const flags = readFlags({
+  text: inRepository("docs/control-flow.md"),
+  steps: 1000,
+  length: 400,
+  device: "cpu",
+});
 if (!statSync(flags.text, { throwIfNoEntry: false })?.isFile()) fail(`${flags.text} is no file.`);
 const text = [...readFileSync(flags.text, "utf8").replace(/ +/g, " ")];
 if (text.length <= CONTEXT) fail(`The text must have more than ${CONTEXT} characters.`);
@@ -54,8 +59,10 @@ function write(model: Transformer): void {
   console.log(`It goes on for ${written.size} characters:\n\n${decode(prompt)}${decode(written)}`);
 }
 
-tf.setSeed(1);
-const model = new Transformer(alphabet.length);
-train(model);
-test(model);
-write(model);
+tf.withDevice(flags.device, () => {
+  tf.setSeed(1);
+  const model = new Transformer(alphabet.length);
+  train(model);
+  test(model);
+  write(model);
+});

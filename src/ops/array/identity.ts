@@ -1,11 +1,10 @@
-import { onDevice } from "../../abstract/device-scope.js";
 import { ALL_DTYPES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
 import { api } from "../../abstract/public.js";
 import { formatShape, mergeShapes, type PartialShape, shapesAgree } from "../../abstract/shape.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { attr } from "../core/attr.js";
-import { call, callAlike, type TensorLike } from "../core/call.js";
+import { callAlike, type TensorLike } from "../core/call.js";
 import { defineOp, type OpDefinition } from "../core/op.js";
 
 const passesInputsOn = {
@@ -39,10 +38,7 @@ defineOp({
   inputs: { input: "T" },
   outputs: { output: "T" },
   ...passesInputsOn,
-  // It also serves `to()`, whose gradient returns to the device that the values came from.
-  gradient: (dy, { inputs: [{ device }] }) => [
-    () => (device === dy.device || !device ? dy : onDevice(device, () => call("Snapshot", [dy]))),
-  ],
+  gradient: (dy) => [() => dy],
 });
 
 defineOp({
