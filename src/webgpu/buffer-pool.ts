@@ -59,10 +59,13 @@ export class BufferPool implements DeviceMemory<GpuBuffer> {
       );
     }
     const size = Math.min(sizeClass(bytes), maxBufferBytes);
+    const inUse = this.bytes - this.#idleBytes + size;
+    if (inUse > this.limit) return null;
+    if (this.bytes > this.limit) this.#shrinkTo(this.limit);
     const reused = this.#bySize.get(size)?.pop();
     if (reused) return this.#wake(reused);
     // What is idle now is mostly what the next call will want, but never more than was once in use.
-    this.#mostInUse = Math.max(this.#mostInUse, this.bytes - this.#idleBytes + size);
+    this.#mostInUse = Math.max(this.#mostInUse, inUse);
     this.#shrinkTo(Math.min(2 * this.#mostInUse, this.limit) - size);
     return this.#create(size) ?? (this.#shrinkTo(0) ? this.#create(size) : null);
   }
@@ -93,7 +96,6 @@ export class BufferPool implements DeviceMemory<GpuBuffer> {
   }
 
   #create(size: number): GpuBuffer | null {
-    if (this.bytes + size > this.limit) return null;
     const id = ++this.#ids;
     if (size < CONFIRMED_BYTES) this.channel.tell("create", id, size);
     else if (!this.channel.ask("tryToCreate", id, size)) return null;

@@ -49,7 +49,7 @@ describe("matmul", () => {
 
   test.each([
     ["the largest tile", [1500, 20], [20, 1400]],
-    ["a long sum in parts", [5, 70001], [70001, 8]],
+    ["a long sum in parts, of no whole runs", [5, 70001], [70001, 7]],
   ])("with %s, and an epilogue", (_, left, right) => {
     const fn = (a, b, bias) => a.matmul(b).add(bias).relu();
     expectAsOnCpu(fn, integers(left), integers(right), integers([right[1]]));
@@ -123,4 +123,11 @@ test("a convolution and both its gradients, with any window and groups", () => {
     },
   );
   fc.assert(property, settings(10));
+});
+
+test("a convolution that is large enough for tiles, and both its gradients", () => {
+  const convolve = (image, filter) => tf.conv2d(image, filter, { strides: 2, padding: "same" });
+  const slopes = tf.grad(([image, filter]) => convolve(image, filter).square().sum());
+  const signs = (shape) => integers(shape).sign();
+  expectAsOnCpu((...both) => slopes(both), signs([9, 45, 46, 60]), signs([4, 4, 60, 20]));
 });

@@ -37,6 +37,13 @@ interface PanelContext {
   readonly end: string;
 }
 
+/** Where a vector of a panel starts in the tile's part of the factor, and lies in workgroup memory. */
+interface VectorPlace {
+  readonly i: string;
+  readonly k: string;
+  readonly slot: string;
+}
+
 /**
  * What a tile needs of one factor, in workgroup memory. It is kept as blocks of 4 × 4, each of four
  * vectors that lie as they do in the factor, so that neither layout needs a transposing store.
@@ -76,35 +83,30 @@ export class Panel {
 
   /** Loads this invocation's share of the panel at `start`, and gives the writer of its stores. */
   fetch(start: string): () => void {
-    const { shader, depth } = this.context;
-    const [runs, blocks] = [extentOf(this.side) / RUN, depth / RUN];
-    const count = depth * runs;
-    const stores = sequence(0, Math.ceil(count / shader.workgroupSize)).map((round) => {
-      const id = shader.let(`local + ${round * shader.workgroupSize}u`);
-      const isOwn = (round + 1) * shader.workgroupSize > count ? `${id} < ${count}u` : "true";
-      const [i, k, line, run] = (
-        this.factor.isAlongK
-          ? [
-              `${id} / ${blocks}u`,
-              `${id} % ${blocks}u * 4u`,
-              `${id} % ${blocks}u * 4u + ${id} / ${blocks}u % 4u`,
-              `${id} / ${depth}u`,
-            ]
-          : [`${id} % ${runs}u * 4u`, `${id} / ${runs}u`, `${id} / ${runs}u`, `${id} % ${runs}u`]
-      ).map((index) => `(${index})`);
-      const value = this.#load(`${this.#first} + ${i}`, `${start} + ${k}`, isOwn);
-      return `if (${isOwn}) { ${this.name}[${line} * ${pitchOf(this.side)}u + ${run}] = ${value}; }`;
-    });
-    return () => stores.forEach((store) => shader.line(store));
+    const { shader, dtype, depth } = this.context;
+    const count = (depth * extentOf(this.side)) / RUN;
+    const rounds = Math.ceil(count / shader.workgroupSize);
+    const fetched = shader.var(`array<vec4<${typeOf(dtype)}>, ${rounds}>()`);
+    const forEachOwn = (write: (vector: string, place: VectorPlace) => void): void =>
+      shader.repeat(rounds, (round) => {
+        const id = shader.let(`local + ${round} * ${shader.workgroupSize}u`);
+        const isOwn = count % shader.workgroupSize === 0 ? "true" : `${id} < ${count}u`;
+        shader.block(`if (${isOwn})`, () => write(`${fetched}[${round}]`, this.#placeOf(id)));
+      });
+    forEachOwn((vector, { i, k }) =>
+      this.#load(vector, `${this.#first} + ${i}`, `${start} + ${k}`),
+    );
+    return () =>
+      forEachOwn((vector, { slot }) => shader.line(`${this.name}[${slot}] = ${vector};`));
   }
 
   /** Reads this invocation's part of four steps along k, and gives the name of each element. */
-  read(block: number): (own: number, step: number) => string {
+  read(block: string): (own: number, step: number) => string {
     const { name, side, factor } = this;
     const vectors = sequence(0, side.runs).map((run) =>
       LANES.map((line) => {
-        const offset = (RUN * block + line) * pitchOf(side) + run * side.threads;
-        return this.context.shader.let(`${name}[${this.#thread} + ${offset}u]`);
+        const offset = `(${RUN}u * ${block} + ${line}u) * ${pitchOf(side)}u + ${run * side.threads}u`;
+        return this.context.shader.let(`${name}[${this.#thread} + (${offset})]`);
       }),
     );
     return (own, step) => {
@@ -113,24 +115,32 @@ export class Panel {
     };
   }
 
-  /** Four neighbours of the factor, with zeros for what lies outside it. */
-  #load(firstI: string, firstK: string, isWanted: string): string {
+  /** The panel's vectors are numbered as they follow each other in the factor. */
+  #placeOf(id: string): VectorPlace {
+    const { side, factor } = this;
+    const perLine = (factor.isAlongK ? this.context.depth : extentOf(side)) / RUN;
+    const [line, run] = [`(${id} / ${perLine}u)`, `(${id} % ${perLine}u)`];
+    const [first, pitch] = [`${run} * ${RUN}u`, `${pitchOf(side)}u`];
+    return factor.isAlongK
+      ? { i: line, k: first, slot: `(${first} + ${line} % ${RUN}u) * ${pitch} + ${line} / ${RUN}u` }
+      : { i: first, k: line, slot: `${line} * ${pitch} + ${run}` };
+  }
+
+  /** Four neighbours of the factor. What lies outside it stays zero. */
+  #load(vector: string, firstI: string, firstK: string): void {
     const { shader, dtype, batch, end } = this.context;
     const { place, isAlongK, hasRuns } = this.factor;
-    const type = `vec4<${typeOf(dtype)}>`;
-    const vector = shader.var(`${type}()`);
     const lanes = hasRuns && startsRun(place, dtype) ? RUN : 1;
-    for (let lane = 0; lane < RUN; lane += lanes) {
-      const i = shader.let(`${firstI} + ${isAlongK ? 0 : lane}u`);
-      const k = shader.let(`${firstK} + ${isAlongK ? lane : 0}u`);
+    shader.repeat(RUN / lanes, (lane) => {
+      const i = shader.let(isAlongK ? firstI : `${firstI} + ${lane}`);
+      const k = shader.let(isAlongK ? `${firstK} + ${lane}` : firstK);
       const { at, exists = "true" } = this.#locate(batch, i, k);
-      shader.block(`if (${isWanted} && ${i} < ${this.size} && ${k} < ${end} && ${exists})`, () => {
+      shader.block(`if (${i} < ${this.size} && ${k} < ${end} && ${exists})`, () => {
         const values = this.#elements.loadLanes(at, lanes).join(", ");
         shader.line(
-          lanes === 1 ? `${vector}[${lane}] = ${values};` : `${vector} = ${type}(${values});`,
+          lanes === 1 ? `${vector}[${lane}] = ${values};` : `${vector} = vec4(${values});`,
         );
       });
-    }
-    return vector;
+    });
   }
 }

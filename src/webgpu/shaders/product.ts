@@ -26,6 +26,7 @@ export function productDispatches(product: Product, target: Target): Dispatch[] 
   const { dtype, batches, m, n, k } = product;
   if (typeOf(dtype) === "vec2u") throw new Refusal(`a product of ${dtype} has no shader`);
   const tiling = chooseTiling(product, target);
+  if (tiling === undefined) return [directProduct(product, target)];
   const parts = Math.ceil(k / tiling.part);
   if (parts <= 1) return [tiledProduct(product, tiling, 1, target)];
 
@@ -51,6 +52,28 @@ export function denseLocator(rows: number, columns: number): Locator {
 /** How many results are stored at once. */
 function resultLanes({ n, epilogue }: Product): number {
   return n % RUN === 0 && (epilogue?.takesRuns ?? true) ? RUN : 1;
+}
+
+/** An invocation for each result. */
+function directProduct(product: Product, target: Target): Dispatch {
+  const { dtype, batches, m, n, k, a, b } = product;
+  const shader = new Shader(target, 64);
+  const [batch, row, column] = shader.unravel(shader.launch(batches * m * n), [batches, m, n]);
+  const sum = shader.var(`${typeOf(dtype)}()`);
+  const reader = ({ place, locator }: Factor, own: string): ((step: string) => string) => {
+    const [elements, locate] = [shader.elements(place, dtype), locator(shader)];
+    return (step) => {
+      const { at, exists = "true" } = locate(batch, own, step);
+      return `select(${typeOf(dtype)}(), ${elements.load(at)}, ${exists})`;
+    };
+  };
+  const [left, right] = [reader(a, row), reader(b, column)];
+  shader.count("0u", shader.parameter(k), (i) =>
+    shader.line(`${sum} += ${left(i)} * ${right(i)};`),
+  );
+  const { at } = product.result.locator(shader)(batch, row, column);
+  writeResult(shader, product, shader.let(at), [sum]);
+  return shader.finish();
 }
 
 function tiledProduct(product: Product, tiling: Tiling, parts: number, target: Target): Dispatch {
@@ -82,28 +105,25 @@ function tiledProduct(product: Product, tiling: Tiling, parts: number, target: T
   const sums = sequence(0, RUN * rows.runs).map(() =>
     sequence(0, columns.runs).map(() => shader.var(`${vector}()`)),
   );
-  const multiply = (): void => {
-    for (const block of sequence(0, depth / RUN)) {
-      const [x, y] = [left.read(block), right.read(block)];
-      for (const step of LANES) {
-        const across = sequence(0, columns.runs).map((run) =>
-          shader.let(`${vector}(${LANES.map((lane) => y(RUN * run + lane, step)).join(", ")})`),
-        );
-        sums.forEach((row, i) =>
-          row.forEach((sum, run) => {
-            const [p, q] = [`${vector}(${x(i, step)})`, across[run]];
-            shader.line(
-              dtype === "float32" ? `${sum} = fma(${p}, ${q}, ${sum});` : `${sum} += ${p} * ${q};`,
-            );
-          }),
-        );
-      }
+  const multiply = (block: string): void => {
+    const [x, y] = [left.read(block), right.read(block)];
+    for (const step of LANES) {
+      const across = sequence(0, columns.runs).map((run) =>
+        shader.let(`${vector}(${LANES.map((lane) => y(RUN * run + lane, step)).join(", ")})`),
+      );
+      sums.forEach((row, i) =>
+        row.forEach((sum, run) => {
+          const [p, q] = [`${vector}(${x(i, step)})`, across[run]];
+          const next = dtype === "float32" ? `fma(${p}, ${q}, ${sum})` : `${p} * ${q} + ${sum}`;
+          shader.line(`${sum} = ${next};`);
+        }),
+      );
     }
   };
   // Each turn starts to fetch the next panels, and multiplies the last ones while it waits.
   const turn = (start: string): void => {
     const stores = [left.fetch(start), right.fetch(start)];
-    shader.block(`if (${start} > ${begin})`, multiply);
+    shader.block(`if (${start} > ${begin})`, () => shader.repeat(depth / RUN, multiply));
     shader.line("workgroupBarrier();");
     for (const store of stores) store();
     shader.line("workgroupBarrier();");

@@ -92,6 +92,12 @@ export class Shader extends Statements {
     return indices;
   }
 
+  /** A short loop. It is unrolled for hardware, but a software adapter would compile that for seconds. */
+  repeat(count: number, write: (i: string) => void): void {
+    if (this.adapter.isSoftware && count > 1) this.count("parameters.zero", `${count}u`, write);
+    else for (let i = 0; i < count; i++) write(`${i}u`);
+  }
+
   /** Says how many turns an invocation's loops may take. */
   expectTurns(turns: number): void {
     if (this.adapter.isSoftware && turns > MAX_SOFTWARE_TURNS) {

@@ -39,9 +39,11 @@ const TILES: readonly (readonly [Side, Side])[] = [
 /** Enough invocations to fill a large GPU. WebGPU does not say how large this one is. */
 const FULL_THREADS = 2 ** 15;
 const MIN_PART = 128;
-/** It keeps a sum accurate, and its loop short enough for any adapter. */
-const MAX_PART = 2 ** 16;
+/** It keeps a sum accurate, and on a software adapter its loops under their limit of turns. */
+const MAX_PART = { hardware: 2 ** 16, software: 2 ** 12 };
 const MAX_PARTS = 256;
+/** Tiles pay only beyond this. A software adapter takes seconds to compile them. */
+const MAX_UNTILED = { hardware: { k: 16, work: 2 ** 18 }, software: { k: 2 ** 12, work: 2 ** 24 } };
 
 export function extentOf({ threads, runs }: Side): number {
   return threads * runs * RUN;
@@ -52,15 +54,22 @@ export function pitchOf({ threads, runs }: Side): number {
   return threads * runs + 1;
 }
 
-export function chooseTiling(sizes: ProductSizes, { limits }: Adapter): Tiling {
+/** Undefined for a product that is too small for tiles. */
+export function chooseTiling(
+  sizes: ProductSizes,
+  { limits, isSoftware }: Adapter,
+): Tiling | undefined {
   const { batches, m, n, k } = sizes;
+  const kind = isSoftware ? "software" : "hardware";
+  if (k <= MAX_UNTILED[kind].k && batches * m * n * k <= MAX_UNTILED[kind].work) return undefined;
+  const fewestParts = Math.ceil(k / MAX_PART[kind]);
   const candidates = TILES.map(([rows, columns]) => {
     const bytesPerLine = 16 * (pitchOf(rows) + pitchOf(columns));
     const depth = k > 8 && 16 * bytesPerLine <= limits.maxComputeWorkgroupStorageSize ? 16 : 8;
     const tiles = batches * Math.ceil(m / extentOf(rows)) * Math.ceil(n / extentOf(columns));
     const threads = tiles * rows.threads * columns.threads;
     const wanted = Math.min(Math.floor((2 * FULL_THREADS) / threads), k / MIN_PART, MAX_PARTS);
-    const parts = Math.max(1, threads < FULL_THREADS / 2 ? Math.floor(wanted) : 1, k / MAX_PART);
+    const parts = Math.max(1, threads < FULL_THREADS / 2 ? Math.floor(wanted) : 1, fewestParts);
     const part = depth * Math.max(1, Math.ceil(k / parts / depth));
 
     // For each step along k, an invocation multiplies, reads workgroup memory, and helps to fill it.
