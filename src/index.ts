@@ -3,9 +3,11 @@ import "./ops/functions.js";
 import "./ops/methods.js";
 import { EagerContext, engineOf, setDevice } from "./runtime/eager-context.js";
 import { addProvider } from "./runtime/engine.js";
-import { describeCpu, wasmDevice } from "./wasm-kernels/device.js";
+import { usableCores } from "./wasm-kernels/cores.js";
+import { describeCpu, setCoreCounter, wasmDevice } from "./wasm-kernels/device.js";
 import { listGpus, openGpu } from "./webgpu/adapters.js";
 
+setCoreCounter(usableCores);
 setDevice(wasmDevice);
 addProvider({ list: () => [describeCpu()] });
 addProvider({

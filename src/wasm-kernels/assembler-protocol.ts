@@ -12,3 +12,8 @@ export const HEADER_BYTES = 8;
 export const PENDING = 0;
 export const ASSEMBLED = 1;
 export const FAILED = 2;
+
+/** The one word that the worker starts with. It ends itself only from `IDLE`, so no request is lost. */
+export const BUSY = 0;
+export const IDLE = 1;
+export const ENDED = 2;

@@ -1,16 +1,26 @@
 /** Runs Binaryen. It loads asynchronously, and a worker lets synchronous code wait for that. */
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
-import { parentPort } from "node:worker_threads";
+import { parentPort, workerData } from "node:worker_threads";
 import type Binaryen from "binaryen";
 import {
   ASSEMBLED,
   type AssemblyRequest,
+  ENDED,
   FAILED,
   HEADER_BYTES,
+  IDLE,
   LENGTH,
   STATUS,
 } from "./assembler-protocol.js";
+
+/** Binaryen holds over 100 MiB, and most programs compile all that they need at their start. */
+const IDLE_SECONDS = 10;
+
+const state = workerData as Int32Array;
+const ending = setTimeout(() => {
+  if (Atomics.compareExchange(state, 0, IDLE, ENDED) === IDLE) parentPort!.close();
+}, 1000 * IDLE_SECONDS);
 
 function assemble(binaryen: typeof Binaryen, text: string): Uint8Array {
   const { SIMD128, RelaxedSIMD, Atomics, NontrappingFPToInt } = binaryen.Features;
@@ -29,6 +39,8 @@ function answer(reply: SharedArrayBuffer, status: number, bytes: Uint8Array): vo
   const body = bytes.subarray(0, reply.byteLength - HEADER_BYTES);
   new Uint8Array(reply, HEADER_BYTES).set(body);
   header[LENGTH] = body.length;
+  Atomics.store(state, 0, IDLE);
+  ending.refresh();
   Atomics.store(header, STATUS, status);
   Atomics.notify(header, STATUS);
 }

@@ -3,7 +3,10 @@ import { internal, TraceFnError } from "../abstract/errors.js";
 import {
   ASSEMBLED,
   type AssemblyRequest,
+  BUSY,
+  ENDED,
   HEADER_BYTES,
+  IDLE,
   LENGTH,
   PENDING,
   STATUS,
@@ -12,15 +15,21 @@ import { startWorker } from "../abstract/workers.js";
 
 const TIMEOUT_SECONDS = 60;
 
-let worker: Worker | undefined;
+let latest: { worker: Worker; state: Int32Array } | undefined;
 let startFailure: unknown;
+
+function claimWorker(): Worker {
+  if (!latest || Atomics.compareExchange(latest.state, 0, IDLE, BUSY) === ENDED) {
+    const state = new Int32Array(new SharedArrayBuffer(4));
+    latest = { worker: startWorker("wasm-kernels/assembler-worker", state), state };
+    latest.worker.on("error", (error) => (startFailure = error));
+  }
+  return latest.worker;
+}
 
 /** Turns WAT into a module's bytes, with Binaryen. The first call loads that. */
 export function assemble(text: string): Uint8Array<ArrayBuffer> {
-  worker ??= startWorker("wasm-kernels/assembler-worker").on(
-    "error",
-    (error) => (startFailure = error),
-  );
+  const worker = claimWorker();
   // A module is always smaller than its text.
   const reply = new SharedArrayBuffer(HEADER_BYTES + text.length);
   const header = new Int32Array(reply, 0, 2);

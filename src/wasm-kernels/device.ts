@@ -1,4 +1,4 @@
-import { cpus } from "node:os";
+import { availableParallelism, cpus } from "node:os";
 import { CPU } from "../abstract/device-scope.js";
 import type { Device, DeviceInfo } from "../kernel-ir/plan.js";
 import { WasmExecutable } from "./executable.js";
@@ -6,10 +6,16 @@ import { Machine } from "./machine.js";
 import { loadWithPackedWeights } from "./packed-weights.js";
 
 let instance: Machine | undefined;
+let countCores = (): number => availableParallelism();
+
+/** Wires in a better count, where there are files to read one from. */
+export function setCoreCounter(counter: () => number): void {
+  countCores = counter;
+}
 
 /** It is made on first use, so that importing costs no memory. */
 export function machine(): Machine {
-  return (instance ??= new Machine());
+  return (instance ??= new Machine(countCores()));
 }
 
 export const wasmDevice: Device = {

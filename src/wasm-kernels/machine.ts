@@ -15,5 +15,9 @@ export class Machine {
   readonly argsAddress = this.residency.reserveForGood(4 * ARGS_WORDS);
   readonly args = this.heap.wordsAt(this.argsAddress, ARGS_WORDS);
   readonly compiler = new Compiler(this.heap.memory, this.residency.reserveForGood(STACK_BYTES));
-  readonly pool = new Pool(this.heap, this.residency, () => this.compiler.routineBytes);
+  readonly pool: Pool;
+
+  constructor(cores: number) {
+    this.pool = new Pool(this.heap, this.residency, () => this.compiler.routineBytes, cores);
+  }
 }

@@ -24,6 +24,8 @@ export const CHUNK_ITEMS = 37;
 export const CHUNKS = 38;
 export const HEAP_PAGES = 39;
 export const HAS_FAILED = 40;
+/** Set when there are more threads than cores, so that one which spins keeps another from its work. */
+export const IS_CROWDED = 41;
 export const CONTROL_WORDS = 48;
 
 /** About 0.1 ms: the next kernel of a plan comes sooner, and waking a thread takes half that. */
@@ -31,15 +33,17 @@ const SPINS = 10_000;
 
 /** Returns once the word is no longer `value`. It spins for a moment, and then sleeps. */
 export function awaitChange(control: Int32Array, word: number, value: number): void {
-  for (let spin = 0; spin < SPINS; spin++) if (Atomics.load(control, word) !== value) return;
+  const spins = control[IS_CROWDED] ? 0 : SPINS;
+  for (let spin = 0; spin < spins; spin++) if (Atomics.load(control, word) !== value) return;
   Atomics.wait(control, word, value);
 }
 
 /**
- * Runs chunks until none is left. A job is read only after a chunk of it has been claimed, when it
+ * Runs chunks until none is left, and counts them. A job is read only after a chunk of it has been claimed, when it
  * cannot end and be replaced, so a thread that comes late does no harm.
  */
-export function runChunks(control: Int32Array, findEntry: () => EntryFunction): void {
+export function runChunks(control: Int32Array, findEntry: () => EntryFunction): number {
+  let count = 0;
   for (let left; (left = Atomics.load(control, UNCLAIMED)) > 0;) {
     if (Atomics.compareExchange(control, UNCLAIMED, left, left - 1) !== left) continue;
     const begin = (control[CHUNKS] - left) * control[CHUNK_ITEMS];
@@ -49,5 +53,7 @@ export function runChunks(control: Int32Array, findEntry: () => EntryFunction): 
       Atomics.store(control, HAS_FAILED, 1);
     }
     if (Atomics.sub(control, UNFINISHED, 1) === 1) Atomics.notify(control, UNFINISHED);
+    count++;
   }
+  return count;
 }

@@ -1,11 +1,11 @@
-import { availableParallelism } from "node:os";
 import type { Worker } from "node:worker_threads";
 import { internal, warn } from "../abstract/errors.js";
-import { type Entry, STACK_BYTES } from "./code.js";
+import { startWorker } from "../abstract/workers.js";
+import { type Entry, type EntryFunction, STACK_BYTES } from "./code.js";
 import { type Heap, PAGE_BYTES } from "./heap.js";
 import type { HeapResidency } from "./heap-residency.js";
 import * as protocol from "./pool-protocol.js";
-import { startWorker } from "../abstract/workers.js";
+import { SharingAccount } from "./sharing-account.js";
 
 /** More than this gain little, since they share the memory's bandwidth. */
 const MAX_DEFAULT_THREADS = 16;
@@ -20,13 +20,10 @@ const CHUNK_ALIGNMENT = 64;
 /** Far more than the module of the largest kernel that fusion makes. */
 const CODE_BYTES = 2 ** 20;
 
-function defaultThreadCount(): number {
-  return Math.min(availableParallelism(), MAX_DEFAULT_THREADS);
-}
-
 /** Shares a kernel's items between the calling thread and workers, which start when first needed. */
 export class Pool {
-  #threads = defaultThreadCount();
+  #threads: number;
+  readonly #account = new SharingAccount();
   #control = newControl();
   /** Where workers find the module of the running kernel. */
   readonly #code: number;
@@ -38,7 +35,9 @@ export class Pool {
     private readonly heap: Heap,
     private readonly residency: HeapResidency,
     private readonly routineBytes: () => Uint8Array<ArrayBuffer>,
+    private readonly cores: number,
   ) {
+    this.#threads = Math.min(cores, MAX_DEFAULT_THREADS);
     this.#code = residency.reserveForGood(CODE_BYTES);
     // Now, since among tensors they would split the heap. Until used, they cost only addresses.
     for (let index = 0; index < MAX_DEFAULT_THREADS - 1; index++) this.#stackTopOf(index);
@@ -75,6 +74,8 @@ export class Pool {
     // Nothing here may fail for want of memory: earlier kernels may have changed variables in place.
     if (bytes && bytes.length > CODE_BYTES) return run(args, 0, items);
     while (this.#workers.length < this.#threads - 1) this.#startWorker();
+    const start = performance.now();
+    if (this.#account.isPaused(start)) return runAlone(run, args, items, chunkItems);
     if (bytes) this.heap.bytesAt(this.#code, bytes.length).set(bytes);
 
     const control = this.#control;
@@ -87,14 +88,17 @@ export class Pool {
     control[protocol.CHUNK_ITEMS] = chunkItems;
     control[protocol.CHUNKS] = chunks;
     control[protocol.HEAP_PAGES] = this.heap.size / PAGE_BYTES;
+    control[protocol.IS_CROWDED] = Number(this.#threads > this.cores);
     Atomics.store(control, protocol.UNFINISHED, chunks);
     Atomics.store(control, protocol.UNCLAIMED, chunks);
     Atomics.notify(control, protocol.UNCLAIMED, chunks - 1);
 
-    protocol.runChunks(control, () => run);
+    const own = protocol.runChunks(control, () => run);
+    const done = performance.now();
     for (let left; (left = Atomics.load(control, protocol.UNFINISHED)) > 0;) {
       protocol.awaitChange(control, protocol.UNFINISHED, left);
     }
+    this.#account.note(own / chunks, start, done, performance.now());
     if (Atomics.exchange(control, protocol.HAS_FAILED, 0)) throw internal("a kernel trapped");
   }
 
@@ -119,6 +123,14 @@ export class Pool {
       report(error);
       this.#threads = index + 1;
     }
+  }
+}
+
+function runAlone(run: EntryFunction, args: number, items: number, chunkItems: number): void {
+  try {
+    for (let at = 0; at < items; at += chunkItems) run(args, at, Math.min(items, at + chunkItems));
+  } catch (cause) {
+    throw internal("a kernel trapped", cause);
   }
 }
 
