@@ -1,6 +1,6 @@
 /** Times tracefn beside its peers. */
 import { NATIVE, NEVER_DISPOSING, NoFigure, ONE_THREAD, OURS, PEERS, TFJS } from "./engines.js";
-import { startProcess } from "./engines.js";
+import { HAS_WIDE_SIMD, startProcess, WIDE_SIMD } from "./engines.js";
 import { mismatch, reference } from "./reference.js";
 import { formatBytes, formatRatio, formatTime, printTable } from "./report.js";
 import { inRounds, median } from "./timing.js";
@@ -8,7 +8,8 @@ import { inRounds, median } from "./timing.js";
 function enginesFor({ eager, computeBound }, { threads }) {
   if (eager) return [OURS, TFJS];
   const alone = computeBound && threads > 1 ? [ONE_THREAD] : [];
-  return [OURS, NEVER_DISPOSING, ...alone, ...PEERS, NATIVE];
+  const wide = HAS_WIDE_SIMD ? [WIDE_SIMD] : [];
+  return [OURS, NEVER_DISPOSING, ...alone, ...wide, ...PEERS, NATIVE];
 }
 
 function refuseIf(fault) {
@@ -111,6 +112,10 @@ function printResults(results) {
       "one thread / ours": [ONE_THREAD],
     },
   );
+  if (HAS_WIDE_SIMD) {
+    const title = "Median call with wideSimd, which no other figure counts";
+    print(title, [OURS, WIDE_SIMD], "later", formatTime, { "wideSimd / ours": [WIDE_SIMD] });
+  }
   print(
     "First call in a new process, with start-up and compilation",
     all,

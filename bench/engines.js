@@ -16,6 +16,8 @@ import { fileURLToPath } from "node:url";
 export const OURS = { name: "tracefn", file: "tracefn.js" };
 export const NEVER_DISPOSING = { ...OURS, name: "never disposing", disposes: false };
 export const ONE_THREAD = { ...OURS, name: "one thread", threads: 1 };
+export const WIDE_SIMD = { ...OURS, name: "wideSimd", wideSimd: true };
+export const HAS_WIDE_SIMD = Boolean(process.config.variables.v8_enable_wasm_simd256_revec);
 
 const onnxRuntime = (from, provider) => {
   return { name: from, file: "onnxruntime.js", from, provider, channelsFirst: true };
@@ -52,7 +54,7 @@ export function startProcess(
     child.on("error", ({ message }) => resolve({ error: message }));
   });
   async function ask(request, seconds) {
-    await sleep(PAUSE_MS);
+    if (request === "first" || request === "round") await sleep(PAUSE_MS);
     let timer;
     const reply = new Promise((resolve) => {
       if (seconds) timer = setTimeout(resolve, seconds * 1000, { isLate: true });

@@ -6,6 +6,8 @@ import { formatRatio, printTable } from "./report.js";
 import { EAGER_TINY_OPS, TINY_OPS, WORKLOADS } from "./workloads.js";
 
 const geometricMean = (values) => Math.exp(total(values.map(Math.log)) / values.length);
+/** One workload that a peer is very bad at must not carry the mean. */
+const meanOfRest = (values) => geometricMean(values.toSorted((a, b) => a - b).slice(0, -1));
 const least = (values) => Math.min(...values);
 const percent = (share) => `${Math.round(100 * share)}%`;
 
@@ -48,6 +50,7 @@ export function printTargets({ results = new Map(), peak, start, firstCall, memo
     ["", "target", "measured", "verdict"],
     [
       row("Lead over the fastest WASM peer: geometric mean", atLeast(2), across(traced, PEERS)),
+      row("The same, without the greatest lead", atLeast(2), across(traced, PEERS, meanOfRest)),
       row("Lead over the fastest WASM peer: least", atLeast(1.1), across(traced, PEERS, least)),
       row(
         "Time when never disposing: geometric mean",

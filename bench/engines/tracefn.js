@@ -42,8 +42,8 @@ const op = {
 
 const toTensor = ({ shape, data }) => tf.tensor(data, { shape });
 
-export function start({ threads }) {
-  tf.configure({ threads });
+export function start({ wideSimd, threads }) {
+  tf.configure({ wideSimd, threads });
 }
 
 function functionOf({ weights, program, learningRate }) {
