@@ -12,8 +12,15 @@ const LANES = 4;
 const BLOCK = { acrossLanes: 2048, withinLanes: 256 };
 
 /** The width of the strips in which a transpose is walked, and how many make that worthwhile. */
-const STRIP = 32;
-const MIN_STRIPS = 4;
+const STRIP = { usual: 256, crowded: 32 };
+const MIN_STRIPS = 2;
+/** Elements a multiple of this apart crowd into a few sets of the cache. */
+const CROWDED_STRIDE = 64;
+
+/** Starting a row costs more than a shorter one gains from its lanes: to map it, and to reduce it. */
+const SHORT_ROW = { map: 8, reduce: 12 };
+/** From this many short rows on, the lanes run across them. Small arrays keep the usual kernels. */
+const MANY_ROWS = 512;
 
 /** A body, with the operands that it reads on each turn of a loop over `shape`. */
 export interface Source {
@@ -44,6 +51,14 @@ function loopsOver(shape: Shape, operands: readonly Access[], axes: readonly num
 /** The loop over the whole blocks of `length` turns of `loop`. */
 function blocksOf({ size, strides }: Loop, length: number): Loop {
   return { size: Math.floor(size / length), strides: strides.map((stride) => stride * length) };
+}
+
+/** `loop` as its pieces and the turns of each, if some length from `most` down to a quarter divides it. */
+function inPieces(loop: Loop, most: number): [pieces: Loop[], piece: Loop] {
+  for (let size = most; size >= most / 4 && loop.size > most; size--) {
+    if (loop.size % size === 0) return [[blocksOf(loop, size)], { ...loop, size }];
+  }
+  return [[], loop];
 }
 
 function advanced(operands: readonly TypedOperand[], by: readonly number[]): TypedOperand[] {
@@ -95,17 +110,23 @@ export function mapSteps(source: Source, body: Scalar, target: TypedOperand): Lo
   };
   const outer = elementwiseLoops(source.shape, operands);
   const last = outer.pop()!;
+  if (last.size < SHORT_ROW.map && (outer.at(-1)?.size ?? 0) >= MANY_ROWS) {
+    const [pieces, rows] = inPieces(outer.pop()!, MANY_ROWS);
+    return [step([...outer, ...pieces, last, rows])];
+  }
   // Reading across rows uses one element of each cache line. In strips, the rest are used in time.
   const across = outer.find(({ strides }) =>
-    strides.some((s, i) => s === 1 && last.strides[i] > STRIP),
+    strides.some((s, i) => s === 1 && last.strides[i] > STRIP.crowded),
   );
-  if (across === undefined || last.size < MIN_STRIPS * STRIP) return [step([...outer, last])];
+  const isCrowded = last.strides.some((s) => s !== 0 && s % CROWDED_STRIDE === 0);
+  const width = isCrowded ? STRIP.crowded : STRIP.usual;
+  if (across === undefined || last.size <= MIN_STRIPS * width) return [step([...outer, last])];
 
   const others = outer.filter((loop) => loop !== across);
-  const strips = blocksOf(last, STRIP);
-  const steps = [step([...others, strips, across, { ...last, size: STRIP }])];
-  if (last.size % STRIP === 0) return steps;
-  const rest = [...others, { ...strips, size: 1 }, across, { ...last, size: last.size % STRIP }];
+  const strips = blocksOf(last, width);
+  const steps = [step([...others, strips, across, { ...last, size: width }])];
+  if (last.size % width === 0) return steps;
+  const rest = [...others, { ...strips, size: 1 }, across, { ...last, size: last.size % width }];
   return [
     ...steps,
     step(
@@ -153,26 +174,33 @@ export function reductionSteps(source: Source, body: Scalar, reduction: Reductio
   const reduced = loopsOver(shape, operands, axes);
   const inner = reduced.reduce((best, loop) => (isBetterToVectorise(loop, best) ? loop : best));
   const outer = [...reduced.filter((loop) => loop !== inner), ...kept];
-  const acrossLanes = outer.length === 0 || isBetterToVectorise(inner, outer[outer.length - 1]);
+  const around = outer.at(-1);
+  const hasShortRows = inner.size < SHORT_ROW.reduce && (around?.size ?? 0) >= MANY_ROWS;
+  const acrossLanes = !around || (!hasShortRows && isBetterToVectorise(inner, around));
 
   const block = acrossLanes ? BLOCK.acrossLanes : BLOCK.withinLanes;
   const length = inner.size > 2 * block ? block : inner.size;
   const blocks = blocksOf(inner, length);
   const outerTurns = sizeOf(outer.map(({ size }) => size));
   const results = sizeOf(kept.map(({ size }) => size));
-  const partials = Math.ceil(inner.size / length) * outerTurns;
+  const count = Math.ceil(inner.size / length);
+  const partials = count * outerTurns;
+  // The blocks of a row stay together, so that a device can finish one row before the next.
+  const isByRows = acrossLanes && reduced.length === 1 && kept.length > 0 && count > 1;
   const buffer = partials === results ? reduction.target : reduction.allocate(partials);
 
   const step = (firstBlock: number, blockCount: number, size: number): LoopStep => {
     const overBlocks = { ...blocks, size: blockCount };
-    const parallel = length < inner.size || outer.length === 0 ? [overBlocks, ...outer] : outer;
-    const targetStrides = [...stridesOf(parallel.map((loop) => loop.size)), 0];
+    const blocksFirst = count > 1 || outer.length === 0 ? [overBlocks, ...outer] : outer;
+    const parallel = isByRows ? [...outer, overBlocks] : blocksFirst;
+    const whole = parallel.map((loop) => (loop === overBlocks ? count : loop.size));
+    const targetStrides = [...stridesOf(whole), 0];
     const loops = [...parallel, { ...inner, size }].map((loop, i) => ({
       size: loop.size,
       strides: [targetStrides[i], ...loop.strides],
     }));
     const moved = [
-      { dtype: body.dtype, buffer, offset: firstBlock * outerTurns, strides: [] },
+      { dtype: body.dtype, buffer, offset: firstBlock * (isByRows ? 1 : outerTurns), strides: [] },
       ...advanced(
         operands,
         blocks.strides.map((stride) => stride * firstBlock),
@@ -193,7 +221,7 @@ export function reductionSteps(source: Source, body: Scalar, reduction: Reductio
   if (partials === results) return steps;
   const rest: Source = {
     shape: [partials / results, results],
-    operands: [{ dtype: body.dtype, buffer, offset: 0, strides: [results, 1] }],
+    operands: [{ dtype: body.dtype, buffer, offset: 0, strides: isByRows ? [1, count] : [results, 1] }],
     uniforms: [],
   };
   const partial = new Scalar("load", body.dtype, [], 1);
