@@ -19,6 +19,7 @@ import type { Pass, StagedRoutine } from "./routines/schedule.js";
 const INSTRUCTION_COST = 0.05;
 /** A load or a store that goes lane by lane is worth this many instructions. */
 const SCATTERED_COST = 8;
+const ELEMENTS_A_TURN = 16;
 /** In nanoseconds, from JavaScript and with the arguments copied. */
 const CALL_COST = 60;
 /** Packing a product's right factor costs as much as this many of its grains of rows. */
@@ -40,6 +41,13 @@ export interface Launch {
   readonly isCopy: boolean;
 }
 
+export interface RowLaunch extends Launch {
+  /** Fewer items at a time take as long as this many. */
+  readonly grain: number;
+  /** The nanoseconds that each band adds. */
+  readonly bandCost: number;
+}
+
 /** A step, compiled. */
 export interface Task {
   /** What computes it alone. */
@@ -47,12 +55,7 @@ export interface Task {
   readonly scratchBytes: number;
   readonly touches: readonly Touch[];
   /** What computes it in bands: the items are those of its footprints, and need no scratch. */
-  readonly byRows?: Launch & {
-    /** Fewer at a time run badly. */
-    readonly leastItems: number;
-    /** The nanoseconds that each band adds. */
-    readonly bandCost: number;
-  };
+  readonly byRows?: RowLaunch;
 }
 
 /** `scratch` is the number that the scratch buffer goes by. */
@@ -80,9 +83,10 @@ function loopTask(step: LoopStep, compiler: Compiler): Task {
     itemCost: isOrdered ? 0 : turnCost * sizeOf(sizes.slice(kernel.rank)),
     isCopy: isCopy(step),
   };
+  const grain = kernel.kind === "reduce" && kernel.acrossLanes ? 1 : ELEMENTS_A_TURN;
   // Alone, a copy can be skipped.
   const byRows =
-    isOrdered || launch.isCopy ? undefined : { ...launch, leastItems: 1, bandCost: CALL_COST };
+    isOrdered || launch.isCopy ? undefined : { ...launch, grain, bandCost: CALL_COST };
   return { launches: [launch], scratchBytes: 0, touches: touchesOfLoop(step), byRows };
 }
 
@@ -112,6 +116,6 @@ function routineTask(step: RoutineStep, compiler: Compiler, scratch: number): Ta
     launches,
     scratchBytes,
     touches,
-    byRows: { ...launchOf(rows), leastItems: grain, bandCost },
+    byRows: { ...launchOf(rows), grain, bandCost },
   };
 }

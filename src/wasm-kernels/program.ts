@@ -27,19 +27,19 @@ export function compilePlan(plan: Plan, compiler: Compiler, threads: number): Pr
   const inRooms = new Set<number>();
   const launches: (Launch | CheckStep)[] = [];
   let [scratchBytes, roomBytes] = [0, 0];
-  for (const group of groups) {
-    if (group.tasks.length === 1) {
-      launches.push(...group.tasks[0].launches);
-      scratchBytes = Math.max(scratchBytes, group.tasks[0].scratchBytes);
+  for (const { tasks, job } of groups) {
+    if (job === undefined) {
+      launches.push(...tasks[0].launches);
+      scratchBytes = Math.max(scratchBytes, tasks[0].scratchBytes);
       continue;
     }
-    const own = [...group.passed].filter(
+    const own = [...job.passed].filter(
       ([buffer]) => buffers[buffer].kind === "temporary" && users[buffer].size === 1,
     );
     for (const [buffer] of own) inRooms.add(buffer);
-    const job = bandJob(group, new Map(own), { compiler, threads, scratch });
-    launches.push(job.launch);
-    roomBytes = Math.max(roomBytes, job.roomBytes);
+    const compiled = bandJob(tasks, job, new Map(own), { compiler, scratch });
+    launches.push(compiled.launch);
+    roomBytes = Math.max(roomBytes, compiled.roomBytes);
   }
   const program = {
     buffers,
@@ -49,7 +49,7 @@ export function compilePlan(plan: Plan, compiler: Compiler, threads: number): Pr
     scratchBytes,
     roomBytes,
   };
-  if (groups.every((group, i) => group.tasks.length === 1 && group.tasks[0] === tasks[i]))
+  if (groups.every((group, i) => !group.job && group.tasks[0] === tasks[i]))
     return program;
 
   // The members of a job run at one time, and so their buffers can no longer share memory.

@@ -6,6 +6,7 @@ import type { PlanBuffer } from "../../kernel-ir/plan.js";
 import type { Task } from "../launches.js";
 import { greatestCommonDivisor as gcd } from "../routines/window.js";
 import { rowsOf } from "./rows.js";
+import { type Banding, chooseBanding, timeApart, totalCost, type Work } from "./timing.js";
 
 /** Bounds a job's arguments and code, and the time that finding it takes. */
 const MAX_MEMBERS = 32;
@@ -13,15 +14,8 @@ const MAX_MEMBERS = 32;
 const WINDOW = 8;
 /** In nanoseconds. Cheaper work stays in the cache, and on one thread, as it is. */
 const LEAST_COST = 8_000;
-/** A group must fall into a band for each such cost, up to a few a thread, or threads would idle. */
-const COST_OF_A_BAND = 40_000;
-const ENOUGH_BANDS_A_THREAD = 3;
-/** How much of the threads' time is used at least, when the rows do not divide among them. */
-const LEAST_BALANCE = 0.92;
-/** How much those bands may add to the work. */
-const MAX_OVERHEAD = 0.2;
-
-const ONE_PIECE = { items: 1, itemCost: 0, leastItems: 1, bandCost: 0 };
+/** The guesses are no better than this share of a job's time, and in doubt bands save memory. */
+const TOLERANCE = 0.1;
 
 /** What a group does with one buffer. */
 interface Use {
@@ -31,81 +25,59 @@ interface Use {
   readonly tasks: number;
 }
 
-export class Group {
-  /** How many rows every member falls into. */
-  readonly rows: number;
-  /** The size of each buffer that passes from one member to another. */
-  readonly passed = new Map<number, number>();
-  /** In nanoseconds: the work, and what each band adds to it. */
-  readonly cost: number = 0;
-  readonly bandCost: number = 0;
-  /** With more bands than this, some member would run badly. */
-  readonly mostBands: number = Infinity;
+/** Tasks that run as one job. */
+export interface Group {
+  readonly tasks: readonly Task[];
+  readonly uses: ReadonlyMap<number, Use>;
+  /** Absent for a task that runs alone. */
+  readonly job?: Job;
+}
 
-  constructor(
-    readonly tasks: readonly Task[],
-    private readonly uses: ReadonlyMap<number, Use>,
-    private readonly memory: Memory,
-  ) {
-    let rows = 0;
-    for (const { byRows } of tasks) {
-      const { items, itemCost, leastItems, bandCost } = byRows ?? ONE_PIECE;
-      this.bandCost += bandCost;
-      rows = gcd(rows, items);
-      this.cost += items * itemCost;
-      this.mostBands = Math.min(this.mostBands, Math.floor(items / leastItems));
-    }
-    for (const [buffer, use] of uses) {
-      if (!use.writes || use.tasks === 1) continue;
-      rows = gcd(rows, use.rows);
-      this.passed.set(buffer, memory.bytesOf(buffer));
-    }
-    this.rows = rows;
-    this.mostBands = Math.min(this.mostBands, rows);
-  }
+export interface Job extends Work, Banding {
+  /** How much sooner it is done than its members alone would be. */
+  readonly gain: number;
+}
 
-  static of(task: Task, memory: Memory): Group {
-    const uses = new Map<number, Use>();
-    for (const touch of task.touches) {
-      const buffer = memory.homeOf(touch.buffer);
-      const use = { writes: touch.writes, rows: rowsOf(touch, memory.bytesOf(buffer)), tasks: 1 };
-      uses.set(buffer, { ...both(use, uses.get(buffer)), tasks: 1 });
-    }
-    return new Group([task], uses, memory);
+function alone(task: Task, memory: Memory): Group {
+  const uses = new Map<number, Use>();
+  for (const touch of task.touches) {
+    const buffer = memory.homeOf(touch.buffer);
+    const use = { writes: touch.writes, rows: rowsOf(touch, memory.bytesOf(buffer)), tasks: 1 };
+    uses.set(buffer, { ...both(use, uses.get(buffer)), tasks: 1 });
   }
+  return { tasks: [task], uses };
+}
 
-  followedBy(next: Group): Group {
-    const uses = new Map(this.uses);
-    for (const [buffer, use] of next.uses) uses.set(buffer, both(use, uses.get(buffer)));
-    return new Group([...this.tasks, ...next.tasks], uses, this.memory);
+/** Undefined unless the two can be one job, and gain by it. */
+function joined(first: Group, next: Group, memory: Memory, threads: number): Group | undefined {
+  const tasks = [...first.tasks, ...next.tasks];
+  const members = tasks.map(({ byRows }) => byRows);
+  if (tasks.length > MAX_MEMBERS || !members.every((member) => member !== undefined)) return undefined;
+  const uses = new Map(first.uses);
+  for (const [buffer, use] of next.uses) uses.set(buffer, both(use, uses.get(buffer)));
+  let rows = members.reduce((common, { items }) => gcd(common, items), 0);
+  const passed = new Map<number, number>();
+  for (const [buffer, use] of uses) {
+    if (!use.writes || use.tasks === 1) continue;
+    rows = gcd(rows, use.rows);
+    passed.set(buffer, memory.bytesOf(buffer));
   }
+  if (rows < 2 || members.some((member) => member.itemCost === 0)) return undefined;
+  const work = { members, rows, passed };
+  const banding = chooseBanding(work, threads);
+  const gain = timeApart(work, threads) - banding.time;
+  const pays = gain > Math.max(0, first.job?.gain ?? 0) - TOLERANCE * banding.time;
+  return pays ? { tasks, uses, job: { ...work, ...banding, gain } } : undefined;
+}
 
-  /** Whether the two must keep their order. Nothing passes a check, which guards what follows. */
-  conflictsWith(other: Group): boolean {
-    if (this.#isCheck || other.#isCheck) return true;
-    for (const [buffer, { writes }] of this.uses) {
-      const use = other.uses.get(buffer);
-      if (use && (writes || use.writes)) return true;
-    }
-    return false;
+/** Whether the two must keep their order. Nothing passes a check, which guards what follows. */
+function conflict(a: Group, b: Group): boolean {
+  if ([a, b].some(({ tasks }) => tasks[0].launches[0]?.kind === "check")) return true;
+  for (const [buffer, { writes }] of a.uses) {
+    const use = b.uses.get(buffer);
+    if (use && (writes || use.writes)) return true;
   }
-
-  runsWellOn(threads: number): boolean {
-    const { tasks, rows, cost, bandCost, mostBands } = this;
-    const wanted = Math.max(2, Math.floor(cost / COST_OF_A_BAND));
-    const needed = Math.min(wanted, ENOUGH_BANDS_A_THREAD * threads);
-    const busy = Math.min(wanted, threads);
-    return (
-      tasks.length <= MAX_MEMBERS &&
-      mostBands >= needed &&
-      rows >= LEAST_BALANCE * busy * Math.ceil(rows / busy) &&
-      needed * bandCost <= MAX_OVERHEAD * Math.max(cost, LEAST_COST)
-    );
-  }
-
-  get #isCheck(): boolean {
-    return this.tasks[0].launches[0]?.kind === "check";
-  }
+  return false;
 }
 
 function both(use: Use, other: Use | undefined): Use {
@@ -137,7 +109,7 @@ class Memory {
   }
 }
 
-/** In an order in which they can run. A group of one task is no band job. */
+/** In an order in which they can run. */
 export function groupTasks(
   tasks: readonly Task[],
   buffers: readonly PlanBuffer[],
@@ -145,29 +117,31 @@ export function groupTasks(
 ): Group[] {
   const memory = new Memory(buffers);
   const groups: Group[] = [];
+
+  /** Adds `next` to a group whose data it shares. That moves last if `next` needs a later one too. */
+  const joinsEarlier = (next: Group): boolean => {
+    let mustMove = false;
+    for (let i = groups.length - 1; i >= 0 && i >= groups.length - WINDOW; i--) {
+      const group = groups[i];
+      if (!conflict(next, group)) continue;
+      const isStuck = mustMove && groups.slice(i + 1).some((later) => conflict(group, later));
+      const larger = isStuck ? undefined : joined(group, next, memory, threads);
+      if (larger) {
+        groups.splice(i, 1);
+        groups.splice(mustMove ? groups.length : i, 0, larger);
+        return true;
+      }
+      mustMove = true;
+    }
+    return false;
+  };
+
+  const isSmall = totalCost(tasks.flatMap(({ byRows }) => byRows ?? [])) < LEAST_COST;
   for (const task of tasks) {
-    const alone = Group.of(task, memory);
-    if (!joinEarlier(groups, alone, threads)) groups.push(alone);
+    const next = alone(task, memory);
+    if (isSmall || !joinsEarlier(next)) groups.push(next);
   }
   return groups.flatMap((group) =>
-    group.cost < LEAST_COST ? group.tasks.map((task) => Group.of(task, memory)) : group,
+    group.job && totalCost(group.job.members) < LEAST_COST ? group.tasks.map((task) => alone(task, memory)) : group,
   );
-}
-
-/** Adds `next` to a group whose data it shares. That moves last if `next` needs a later one too. */
-function joinEarlier(groups: Group[], next: Group, threads: number): boolean {
-  let mustMove = false;
-  for (let i = groups.length - 1; i >= 0 && i >= groups.length - WINDOW; i--) {
-    const group = groups[i];
-    if (!next.conflictsWith(group)) continue;
-    const isStuck = mustMove && groups.slice(i + 1).some((later) => group.conflictsWith(later));
-    const joined = isStuck ? undefined : group.followedBy(next);
-    if (joined?.runsWellOn(threads)) {
-      groups.splice(i, 1);
-      groups.splice(mustMove ? groups.length : i, 0, joined);
-      return true;
-    }
-    mustMove = true;
-  }
-  return false;
 }

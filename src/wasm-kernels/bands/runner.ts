@@ -12,13 +12,12 @@
 import type { EntryFunction } from "../code.js";
 
 export const ROWS = 0;
-export const BANDS = 1;
-/** Every band but the last has a multiple of this many rows. */
-export const GRAIN = 2;
+/** The rows of every band but the last. */
+export const HEIGHT = 1;
 /** The address of the first thread's room, and the size of each. */
-export const ROOMS = 3;
-export const ROOM_BYTES = 4;
-export const HEADER_WORDS = 5;
+export const ROOMS = 2;
+export const ROOM_BYTES = 3;
+export const HEADER_WORDS = 4;
 
 /** The entry whose items are the bands of a job. `thread` is 0 for the job's owner. */
 export function bandRunner(
@@ -30,16 +29,12 @@ export function bandRunner(
     const heap = new Int32Array(memory.buffer);
     const job = args >>> 2;
     const rows = heap[job + ROWS];
-    const grain = heap[job + GRAIN];
+    const height = heap[job + HEIGHT];
     const room = heap[job + ROOMS] + thread * heap[job + ROOM_BYTES];
     const own = room >>> 2;
-    const grains = Math.ceil(rows / grain);
-    const startOf = (band: number): number =>
-      Math.min(rows, grain * Math.floor((band * grains) / heap[job + BANDS]));
-
     for (let band = begin; band < end; band++) {
-      const first = startOf(band);
-      const last = startOf(band + 1);
+      const first = band * height;
+      const last = Math.min(rows, first + height);
       let at = job + HEADER_WORDS;
       for (const run of members) {
         const items = heap[at++];
