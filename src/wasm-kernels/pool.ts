@@ -27,6 +27,7 @@ export class Pool {
   #control = newControl();
   /** Where workers find the module of the running kernel. */
   readonly #code: number;
+  #codeId = 0;
   readonly #workers: Worker[] = [];
   /** A worker takes over the stack of a stopped one, which holds no chunk, and no frame. */
   readonly #stackTops: number[] = [];
@@ -76,7 +77,10 @@ export class Pool {
     while (this.#workers.length < this.#threads - 1) this.#startWorker();
     const start = performance.now();
     if (this.#account.isPaused(start)) return runAlone(run, args, items, chunkItems);
-    if (bytes) this.heap.bytesAt(this.#code, bytes.length).set(bytes);
+    if (bytes && id !== this.#codeId) {
+      this.heap.bytesAt(this.#code, bytes.length).set(bytes);
+      this.#codeId = id;
+    }
 
     const control = this.#control;
     const chunks = Math.ceil(items / chunkItems);

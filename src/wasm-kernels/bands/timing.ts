@@ -5,15 +5,15 @@ import { greatestCommonDivisor } from "../routines/window.js";
 /** A thread is worth waking for this much. */
 const COST_OF_A_THREAD = 10_000;
 /** Starting a job, and meeting at its end. */
-const COST_OF_A_JOB = 1_000;
+const COST_OF_A_JOB = 2_000;
 /** Threads never run evenly, so they wait at the end for about this much of a band. */
-const STRAGGLING = 0.25;
+const STRAGGLING = 0.15;
 /** What a routine loses to packing and to straggling when it runs alone. */
 const LOSS_ALONE = 0.1;
 /** A band of up to this many bytes of a buffer stays in a core's own cache. */
 const CACHED_BYTES = 2 ** 16;
 /** For each byte that passes between two steps without staying there. */
-const COST_OF_A_BYTE = 0.08;
+const COST_OF_A_BYTE = 0.12;
 /** Bounds the memory of a thread's room, unless single rows are longer. */
 const MOST_BAND_BYTES = 2 ** 21;
 
