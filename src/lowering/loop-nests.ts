@@ -221,7 +221,9 @@ export function reductionSteps(source: Source, body: Scalar, reduction: Reductio
   if (partials === results) return steps;
   const rest: Source = {
     shape: [partials / results, results],
-    operands: [{ dtype: body.dtype, buffer, offset: 0, strides: isByRows ? [1, count] : [results, 1] }],
+    operands: [
+      { dtype: body.dtype, buffer, offset: 0, strides: isByRows ? [1, count] : [results, 1] },
+    ],
     uniforms: [],
   };
   const partial = new Scalar("load", body.dtype, [], 1);

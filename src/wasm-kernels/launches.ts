@@ -85,8 +85,7 @@ function loopTask(step: LoopStep, compiler: Compiler): Task {
   };
   const grain = kernel.kind === "reduce" && kernel.acrossLanes ? 1 : ELEMENTS_A_TURN;
   // Alone, a copy can be skipped.
-  const byRows =
-    isOrdered || launch.isCopy ? undefined : { ...launch, grain, bandCost: CALL_COST };
+  const byRows = isOrdered || launch.isCopy ? undefined : { ...launch, grain, bandCost: CALL_COST };
   return { launches: [launch], scratchBytes: 0, touches: touchesOfLoop(step), byRows };
 }
 

@@ -49,8 +49,7 @@ export function compilePlan(plan: Plan, compiler: Compiler, threads: number): Pr
     scratchBytes,
     roomBytes,
   };
-  if (groups.every((group, i) => !group.job && group.tasks[0] === tasks[i]))
-    return program;
+  if (groups.every((group, i) => !group.job && group.tasks[0] === tasks[i])) return program;
 
   // The members of a job run at one time, and so their buffers can no longer share memory.
   const { offsets, size } = placeByLifetime(

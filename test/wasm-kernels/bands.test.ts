@@ -38,6 +38,13 @@ describe("steps that share rows are one job", () => {
     expectAsEager(f, x);
   });
 
+  test.each([
+    [12, 4500],
+    [9001, 3],
+  ])("a softmax of %i rows of %i", (...shape) => {
+    expectAsEager((t) => t.softmax().mul(shape[1]), sample(shape));
+  });
+
   test("the layers of a network", () => {
     const [first, second] = [weights(48, 70), weights(70, 48)];
     const f = (t) => t.matmul(first).relu().matmul(second).add(t);
@@ -65,7 +72,7 @@ describe("steps that share rows are one job", () => {
 });
 
 test("steps that cross the rows, in any order, see all of them", () => {
-  const size = 192;
+  const [size, square] = [128, sample([128, 128])];
   const order = ints(Array.from({ length: size }, (_, i) => (7 * i) % size));
   const moves = [
     (t) => t.tanh(),
@@ -90,7 +97,7 @@ test("steps that cross the rows, in any order, see all of them", () => {
       }
       return values.at(-1);
     };
-    expectAsEager(f, sample([size, size]));
+    expectAsEager(f, square);
   }
 });
 

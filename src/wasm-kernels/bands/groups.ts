@@ -52,7 +52,8 @@ function alone(task: Task, memory: Memory): Group {
 function joined(first: Group, next: Group, memory: Memory, threads: number): Group | undefined {
   const tasks = [...first.tasks, ...next.tasks];
   const members = tasks.map(({ byRows }) => byRows);
-  if (tasks.length > MAX_MEMBERS || !members.every((member) => member !== undefined)) return undefined;
+  if (tasks.length > MAX_MEMBERS || !members.every((member) => member !== undefined))
+    return undefined;
   const uses = new Map(first.uses);
   for (const [buffer, use] of next.uses) uses.set(buffer, both(use, uses.get(buffer)));
   let rows = members.reduce((common, { items }) => gcd(common, items), 0);
@@ -142,6 +143,8 @@ export function groupTasks(
     if (isSmall || !joinsEarlier(next)) groups.push(next);
   }
   return groups.flatMap((group) =>
-    group.job && totalCost(group.job.members) < LEAST_COST ? group.tasks.map((task) => alone(task, memory)) : group,
+    group.job && totalCost(group.job.members) < LEAST_COST
+      ? group.tasks.map((task) => alone(task, memory))
+      : group,
   );
 }

@@ -53,7 +53,9 @@ function busyThreads(cost: number, threads: number): number {
 /** The time of the members as jobs of their own. */
 export function timeApart({ members, passed }: Work, threads: number): number {
   const costs = members.map(costOf);
-  const times = costs.map((cost) => COST_OF_A_JOB + ((1 + LOSS_ALONE) * cost) / busyThreads(cost, threads));
+  const times = costs.map(
+    (cost) => COST_OF_A_JOB + ((1 + LOSS_ALONE) * cost) / busyThreads(cost, threads),
+  );
   // Even a small buffer must then reach another core.
   return sum(times) + (COST_OF_A_BYTE * sum(passed.values())) / busyThreads(sum(costs), threads);
 }
@@ -67,7 +69,9 @@ export function chooseBanding({ members, rows, passed }: Work, available: number
   const spillCost = (COST_OF_A_BYTE * sum(passed.values())) / rows;
 
   const timeOfBand = (height: number): number => {
-    const work = members.map(({ items, itemCost, grain }) => roundUp((items / rows) * height, grain) * itemCost);
+    const work = members.map(
+      ({ items, itemCost, grain }) => roundUp((items / rows) * height, grain) * itemCost,
+    );
     const spilled = height * rowBytes > CACHED_BYTES ? spillCost * height : 0;
     return fixedCost + sum(work) + spilled;
   };
