@@ -154,9 +154,9 @@ test("long sums stay accurate along any axis", () => {
 test.each([128, 131])(
   "a transpose with rows of %d is walked in strips, and loses nothing",
   (rows) => {
-    const source = tf.range(2 * rows * 40).reshape([2, rows, 40]);
+    const source = tf.range(2 * rows * 64).reshape([2, rows, 64]);
     const swap = (t) => t.transpose([0, 2, 1]);
-    expect(planOf(swap, source).steps[0].sizes).toEqual([2, 4, 40, 32]);
+    expect(planOf(swap, source).steps[0].sizes).toEqual([2, 4, 64, 32]);
     const transposed = (matrix) => matrix[0].map((_, column) => matrix.map((row) => row[column]));
     expect(swap(source).toArray()).toEqual(source.toArray().map(transposed));
   },

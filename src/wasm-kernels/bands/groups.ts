@@ -16,6 +16,8 @@ const WINDOW = 8;
 const LEAST_COST = 8_000;
 /** The guesses are no better than this share of a job's time, and in doubt bands save memory. */
 const TOLERANCE = 0.1;
+/** Rows this long, such as whole images, fit no cache, and keep later steps from finer bands. */
+const MAX_ROW_BYTES = 2 ** 19;
 
 /** What a group does with one buffer. */
 interface Use {
@@ -64,6 +66,10 @@ function joined(first: Group, next: Group, memory: Memory, threads: number): Gro
     passed.set(buffer, memory.bytesOf(buffer));
   }
   if (rows < 2 || members.some((member) => member.itemCost === 0)) return undefined;
+  const isCoarse = [...uses].some(
+    ([buffer, { writes }]) => writes && memory.bytesOf(buffer) > rows * MAX_ROW_BYTES,
+  );
+  if (isCoarse) return undefined;
   const work = { members, rows, passed };
   const banding = chooseBanding(work, threads);
   const gain = timeApart(work, threads) - banding.time;

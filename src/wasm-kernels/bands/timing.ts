@@ -14,7 +14,7 @@ const LOSS_ALONE = 0.1;
 const CACHED_BYTES = 2 ** 16;
 /** For each byte that passes between two steps without staying there. */
 const COST_OF_A_BYTE = 0.12;
-/** Bounds the memory of a thread's room, unless single rows are longer. */
+/** Bounds the memory of a thread's room. */
 const MOST_BAND_BYTES = 2 ** 21;
 
 export interface Work {
