@@ -125,20 +125,20 @@ export function groupTasks(
   const memory = new Memory(buffers);
   const groups: Group[] = [];
 
-  /** Adds `next` to a group whose data it shares. That moves last if `next` needs a later one too. */
+  /** Adds `next` to the group with which it shares most. That moves last if `next` needs a later one. */
   const joinsEarlier = (next: Group): boolean => {
-    let mustMove = false;
-    for (let i = groups.length - 1; i >= 0 && i >= groups.length - WINDOW; i--) {
-      const group = groups[i];
-      if (!conflict(next, group)) continue;
-      const isStuck = mustMove && groups.slice(i + 1).some((later) => conflict(group, later));
-      const larger = isStuck ? undefined : joined(group, next, memory, threads);
-      if (larger) {
-        groups.splice(i, 1);
-        groups.splice(mustMove ? groups.length : i, 0, larger);
-        return true;
-      }
-      mustMove = true;
+    const needed = groups.slice(-WINDOW).filter((group) => conflict(next, group));
+    const sharedBytes = ({ uses }: Group): number =>
+      [...next.uses.keys()].reduce((sum, x) => sum + (uses.has(x) ? memory.bytesOf(x) : 0), 0);
+    for (const group of needed.toReversed().sort((a, b) => sharedBytes(b) - sharedBytes(a))) {
+      const at = groups.lastIndexOf(group);
+      const mustMove = group !== needed.at(-1);
+      if (mustMove && groups.slice(at + 1).some((later) => conflict(group, later))) continue;
+      const larger = joined(group, next, memory, threads);
+      if (larger === undefined) continue;
+      groups.splice(at, 1);
+      groups.splice(mustMove ? groups.length : at, 0, larger);
+      return true;
     }
     return false;
   };
