@@ -1,5 +1,6 @@
 /** Runs Binaryen. It loads asynchronously, and a worker lets synchronous code wait for that. */
 import { createRequire } from "node:module";
+import process from "node:process";
 import { pathToFileURL } from "node:url";
 import { parentPort, workerData } from "node:worker_threads";
 import type Binaryen from "binaryen";
@@ -18,8 +19,9 @@ import {
 const IDLE_SECONDS = 10;
 
 const state = workerData as Int32Array;
+// In a worker, `exit` ends only the thread. Deno's port cannot be closed.
 const ending = setTimeout(() => {
-  if (Atomics.compareExchange(state, 0, IDLE, ENDED) === IDLE) parentPort!.close();
+  if (Atomics.compareExchange(state, 0, IDLE, ENDED) === IDLE) process.exit();
 }, 1000 * IDLE_SECONDS);
 
 function assemble(binaryen: typeof Binaryen, text: string): Uint8Array {
