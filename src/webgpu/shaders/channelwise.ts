@@ -13,6 +13,13 @@ export interface Tap {
   readonly tap: string;
 }
 
+export interface Sweep {
+  /** The invocation's own. */
+  readonly pixel: string;
+  /** Loops over the taps that join it to a pixel of the other image. */
+  readonly eachTap: (write: (tap: Tap) => void) => void;
+}
+
 /** A shader over arrays whose last axis is the channels. */
 export class Channelwise {
   readonly shader: Shader;
@@ -38,11 +45,8 @@ export class Channelwise {
     return { pixel, indices: shader.unravel(pixel, sizes) };
   }
 
-  /**
-   * Runs for each pixel of the output, or backward for each of the input. Gives its number, and a
-   * function that loops over the taps which join it to a pixel of the other image.
-   */
-  sweep(isBackward: boolean): { pixel: string; eachTap: (write: (tap: Tap) => void) => void } {
+  /** Runs for each pixel of the output, or backward for each of the input. */
+  sweep(isBackward: boolean): Sweep {
     const { shader } = this;
     const { batch, y, x } = this.window;
     const [own, other] = isBackward
