@@ -1,13 +1,11 @@
 /** From the part of a graph between some tensors to a function of named tensors. */
 import { currentContext } from "../abstract/context.js";
-import { isInteger } from "../abstract/dtype.js";
-import { blame, describeValue, invalid, TraceFnError, unimplemented } from "../abstract/errors.js";
-import { isPlainObject } from "../abstract/nest.js";
+import { blame, invalid, TraceFnError, unimplemented } from "../abstract/errors.js";
 import { atPosition } from "../abstract/source-position.js";
-import { formatType, TensorSpec, type TensorType, typesAgree } from "../abstract/tensor-type.js";
+import { TensorSpec, type TensorType } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
-import { type TensorLike, toTensor } from "../ops/core/call.js";
-import { harmless, quote, quoteAll } from "../proto/names.js";
+import type { TensorLike } from "../ops/core/call.js";
+import { harmless, quote } from "../proto/names.js";
 import type { NodeDef } from "../proto/schema.js";
 import { asConcreteFunction, type Closure } from "../tracing/concrete-function.js";
 import { showPath } from "./file-system/errors.js";
@@ -18,11 +16,10 @@ import { defaultOutputs, type Endpoint, typeOfFeed } from "./graph/endpoints.js"
 import { type Attribution, Interpreter } from "./graph/interpreter.js";
 import { checkSupported, type Survey, survey } from "./graph/survey.js";
 import type { Signature } from "./model.js";
+import { conformInputs, type NamedInput, nameResults } from "./named-tensors.js";
 import { type Declaration, errorIn, type ModelSource } from "./source.js";
 
-interface Input {
-  readonly key: string;
-  readonly type: TensorType;
+interface Input extends NamedInput {
   readonly node: NodeDef;
 }
 
@@ -32,9 +29,8 @@ export function attributionTo(path: string): Attribution {
   return (node, action) => atPosition(`the node ${quote(node.name)} of ${file}`, action);
 }
 
-/** `"x"` and `"x:0"` name one tensor. */
-function otherSpelling(key: string): string {
-  return key.endsWith(":0") ? key.slice(0, -2) : `${key}:0`;
+function isPlaceholder({ op }: NodeDef): boolean {
+  return op === "Placeholder";
 }
 
 /** A signature in the making. What goes wrong with it stays with it, and spares the others. */
@@ -43,6 +39,7 @@ export class SignatureBuilder {
   survey: Survey | undefined;
   error: TraceFnError | undefined;
   readonly #body: GraphBody;
+  readonly #takesPlaceholders: boolean;
   #inputs: readonly Input[] = [];
   #outputs: readonly Endpoint[] = [];
   #targets: readonly Port[] = [];
@@ -53,6 +50,7 @@ export class SignatureBuilder {
     private readonly source: ModelSource,
   ) {
     this.#body = new GraphBody(source.graph.nodes);
+    this.#takesPlaceholders = declaration.inputs === undefined;
     this.#attempt(() => this.#prune(declaration));
   }
 
@@ -91,6 +89,8 @@ export class SignatureBuilder {
     const byName = (tensor: string): Endpoint => ({ key: tensor, tensor });
     this.#outputs = outputs ?? defaultOutputs(graph).map(byName);
     if (!outputs && this.#outputs.length === 0) {
+      // A cycle has no end, and is the better explanation.
+      body.ancestorsOf(Array.from(graph.nodes.values(), (node) => ({ node, index: 0 })));
       throw invalid("the graph has no evident result. Name the tensors to compute in outputs.");
     }
     const feeds = inputs ?? this.#placeholders().map(({ name }) => this.#endpointOf(name));
@@ -115,7 +115,7 @@ export class SignatureBuilder {
     const { nodes } = this.source.graph;
     const whole = new GraphBody(nodes);
     const needed = new Set(whole.ancestorsOf(this.#outputs.map((y) => whole.portOf(y.tensor))));
-    return [...nodes.values()].filter((node) => node.op === "Placeholder" && needed.has(node));
+    return [...nodes.values()].filter((node) => isPlaceholder(node) && needed.has(node));
   }
 
   /** A SavedModel's placeholders keep the names that its signature gives them. */
@@ -145,10 +145,12 @@ export class SignatureBuilder {
     const [inputs, keys] = [this.#inputs, this.#outputs.map(({ key }) => key)];
     // TF.js has one integer dtype, so its users pass int32 whatever the graph says.
     const castsIntegers = this.source.format === "TF.js";
+    const placeholders = [...this.source.graph.nodes.values()].filter(isPlaceholder);
+    const spare = new Set(this.#takesPlaceholders ? placeholders.map(({ name }) => name) : []);
     return asConcreteFunction(closure, (given: Readonly<Record<string, TensorLike>> = {}) => {
       let args: Tensor[];
       try {
-        args = conformInputs(inputs, given, castsIntegers);
+        args = conformInputs(inputs, given, { castsIntegers, spare });
       } catch (error) {
         throw blame(error, closure.graph.name);
       }
@@ -176,43 +178,4 @@ function refusing(
     invoke: { value: refuse },
     closure: { get: refuse },
   }) as unknown as Signature;
-}
-
-function conformInputs(
-  inputs: readonly Input[],
-  given: Readonly<Record<string, TensorLike>>,
-  castsIntegers: boolean,
-): Tensor[] {
-  const usage = (): string => {
-    const pairs = inputs.map(({ key, type }) => `${quote(key)}: ${formatType(type)}`);
-    return `It takes { ${pairs.join(", ")} }.`;
-  };
-  if (!isPlainObject(given)) {
-    throw invalid(`pass the inputs by name, not ${describeValue(given)}. ${usage()}`);
-  }
-  const names = inputs.map(({ key }) => (Object.hasOwn(given, key) ? key : otherSpelling(key)));
-  const strangers = Object.keys(given).filter((name) => !names.includes(name));
-  if (strangers.length > 0) throw invalid(`it has no input ${quoteAll(strangers)}. ${usage()}`);
-  return inputs.map(({ key, type }, i) => {
-    if (given[names[i]] == null) throw invalid(`the input ${quote(key)} is missing. ${usage()}`);
-    let tensor = toTensor(given[names[i]], type.dtype);
-    if (castsIntegers && tensor.dtype === "int32" && isInteger(type.dtype)) {
-      tensor = tensor.cast(type.dtype);
-    }
-    if (typesAgree(type, tensor.type)) return tensor;
-    throw invalid(
-      `the input ${quote(key)} must be ${formatType(type)}, but is ${formatType(tensor.type)}. ` +
-        "Cast or reshape it.",
-    );
-  });
-}
-
-/** A result that was asked for as `"y:0"` also answers to `"y"`. */
-function nameResults(keys: readonly string[], tensors: readonly Tensor[]): Record<string, Tensor> {
-  const results = Object.fromEntries(keys.map((key, i) => [key, tensors[i]]));
-  keys.forEach((key, i) => {
-    if (!key.endsWith(":0") || otherSpelling(key) in results) return;
-    Object.defineProperty(results, otherSpelling(key), { value: tensors[i] });
-  });
-  return results;
 }

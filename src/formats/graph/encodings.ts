@@ -46,7 +46,8 @@ export function parseText<Types, Name extends keyof Types & string>(
   passOverUnknownFields(type);
   const { fromText } = load("protobufjs/ext/textformat.js") as typeof TextFormat;
   try {
-    return fromText(type, text) as Types[Name];
+    // Its inner messages are plain objects, which lack the defaults.
+    return type.fromObject({ ...fromText(type, text) }) as Types[Name];
   } catch (error) {
     throw invalid(`the text is truncated, or no protobuf text of a model: ${complaintOf(error)}.`);
   }
@@ -54,6 +55,7 @@ export function parseText<Types, Name extends keyof Types & string>(
 
 /** The schema has only the fields that tracefn reads, and the parser skips only reserved ones. */
 function passOverUnknownFields(type: Protobuf.Type): void {
+  if (Object.hasOwn(type, "isReservedName")) return;
   type.isReservedName = () => true;
   for (const field of type.fieldsArray) {
     const inner = messageTypeOf(field);

@@ -30,21 +30,44 @@ export function variableTraits(meta: MetaGraph): (node: string, key?: string) =>
   const trainable = new Set(
     listed.map((bytes) => savedModelSchema.decode("VariableDef", bytes)?.variable_name),
   );
-  const objects = meta.object_graph_def?.nodes ?? [];
-  const children = objects.map(
-    ({ children }) => new Map(children.map((child) => [child.local_name, child.node_id])),
-  );
-  // A key is the path to its object, with "." and "/" escaped, and then the attribute's name.
-  const idOf = (key: string): number | undefined =>
-    key
-      .split("/")
-      .slice(0, -2)
-      .map((step) => step.replace(/\.([.S])/g, (_, mark) => (mark === "S" ? "/" : ".")))
-      .reduce<number | undefined>((id, step) => children[id ?? -1]?.get(step), 0);
+  const [objects, idOf] = [meta.object_graph_def?.nodes ?? [], objectFinder(meta)];
   return (node, key) => {
     const position = key === undefined ? undefined : idOf(key);
     const saved = objects[position ?? -1]?.variable;
     if (saved) return { name: saved.name || node, trainable: saved.trainable, position };
     return { name: node, trainable: trainable.has(`${node}:0`), position: undefined };
   };
+}
+
+/** A checkpoint's key is the path to its object, with "." and "/" escaped, and an attribute. */
+function objectFinder(meta: MetaGraph): (key: string) => number | undefined {
+  const children = (meta.object_graph_def?.nodes ?? []).map(
+    ({ children }) => new Map(children.map((child) => [child.local_name, child.node_id])),
+  );
+  return (key) =>
+    key
+      .split("/")
+      .slice(0, -2)
+      .map((step) => step.replace(/\.([.S])/g, (_, mark) => (mark === "S" ? "/" : ".")))
+      .reduce<number | undefined>((id, step) => children[id ?? -1]?.get(step), 0);
+}
+
+/**
+ * Which of a checkpoint's `keys` holds each variable that a signature captured, by the variable's
+ * node. Python loads a model so, and `tf.saved_model.save` of a Keras 3 model works no other way.
+ */
+export function capturedKeys(meta: MetaGraph, keys: readonly string[]): Map<string, string> {
+  const { nodes = [], concrete_functions = [] } = meta.object_graph_def ?? {};
+  const idOf = objectFinder(meta);
+  const keyOf = new Map(keys.map((key) => [idOf(key), key]));
+  const captures = new Map(concrete_functions.map(({ key, value }) => [key, value?.bound_inputs]));
+  const found = new Map<string, string>();
+  for (const { attr, input } of meta.graph_def!.node) {
+    const ids = captures.get(attr.find(({ key }) => key === "f")?.value?.func?.name ?? "") ?? [];
+    const names = input.filter((name) => !name.startsWith("^")).slice(-ids.length);
+    ids.forEach((id, i) => {
+      if (nodes[id]?.variable && keyOf.has(id)) found.set(names[i], keyOf.get(id)!);
+    });
+  }
+  return found;
 }

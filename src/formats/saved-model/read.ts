@@ -42,11 +42,9 @@ export async function readSavedModel(
     aliases: [...inputs, ...outputs],
     tags: tagsOf(meta),
     assets: await findAssets(path, meta),
+    // A model without signatures is loaded for its variables.
     restore: (used) =>
-      restoreVariables(
-        { path, meta, graph },
-        signatures.size + used.length > 0 ? used : [...graph.nodes.values()],
-      ),
+      restoreVariables({ path, meta, graph }, used.length > 0 ? used : [...graph.nodes.values()]),
   };
 }
 

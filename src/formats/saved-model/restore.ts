@@ -24,7 +24,7 @@ import { type Survey, survey } from "../graph/survey.js";
 import { attributionTo } from "../signature.js";
 import { inFile } from "../source.js";
 import { byteSize } from "../tensor-bytes.js";
-import { initializersOf, variableTraits } from "./collections.js";
+import { capturedKeys, initializersOf, variableTraits } from "./collections.js";
 import { type StoredValue, storedValuesOf } from "./restore-op.js";
 import type { MetaGraph } from "./schema.js";
 
@@ -59,13 +59,15 @@ export async function restoreVariables(
   const stored = inFile(path, () => (restoreOp ? storedValuesOf(graph, restoreOp) : undefined));
   const bundle = stored?.size ? await openBundle(path) : undefined;
 
+  const captured = capturedKeys(meta, bundle?.names ?? []);
   const traitsOf = variableTraits(meta);
   const positions = new Map([...graph.nodes.values()].map((node, i) => [node, i]));
   const places = new Map<Variable, number>();
   const unread = new Set(bundle?.names);
   let blankBytes = 0;
   for (const [id, node] of new Map([...initialized, ...wanted])) {
-    const [type, entry] = [inFile(path, () => typeOfVariable(node)), stored?.get(id)];
+    const [type, key] = [inFile(path, () => typeOfVariable(node)), captured.get(node.name)];
+    const entry = stored?.get(id) ?? (key === undefined ? undefined : { key, slice: "" });
     let value: Tensor;
     if (entry && isDense(type.dtype)) {
       value = await readValue(bundle!, entry, node, type);

@@ -18,6 +18,7 @@ message Saver {
   string filename_tensor_name = 1;
   string save_tensor_name = 2;
   string restore_op_name = 3;
+  int32 version = 7;
 }
 message Asset { TensorInfo tensor_info = 1; string filename = 2; }
 message Collection {
@@ -40,9 +41,35 @@ message SavedVariable {
 }
 message SavedObject {
   repeated ObjectReference children = 1;
+  UserObject user_object = 4;
   SavedVariable variable = 7;
+  BareFunction bare_concrete_function = 8;
 }
-message ObjectGraph { repeated SavedObject nodes = 1; }
+message UserObject { string identifier = 1; Graph.Versions version = 2; }
+message BareFunction {
+  string concrete_function_name = 1;
+  repeated string argument_keywords = 2;
+  int32 allowed_positional_arguments = 3;
+}
+message StructuredValue {
+  message Spec { string name = 1; Shape shape = 2; DataType dtype = 3; }
+  message Tuple { repeated StructuredValue values = 1; }
+  message Field { string key = 1; StructuredValue value = 2; }
+  message Dictionary { repeated Field fields = 1; }
+  Spec tensor_spec_value = 33;
+  Tuple tuple_value = 52;
+  Dictionary dict_value = 53;
+}
+message BoundFunction {
+  repeated int32 bound_inputs = 2;
+  StructuredValue canonicalized_input_signature = 3;
+  StructuredValue output_signature = 4;
+}
+message ObjectGraph {
+  message FunctionEntry { string key = 1; BoundFunction value = 2; }
+  repeated SavedObject nodes = 1;
+  repeated FunctionEntry concrete_functions = 2;
+}
 
 message MetaGraph {
   message Info { repeated string tags = 4; }
@@ -79,6 +106,7 @@ export interface Saver {
   filename_tensor_name: string;
   save_tensor_name: string;
   restore_op_name: string;
+  version: number;
 }
 
 export interface Asset {
@@ -95,6 +123,24 @@ export interface Collection {
 export interface SavedObject {
   children: { node_id: number; local_name: string }[];
   variable: { dtype: number; shape: ShapeProto | null; trainable: boolean; name: string } | null;
+  user_object: { identifier: string; version: GraphDef["versions"] } | null;
+  bare_concrete_function: {
+    concrete_function_name: string;
+    argument_keywords: string[];
+    allowed_positional_arguments: number;
+  } | null;
+}
+
+export interface StructuredValue {
+  tensor_spec_value: { name: string; shape: ShapeProto | null; dtype: number } | null;
+  tuple_value: { values: StructuredValue[] } | null;
+  dict_value: { fields: Entry<StructuredValue | null>[] } | null;
+}
+
+export interface BoundFunction {
+  bound_inputs: number[];
+  canonicalized_input_signature: StructuredValue | null;
+  output_signature: StructuredValue | null;
 }
 
 export interface MetaGraph {
@@ -104,7 +150,10 @@ export interface MetaGraph {
   collection_def: Entry<Collection | null>[];
   signature_def: Entry<SignatureDef | null>[];
   asset_file_def: Asset[];
-  object_graph_def: { nodes: SavedObject[] } | null;
+  object_graph_def: {
+    nodes: SavedObject[];
+    concrete_functions: Entry<BoundFunction | null>[];
+  } | null;
 }
 
 export interface SavedModel {
