@@ -1,19 +1,12 @@
 /** One engine with one workload, in a process of its own. It answers each of its parent's requests. */
-import { existsSync, readFileSync } from "node:fs";
 import { withValues } from "./data.js";
+import { peakBytes } from "./memory.js";
 import { serve } from "./serve.js";
 import { timeOnce, timeRepeatedly } from "./timing.js";
 import { WORKLOADS } from "./workloads.js";
 
 const settings = JSON.parse(process.argv[2]);
 let engine, workload, idleBytes, call, result;
-
-function peakBytes() {
-  // On Linux, `maxRSS` starts from the parent's.
-  const status = "/proc/self/status";
-  if (!existsSync(status)) return 1024 * process.resourceUsage().maxRSS;
-  return 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(status, "utf8"))[1]);
-}
 
 const callOnce = async () => void (result = await call());
 

@@ -7,6 +7,7 @@ import { drawChart } from "./chart.js";
 import { compare } from "./compare.js";
 import { NATIVE, PEERS } from "./engines.js";
 import { versionOf } from "./install.js";
+import { loadingWeights, publishedModels } from "./models.js";
 import { machinePeak } from "./peak.js";
 import { formatTime } from "./report.js";
 import { STUDIES, study } from "./scaling.js";
@@ -20,6 +21,8 @@ const SECTIONS = [
   { name: "process start", key: "start", measure: firstResult },
   { name: "cold and warm cache", key: "firstCall", measure: firstCall },
   { name: "inference memory", key: "memory", measure: warmMemory },
+  { name: "published models", key: "published", measure: publishedModels },
+  { name: "loading weights", key: "loading", measure: loadingWeights },
 ];
 
 function fail(message) {

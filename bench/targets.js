@@ -34,7 +34,10 @@ function row(name, target, { value, counted, isPartial }) {
   ];
 }
 
-export function printTargets({ results = new Map(), peak, start, firstCall, memory }, { threads }) {
+export function printTargets(
+  { results = new Map(), peak, start, firstCall, memory, published, loading },
+  { threads },
+) {
   /** Summarises the times of `engines` over ours, on the workloads where both have one. */
   function across(workloads, engines, summarise = geometricMean) {
     const timed = workloads.flatMap((workload) => results.get(workload) ?? []);
@@ -88,6 +91,10 @@ export function printTargets({ results = new Map(), peak, start, firstCall, memo
       row("MobileNetV2's first call, of onnxruntime-web's: warm cache", atMost(0.25), {
         value: firstCall?.warm,
       }),
+      row("Published models: lead over TensorFlow.js, geometric mean", atLeast(1.5), {
+        value: published && geometricMean(published),
+      }),
+      row("Loading 500 MB: peak memory, of the weights: most", under(1.5), { value: loading }),
       row("Peak memory, of weights + 1.5 × live values: most", atMost(1), {
         value: memory && Math.max(...memory),
       }),
