@@ -1,4 +1,6 @@
 /** Makes the common functions methods of `Tensor`: `x.add(y)` is `add(x, y)`. */
+import { MutableTensor } from "../abstract/context.js";
+import { invalid } from "../abstract/errors.js";
 import { Tensor } from "../abstract/tensor.js";
 import * as functions from "./functions.js";
 
@@ -28,8 +30,10 @@ type AsMethod<F> = F extends (x: never, ...rest: infer Rest) => infer Result
 type Methods = { [Name in (typeof METHODS)[number]]: AsMethod<(typeof functions)[Name]> };
 
 declare module "../abstract/tensor.js" {
-  // eslint-disable-next-line @typescript-eslint/no-empty-object-type -- it merges with the class
-  interface Tensor extends Methods {}
+  interface Tensor extends Methods {
+    /** The slices along the first axis, as `for…of` takes them. A scalar is not iterable. */
+    [Symbol.iterator](): IterableIterator<Tensor>;
+  }
 }
 
 for (const name of METHODS) {
@@ -42,3 +46,23 @@ for (const name of METHODS) {
     configurable: true,
   });
 }
+
+function* rows(this: Tensor): IterableIterator<Tensor> {
+  const values = this instanceof MutableTensor ? functions.identity(this) : this;
+  const count = values.dim(0);
+  if (typeof count !== "number") {
+    throw invalid(
+      "the number of rows is not known while tracing. Use scan() or mapFn(), or a for…of loop " +
+        "in a converted file (node --import tracefn/register).",
+    );
+  }
+  for (let i = 0; i < count; i++) yield values.gather(i);
+}
+
+// Code that walks whatever is iterable, as test runners do, must find an end at the scalars.
+Object.defineProperty(Tensor.prototype, Symbol.iterator, {
+  get(this: Tensor) {
+    return this.type?.shape?.length === 0 ? undefined : rows;
+  },
+  configurable: true,
+});

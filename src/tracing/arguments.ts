@@ -20,6 +20,7 @@ import {
 } from "../abstract/tensor-type.js";
 import { Tensor } from "../abstract/tensor.js";
 import { type TensorLike, toTensor } from "../ops/core/call.js";
+import { DeferredElement } from "./conversion.js";
 
 /** A spec, or specs nested in arrays and plain objects. */
 export type SpecStructure =
@@ -154,6 +155,8 @@ export function conform(model: readonly unknown[], args: readonly unknown[], nam
 
 function toSlot(expected: TensorSpec, given: unknown, place: string): Slot {
   if (given == null) throw invalid(`${place} must be ${expected}, but is ${given}.`);
+  if (given instanceof DeferredElement)
+    return toSlot(expected, given.toTensor(expected.dtype), place);
   const slot = given instanceof TensorSpec ? given : toTensor(given as TensorLike, expected.dtype);
   if (typesAgree(expected, typeOfSlot(slot))) return slot;
   throw invalid(

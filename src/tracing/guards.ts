@@ -29,6 +29,11 @@ const collectors: Collector[] = [];
 /** Orders the starts of traces and their writes to fields. */
 let clock = 0;
 
+/** A time after all that came before. */
+export function tick(): number {
+  return ++clock;
+}
+
 export function dependOn(guards: readonly Guard[]): void {
   for (const collector of collectors) {
     for (const guard of guards) {
@@ -47,7 +52,7 @@ export function collectGuards<T>(
   objects: readonly object[],
   action: () => T,
 ): [result: T, guards: Guard[]] {
-  const collector: Collector = { guards: new Set(), startedAt: ++clock, restorers: new Map() };
+  const collector: Collector = { guards: new Set(), startedAt: tick(), restorers: new Map() };
   let result: T;
   collectors.push(collector);
   try {
@@ -139,7 +144,7 @@ function watchField(holder: Holder, key: PropertyKey, descriptor: PropertyDescri
   const set = (value: unknown): void => {
     if (original.set) original.set.call(object, value);
     else original.value = value;
-    writeTimes.set(object, (writeTimes.get(object) ?? new Map()).set(key, ++clock));
+    writeTimes.set(object, (writeTimes.get(object) ?? new Map()).set(key, tick()));
   };
   watchingGetters.add(get);
   Object.defineProperty(object, key, { get, set, configurable: true });
@@ -152,7 +157,7 @@ function watchField(holder: Holder, key: PropertyKey, descriptor: PropertyDescri
 }
 
 /** Whether a getter can be expected to give this very value again. Others may be new each time. */
-function isStable(value: unknown): boolean {
+export function isStable(value: unknown): boolean {
   return Object(value) !== value || value instanceof EagerTensor || value instanceof MutableTensor;
 }
 
@@ -191,7 +196,7 @@ function newFieldsGuard({ object, name, isInner }: Holder): Guard {
   };
 }
 
-function contentsGuard(array: ArrayBufferView): Guard {
+export function contentsGuard(array: ArrayBufferView): Guard {
   const bytes = (): Uint8Array => new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
   const before = bytes().slice();
   return {

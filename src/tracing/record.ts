@@ -7,6 +7,7 @@ import { StandIn } from "../abstract/stand-in.js";
 import { Tensor } from "../abstract/tensor.js";
 import { isSlot, type Slot, typeOfSlot } from "./arguments.js";
 import type { Closure } from "./concrete-function.js";
+import { booleanEdges } from "./conversion.js";
 import { effectOf, type Node } from "./graph.js";
 import { TracingContext } from "./tracing-context.js";
 
@@ -110,7 +111,8 @@ function warnOfUnusedConditions(nodes: readonly Node[], { graph }: Closure): voi
   const used = new Set([...graph.results, ...nodes.flatMap((node) => node.inputs)]);
   for (const node of nodes) {
     const isBool = node.outputs.some(({ type }) => type.dtype === "bool");
-    if (!isBool || !node.position || node.outputs.some((output) => used.has(output))) continue;
+    const isRead = node.outputs.some((output) => used.has(output) || booleanEdges.has(output));
+    if (!isBool || !node.position || isRead) continue;
     const line = node.position;
     if (effectOf(node) === "writes" || warnedLines.has(line)) continue;
     warnedLines.add(line);

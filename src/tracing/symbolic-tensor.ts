@@ -20,7 +20,7 @@ export class SymbolicTensor extends StandIn {
     throw invalid(
       `${reader} cannot read a symbolic tensor (${formatType(this.type)}): it has no value while ` +
         `${this.context.name} is traced. Return it and read it outside, ` +
-        "or choose with tf.cond() or tf.where().",
+        "choose with tf.cond() or tf.where(), or convert this file (node --import tracefn/register).",
     );
   }
 

@@ -12,6 +12,7 @@ import {
   typeOfSlot,
 } from "./arguments.js";
 import { asConcreteFunction, type ConcreteFunction } from "./concrete-function.js";
+import { applyTraced } from "./conversion.js";
 import { collectGuards, dependOn } from "./guards.js";
 import { asyncRefusal, record } from "./record.js";
 import { type Trace, TraceCache, warnOfRetracing } from "./trace-cache.js";
@@ -143,7 +144,7 @@ export class Tracer {
       const within = describeValue(this.name);
       throw invalid(`traces nest ${depth} deep in ${within}. Recursion must end while tracing.`);
     }
-    const body = (...values: unknown[]): unknown => Reflect.apply(this.#fn, receiver, values);
+    const body = (...values: unknown[]): unknown => applyTraced(this.#fn, receiver, values);
     depth++;
     try {
       const [recording, guards] = collectGuards(this.#instanceOf(receiver), key.objects, () =>
