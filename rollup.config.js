@@ -5,7 +5,14 @@ import { isLazyBuiltin, lazyBuiltins } from "./scripts/lazy-builtins.js";
 // becomes a file of its own. An entry that needs the library imports all of `src/index.ts`, so that
 // the library stays in one piece and a process has one copy of its state.
 export default {
-  input: { index: "dist/index.js", cli: "dist/cli/main.js" },
+  input: {
+    index: "dist/index.js",
+    cli: "dist/cli/main.js",
+    register: "dist/autograph/register.js",
+    hooks: "dist/autograph/hooks.js",
+    runtime: "dist/autograph/runtime/index.js",
+    transform: "dist/autograph/transform.js",
+  },
   // As deep as the modules that it is made of, so that their relative URLs still hold.
   output: {
     dir: "dist/bundle",

@@ -13,5 +13,16 @@ export function lazily<Args extends unknown[]>(
 }
 
 export function declareCommands(program: Command): void {
+  program
+    .command("build")
+    .description("convert source ahead of time, for Deno and bundlers")
+    .argument("[paths...]", "modules and folders; what they import comes too (default: src, or .)")
+    .option("-o, --out-dir <folder>", "where the JavaScript goes", "build")
+    .action(lazily(() => import("./commands/build.js")));
+  program
+    .command("check")
+    .description("find the mistakes in traced code that its types show")
+    .argument("<paths...>", "modules and folders")
+    .action(lazily(() => import("./commands/check.js")));
   program.helpCommand("help [command]", "display help for a command");
 }

@@ -58,6 +58,14 @@ describe.each([
     expect(run(app, process.execPath, "main.js")).toBe("3.5,0\n");
   });
 
+  test("its loader runs TypeScript with plain control flow", () => {
+    const source = `import { tensor, trace, type Tensor } from "tracefn";
+      console.log(trace((x: Tensor) => (x.item() > 0 ? "up" : "down"))(tensor(-1)));`;
+    fs.writeFileSync(join(app, "plain.mts"), source);
+    expect(run(app, process.execPath, "--import", "tracefn/register", "plain.mts")).toBe("down\n");
+    fs.rmSync(join(app, "plain.mts"));
+  });
+
   test("the same program type-checks and runs in Deno", () => {
     expect(run(app, process.execPath, DENO, "run", "-A", "--check", "main.ts")).toBe("3.5,0\n");
   });

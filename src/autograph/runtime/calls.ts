@@ -1,0 +1,120 @@
+/** Every call that converted code makes. */
+import { overDefined } from "./branch.js";
+import { callScalar, isScalarFunction, SEARCHES } from "./built-ins.js";
+import { originOf } from "./callees.js";
+import * as contents from "./contents.js";
+import { callForeign, callNative, type Invoke } from "./foreign-calls.js";
+import { callLibrary } from "./library-calls.js";
+import { get } from "./properties.js";
+import { fresh, isObject, state } from "./state.js";
+import { describe, freshStructure, isStructure, narrowed, Union } from "./symbolic.js";
+
+type Callable = (...args: unknown[]) => unknown;
+
+/** A function with its `this`. That of a union is looked up for each option, when it is called. */
+export class Method {
+  constructor(
+    readonly receiver: unknown,
+    readonly fn: unknown,
+    readonly key?: unknown,
+  ) {}
+}
+
+export function method(target: unknown, key: unknown): Method {
+  const receiver = narrowed(target);
+  return new Method(receiver, receiver instanceof Union ? receiver : get(receiver, key), key);
+}
+
+export function call(callee: unknown, args: readonly unknown[]): unknown {
+  const { receiver, fn, key } = callee instanceof Method ? callee : new Method(undefined, callee);
+  if (receiver instanceof Union) {
+    return overDefined(receiver, (option) => call(method(option, key), args));
+  }
+  return overDefined(fn, (option) => {
+    if (typeof option === "function")
+      return apply(option as Callable, receiver, args.map(narrowed));
+    const name = typeof key === "string" ? key : describe(option);
+    throw new TypeError(`${name} is not a function`);
+  });
+}
+
+export function construct(callee: unknown, args: readonly unknown[]): unknown {
+  return overDefined(callee, (fn) => {
+    const invoke: Invoke = (given) => fresh(Reflect.construct(fn as Callable, given));
+    return isObject(fn) ? dispatch(fn, undefined, args.map(narrowed), invoke) : invoke(args);
+  });
+}
+
+/** `super(…)`, which only the constructor itself can call. */
+export function constructSuper(target: object, args: readonly unknown[], invoke: Invoke): unknown {
+  let base = target;
+  while (originOf(base) === "converted" && isObject(Object.getPrototypeOf(base)?.prototype)) {
+    base = Object.getPrototypeOf(base) as object;
+  }
+  return fresh(dispatch(base, undefined, args, invoke));
+}
+
+const ITERATING = [
+  [].map,
+  [].flatMap,
+  [].forEach,
+  [].reduce,
+  [].reduceRight,
+  Map.prototype.forEach,
+];
+const CALLBACK_PLACES = new Map<unknown, number>(ITERATING.map((fn) => [fn, 0])).set(Array.from, 1);
+
+function apply(fn: Callable, receiver: unknown, args: readonly unknown[]): unknown {
+  const redirect = (target: unknown, self: unknown, list: unknown): unknown => {
+    contents.guardContents(list);
+    return call(new Method(self, target), Array.from((list ?? []) as unknown[]));
+  };
+  if (fn === Function.prototype.call) return redirect(receiver, args[0], fresh(args.slice(1)));
+  if (fn === Function.prototype.apply) return redirect(receiver, args[0], args[1]);
+  if (fn === (Reflect.apply as unknown)) return redirect(args[0], args[1], args[2]);
+  if (isScalarFunction(fn)) return callScalar(fn, args);
+  const search = SEARCHES.get(fn);
+  if (search && Array.isArray(receiver) && args.length === 1) {
+    contents.guardContents(receiver);
+    return search(receiver, (i) => call(args[0], [receiver[i], i, receiver]), args[0]);
+  }
+  const at = CALLBACK_PLACES.get(fn) ?? args.length;
+  // In `xs.map(Math.abs)` it is this code that calls `Math.abs`.
+  const adapt = (arg: unknown, i: number): unknown =>
+    i === at && typeof arg === "function"
+      ? function (this: unknown, ...items: unknown[]) {
+          return call(new Method(this, arg), items);
+        }
+      : arg;
+  return dispatch(fn, receiver, args, (given) => Reflect.apply(fn, receiver, given.map(adapt)));
+}
+
+function dispatch(
+  fn: object,
+  receiver: unknown,
+  args: readonly unknown[],
+  invoke: Invoke,
+): unknown {
+  if (!state.trace) return invoke(args);
+  switch (originOf(fn)) {
+    case "converted": {
+      const result = invoke(args);
+      return Object.prototype.toString.call(fn).includes("Generator") ? fresh(result) : result;
+    }
+    case "traced":
+      contents
+        .objectsIn(args)
+        .filter(isStructure)
+        .forEach((object) => contents.guardContents(object));
+      return freshStructure(invoke(args));
+    case "library": {
+      const result = callLibrary(fn, receiver, args, invoke);
+      // What a callback returned may be of any age.
+      return args.some((arg) => typeof arg === "function") ? result : freshStructure(result);
+    }
+    case "native":
+      return callNative(fn as Callable, receiver, args, invoke);
+    case "foreign":
+      return callForeign(fn, receiver, args, invoke);
+  }
+}

@@ -1,0 +1,97 @@
+/** Guards and checks for code that reads or changes an object as a whole. */
+import { describeValue } from "../../abstract/errors.js";
+import { Wrapper } from "../../abstract/nest.js";
+import { Tensor } from "../../abstract/tensor.js";
+import { contentsGuard, dependOn, type Guard } from "../../tracing/guards.js";
+import { birthOf, isObject, isOuter, refuse, state } from "./state.js";
+import { describe, findIn, isStructure, isSymbolic, membersOf } from "./symbolic.js";
+
+function entriesOf(object: object): unknown[] {
+  if (Array.isArray(object)) return object;
+  if (object instanceof Map) return [...object.keys(), ...object.values()];
+  return [...Object.keys(object), ...membersOf(object)];
+}
+
+/** Holds for as long as `object` has the keys and values that it has now. */
+export function snapshot(object: object): Guard {
+  const writtenAt = (): number => birthOf(object);
+  if (ArrayBuffer.isView(object)) return { ...contentsGuard(object), writtenAt };
+  const before = Array.from(entriesOf(object));
+  return {
+    holds() {
+      const now = entriesOf(object);
+      return now.length === before.length && before.every((item, i) => Object.is(item, now[i]));
+    },
+    explain: () => `the contents of ${describeValue(object)} changed`,
+    writtenAt,
+  };
+}
+
+function isMutable(value: unknown): value is object {
+  if (typeof value !== "object" || value === null || value === globalThis) return false;
+  return !(value instanceof Tensor || value instanceof Wrapper);
+}
+
+/** `values`, and the arrays, maps and objects in them. Instances are not searched for others. */
+export function objectsIn(values: readonly unknown[]): object[] {
+  const objects: object[] = [];
+  const collect = (item: unknown): boolean => isMutable(item) && objects.push(item) < 0;
+  findIn(values, collect, (object) => isStructure(object) || values.includes(object));
+  return objects.slice(1);
+}
+
+/** Makes the trace depend on what `value` holds, if it is an object that outlives the trace. */
+export function guardContents(value: unknown, { isLenient = false } = {}): void {
+  const { trace } = state;
+  if (!trace || !isMutable(value) || !isOuter(birthOf(value)) || trace.guarded.has(value)) return;
+  if (!isLenient) trace.guarded.add(value);
+  dependOn([{ ...(trace.changed.get(value) ?? snapshot(value)), isLenient }]);
+}
+
+export function refuseChange(what: string): never {
+  const isLoop = state.trace?.region?.isLoop;
+  return refuse(
+    `${what} is changed ${isLoop ? "in a loop" : "under a condition"} that depends on a tensor, ` +
+      "but was made outside. A trace would change it once, whatever the tensor. Assign a new value " +
+      "to a local variable instead, collect tensors in a TensorList, or keep state in a Variable.",
+  );
+}
+
+export function checkUnsealed(object: object): void {
+  if (!state.trace?.sealed.has(object)) return;
+  refuse(
+    `${describeValue(object)} cannot be changed in place, since a tensor decides which variables ` +
+      "refer to it. Assign a changed copy instead, as in state = { ...state, x }.",
+  );
+}
+
+/** Refuses to change `object` here unless eager code would do the same on every call. */
+export function checkChangeable(object: unknown): void {
+  if (!isObject(object)) return;
+  checkUnsealed(object);
+  if (birthOf(object) < (state.trace?.region?.bornAt ?? 0)) refuseChange(describeValue(object));
+}
+
+/** Outer objects hold no symbolic values, since `checkStorable` keeps them out. */
+export function symbolicIn(values: readonly unknown[]): unknown {
+  return findIn(values, isSymbolic, (item) => isStructure(item) || !isOuter(birthOf(item)));
+}
+
+/** Refuses to keep a symbolic value in something that outlives the trace. */
+export function checkStorable(values: readonly unknown[], where: string): void {
+  const value = symbolicIn(values);
+  if (value === undefined) return;
+  refuse(
+    `${describe(value)} cannot be kept in ${where}, which outlives the trace. ` +
+      "Return it, or assign it to a Variable.",
+  );
+}
+
+/** `items`, which are about to be iterated. That uses an iterator up. */
+export function iterable<T>(items: T): T {
+  if (!isObject(items) || !("next" in items)) return (guardContents(items), items);
+  checkChangeable(items);
+  const explain = (): string => "it took items from an iterator that was made outside";
+  dependOn([{ holds: () => false, explain, writtenAt: () => birthOf(items) }]);
+  return items;
+}

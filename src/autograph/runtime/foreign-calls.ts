@@ -1,0 +1,109 @@
+/** Calls of code that is not converted: JavaScript's own functions, and those of other packages. */
+import { describeValue } from "../../abstract/errors.js";
+import { dependOn } from "../../tracing/guards.js";
+import { callerFor, nameOf } from "./callees.js";
+import * as contents from "./contents.js";
+import { birthOf, fresh, isObject, isOuter, state, within } from "./state.js";
+import { isSymbolic, refuseForeign } from "./symbolic.js";
+
+/** Calls or constructs the callee with these arguments. */
+export type Invoke = (args: readonly unknown[]) => unknown;
+
+export function checkNotSymbolic(values: readonly unknown[], callee: string): void {
+  const value = contents.symbolicIn(values);
+  if (value !== undefined) refuseForeign(value, callee);
+}
+
+/** All that can be known of unconverted code is what it was given, and what it did to that. */
+export function callForeign(
+  fn: object,
+  receiver: unknown,
+  args: readonly unknown[],
+  invoke: Invoke,
+): unknown {
+  const given = receiver === console ? args : [receiver, ...args];
+  checkNotSymbolic(given, nameOf(fn));
+  const objects = receiver === console ? [] : contents.objectsIn(given);
+  for (const object of objects) contents.guardContents(object, { isLenient: true });
+  const { region, sealed } = state.trace!;
+  const fixed = objects.filter((object) => region || sealed.has(object));
+  const snapshots = fixed.map(contents.snapshot);
+  const result = within("caller", callerFor(fn), () => invoke(args));
+  fixed.filter((_, i) => !snapshots[i].holds()).forEach(contents.checkChangeable);
+  return result;
+}
+
+const names = (list: string): Set<string> => new Set(list.split(" "));
+
+/** The built-in functions by name: those that change `this`, and their first argument. */
+const CHANGE_RECEIVER = names(
+  "push pop shift unshift splice sort reverse fill copyWithin set add delete clear",
+);
+const CHANGE_ARGUMENT = names("assign defineProperty defineProperties set deleteProperty");
+/** Those among them whose result depends on what the object held. */
+const TAKE = names("pop shift splice sort reverse copyWithin");
+/** Those that give a new object. */
+const MAKE = names(
+  "map filter slice splice concat flat flatMap with toReversed toSorted toSpliced from of keys " +
+    "values entries fromEntries split Array create parse structuredClone",
+);
+/** Those that only move values. An index or a count that is symbolic refuses by itself. */
+const MOVE = names(
+  "map forEach reduce reduceRight flatMap slice splice concat flat with toReversed toSpliced at " +
+    "push pop shift unshift reverse fill from of keys values entries fromEntries assign freeze " +
+    "next valueOf hasOwn join Map",
+);
+
+function noteChange(object: unknown, args: readonly unknown[], isRead: boolean): void {
+  contents.checkChangeable(object);
+  if (!isObject(object) || !isOuter(birthOf(object))) return;
+  contents.checkStorable(args, describeValue(object));
+  const { changed } = state.trace!;
+  if (isRead) contents.guardContents(object);
+  else if (!changed.has(object)) changed.set(object, contents.snapshot(object));
+}
+
+/** A look-up depends on its key alone, whatever else a shared map comes to hold. */
+function guardLookUp(collection: object, lookUp: () => unknown): void {
+  const value = lookUp();
+  const guard = {
+    holds: () => Object.is(lookUp(), value),
+    explain: () => `an entry of ${describeValue(collection)} changed`,
+    writtenAt: () => birthOf(collection),
+  };
+  dependOn([state.trace!.changed.get(collection) ?? guard]);
+}
+
+export function callNative(
+  fn: CallableFunction,
+  receiver: unknown,
+  args: readonly unknown[],
+  invoke: Invoke,
+): unknown {
+  const { name } = fn;
+  const isStatic = receiver === Object || receiver === Reflect;
+  const isMap = receiver instanceof Map || receiver instanceof WeakMap;
+  const isCollection = isMap || receiver instanceof Set || receiver instanceof WeakSet;
+  const changes = (isStatic ? CHANGE_ARGUMENT : CHANGE_RECEIVER).has(name);
+  const isLookUp = isCollection && (name === "get" || name === "has");
+  const moves = MOVE.has(name) || isLookUp || (isMap && name === "set");
+  if (!changes && !moves) {
+    const result = callForeign(fn, receiver, args, invoke);
+    return MAKE.has(name) ? fresh(result) : result;
+  }
+
+  if (!moves) checkNotSymbolic([receiver, ...args], nameOf(fn));
+  // A key is compared, and a list of keys or of items is looked into.
+  const looksAtFirst = isCollection || isStatic || name === "from" || name === "Map";
+  if (looksAtFirst && isSymbolic(args[0])) checkNotSymbolic(args, nameOf(fn));
+  const [object, ...others] = isStatic ? args : [receiver, ...args];
+  if (changes) noteChange(object, others, TAKE.has(name));
+  else if (isLookUp) guardLookUp(receiver, () => invoke(args));
+  else contents.iterable(object);
+  if (!changes || isStatic || ArrayBuffer.isView(object)) {
+    const nested = name === "flat" ? contents.objectsIn([object]) : [];
+    for (const other of [...others, ...nested]) contents.guardContents(other, { isLenient: true });
+  }
+  const result = within("caller", moves ? "converted" : callerFor(fn), () => invoke(args));
+  return MAKE.has(name) ? fresh(result) : result;
+}

@@ -1,0 +1,258 @@
+import { describe, expect, test } from "@jest/globals";
+import * as tf from "../../src/index.js";
+import { evaluate, expectSame } from "./support.js";
+
+const SIGNS = [[-2], [0], [3]];
+const opsOf = (traced, ...args) =>
+  traced.concrete(...args).closure.graph.nodes.map(({ op }) => op.name);
+
+describe("the hard cases", () => {
+  test("an array that grows in a tensor's loop is refused at the push", () => {
+    const f = evaluate(`
+      function f(x, n) {
+        const parts = [];
+        for (let i = 0; i < n.item(); i++) parts.push(x.mul(i * i));
+        return tf.addN(parts);
+      }
+      f`);
+    const args = [tf.tensor(1), tf.tensor(4)];
+    expect(f(...args).item()).toBe(14);
+    expect(() => tf.trace(f)(...args)).toThrow(
+      /TensorList[^]*> 4 \|.*parts\.push[^]*program\.ts:4:50/,
+    );
+  });
+
+  test("a loop with a fixed count and a tensor's break", () => {
+    const f = tf.trace(
+      evaluate(
+        "(k) => { let s = 0; for (let i = 0; i < 10; i++) { s += i * k.item(); if (s > 15) break; } return tf.tensor(s); }",
+      ),
+    );
+    expect([3, 1].map((k) => f(tf.tensor(k)).item())).toEqual([18, 21]);
+    expect(f.traceCount).toBe(1);
+    expect(opsOf(f, tf.spec([]))).toContain("StatelessWhile");
+  });
+
+  test("a flag that a branch sets is compared as a boolean", () => {
+    const f = tf.trace(
+      evaluate(
+        "(x) => { let done = false; if (x.item() > 0) done = true; return tf.tensor(done === true ? 2 : 3); }",
+      ),
+    );
+    expect([1, -1].map((x) => f(tf.tensor(x)).item())).toEqual([2, 3]);
+  });
+});
+
+test.each([
+  ["typeof", "(x) => [typeof x.item(), typeof (x.item() > 0 && 1), typeof nowhere]"],
+  [
+    "optional chains",
+    "(x) => { const o = x.item() > 0 ? { p: [x], f() { return this.p; } } && null : { p: [x] }; return [o?.p[0] ?? x.neg(), o?.g?.(1) ?? 5]; }",
+  ],
+  [
+    "a best so far",
+    "(x) => { let best = null; for (const r of tf.stack([x, x.neg()])) if (best === null || r.item() > best) best = r.item(); return best; }",
+  ],
+  [
+    "a tensor that starts as null",
+    "(x) => { let s = null; for (let i = 0; i < x.item() + 3; i++) s = s === null ? x : s.add(x); if (!s) throw new Error('none'); return s; }",
+  ],
+  [
+    "a variable that becomes a tensor",
+    "const w = new tf.Variable(2);\n(x) => { let h = w; for (let i = 0; i < x.item(); i++) h = h.mul(w); return h.add(0); }",
+  ],
+  [
+    "a tensor that grows",
+    "(x) => { let xs = tf.ones([1]); while (xs.shape[0] < x.item()) xs = tf.concat([xs, xs], 0); return xs; }",
+  ],
+  [
+    "a list",
+    "(x) => { let l = tf.TensorList.empty(tf.spec([])); for (let i = 0; i <= x.item() + 2; i++) l = l.push(i); return [l.stack(), l.length + 1]; }",
+  ],
+  [
+    "closures of each turn",
+    "(x) => { const fs = []; for (let i = 0; i < 3; i++) fs.push(() => i * x.item()); return fs.map((f) => f()); }",
+  ],
+  [
+    "hoisting past a return",
+    "(x) => { const early = () => late(); if (x.item() < 0) return 0; const k = x.item() + 1; return early(); function late() { return k; } }",
+  ],
+  [
+    "a field of a local object",
+    "(x) => { const o = { n: 0 }; if (x.item() > 0) o.n += 2; return o; }",
+  ],
+  [
+    "classes",
+    "class A { #v; twice = []; constructor(v) { this.#v = v; } get big() { return this.#v > 1; } set v(v) { this.#v = v; } }\nclass B extends A { constructor(v) { super(v * 2); } pick() { return super.big ? 1 : 2; } }\n(x) => { const b = new B(x.item()); b.twice.push(b.pick()); if (x.item() < 0) b.v = 9; return [b.big, b.twice]; }",
+  ],
+  [
+    "a class in the function",
+    "(x) => { class C { static k = 2; static { C.k++; } v = x.item() > 0 ? C.k : 0; } return new C().v; }",
+  ],
+  [
+    "generators",
+    "function* upTo(n, { by } = { by: 1 }) { for (let i = 0; i < n; i += by) yield i; }\n(x) => { function* twice(v) { yield v; yield* [v * 2]; } let s = 0; for (const i of upTo(3)) if (x.item() > i) s += i; return [s, ...twice(x.item())]; }",
+  ],
+  [
+    "array methods",
+    "(x) => { const vs = [1, x.item(), 2]; return [vs.map(Math.abs), vs.reduce((a, b) => (a > b ? a : b)), Math.max(...vs), vs.includes(3), vs.indexOf(0), vs.findIndex((v) => v < 0), vs.find((v) => v > 2) ?? -1]; }",
+  ],
+  [
+    "call, apply and tags",
+    "function sign(v) { return v < 0 ? -this.k : this.k; }\n(x) => [sign.call({ k: 2 }, x.item()), sign.apply({ k: 3 }, [x.item()]), ((_, v) => (v ? 1 : 2))`${x.item()}`]",
+  ],
+  [
+    "patterns",
+    "(x) => { const { a = 1, ['b']: [, c, ...d], ...rest } = { b: [0, x.item(), 5], e: x }; for (const key in rest) d.push(key); return [a, c, d, rest]; }",
+  ],
+  [
+    "try without a staged failure",
+    "(x) => { let v; try { if (x.item() > 0) return 1; v = 2; } finally { x = x.neg(); } try { JSON.parse('{'); } catch { v++; } return v + x.item(); }",
+  ],
+  [
+    "returns from every clause",
+    "(x) => { switch (x.item()) { case 0: return x; default: return x.neg(); case 3: return x.square(); } }",
+  ],
+  [
+    "a number for an op",
+    "(x) => { const v = Math.abs(x.item()); return [tf.tensor([[v, 1]]), tf.tensor(v > 0), tf.range(5).at(v), tf.range(5).mul(v), tf.zeros([v]), tf.fill([1], v)]; }",
+  ],
+  [
+    "the library's callbacks",
+    "(x) => [tf.cond(x.item() > 0, () => x.item() + 1, () => 7), tf.whileLoop((n) => n.item() < x.item(), (n) => n.add(1), 0), tf.grad((y, k) => (k === 3 ? y.square() : y))(x, x.item())]",
+  ],
+  [
+    "rows into an array",
+    "(x) => { const rows = []; for (const row of tf.stack([x, x.neg()])) rows.push(row.add(1)); return rows; }",
+  ],
+  [
+    "a throw",
+    "(x) => { if (x.item() < 0) throw new RangeError(`planned 1 for ${x.item()}`); return x; }",
+  ],
+  ["a tensor, which is true", "(x) => (x ? 1 : 2)"],
+])("%s", (_, source) => void expectSame(source, SIGNS));
+
+test("a traced function takes and gives symbolic values", () => {
+  const f = evaluate(`
+    const half = tf.trace((v, t) => (v > 0 ? v / 2 : t.item() < 0));
+    tf.trace((x) => half(x.item(), x))`);
+  expect([-2, 0, 3].map((x) => f(tf.tensor(x)))).toEqual([true, false, 1.5]);
+});
+
+test("an unknown size is a number", () => {
+  const source =
+    "(x) => { let s = 0; for (let i = 0; i < x.shape[0]; i++) s += i; for (const r of x) s += r.item(); return [s, x.dim(0) === 2, x.size]; }";
+  expectSame(source, [[[]], [[1, 2]], [[1, 2, 3]]], { signature: [tf.spec([null])] });
+});
+
+test("what depends on no tensor leaves no branch or loop", () => {
+  const f = tf.trace(
+    evaluate("(x) => { for (let i = 0; i < 3; i++) if (i !== 1) x = x.neg(); return x; }"),
+  );
+  expect(opsOf(f, tf.spec([]))).toEqual(["Neg", "Neg"]);
+});
+
+test("a loop carries only what is live", () => {
+  const f = tf.trace(
+    evaluate(
+      "(x) => { let y, old; do { old = x; y = old.mul(2); x = y; } while (x.item() < 9); return x; }",
+    ),
+  );
+  const loop = f
+    .concrete(tf.spec([]))
+    .closure.graph.nodes.find(({ op }) => op.name === "StatelessWhile")!;
+  expect(loop.outputs.filter(({ type }) => type.dtype === "float32")).toHaveLength(1);
+});
+
+test("gradients flow through branches and loops, but not through item()", () => {
+  const f = evaluate(`
+    function f(x) {
+      if (x.item() <= 0) return x.mul(x.item());
+      let y = x.sqrt();
+      while (y.item() < 20) y = y.mul(x);
+      for (const k of tf.stack([x, x])) y = y.add(k);
+      return y;
+    }
+    f`);
+  const [inside, outside] = [tf.trace(tf.grad(f)), tf.grad(tf.trace(f))];
+  for (const [x, slope] of [
+    [-3, -3],
+    [0, 0],
+    [4, 22],
+    [9, 6.5],
+  ]) {
+    for (const g of [tf.grad(f), inside, outside])
+      expect(g(tf.tensor(x)).item()).toBeCloseTo(slope, 4);
+  }
+});
+
+test("a throw keeps its message, and stops what follows it", () => {
+  const [f, count] = evaluate(`
+    const count = new tf.Variable(0);
+    const f = (x) => { if (x.item() < 0) throw new Error("got " + x.item()); count.assignAdd(1); };
+    [tf.trace(f), count]`);
+  f(tf.tensor(1));
+  expect(() => f(tf.tensor(-2))).toThrow(/Error: got -2/);
+  expect(count.item()).toBe(1);
+});
+
+describe("what cannot be converted is refused on its line", () => {
+  const unconverted = {
+    sign: (v) => (v ? 1 : 0),
+    ask: (f) => (f() ? 1 : 0),
+    add: (list) => list.push(1),
+  };
+  test.each([
+    ["[1, 2][v];", /array index/],
+    ["`v is ${v}`;", /into a string/],
+    ["v.toFixed(1);", /into a string/],
+    ["console.log(v);", /unconverted code/],
+    ["JSON.stringify({ v });", /unconverted code/],
+    ["new Set().add(v);", /unconverted code/],
+    ["new Set([v]);", /unconverted code/],
+    ["[1, 2].filter((k) => k > v);", /filter\(\) is unconverted/],
+    ["[v, 1].sort();", /sort\(\) is unconverted/],
+    ["other.sign(v);", /sign\(\) is unconverted/],
+    ["[v].map(other.sign);", /sign\(\) is unconverted/],
+    ["other.ask(() => v > 0);", /ask\(\) is unconverted/],
+    ["while (v-- > 0) other.add(local);", /changed in a loop/],
+    ["while (v-- > 0) local[0] = 1;", /changed in a loop/],
+    ["while (v-- > 0) object.n++;", /changed in a loop/],
+    ["if (v) local.push(1);", /changed under a condition/],
+    ["if (v) delete object.n;", /changed under a condition/],
+    ["if (v) Object.assign(object, {});", /changed under a condition/],
+    ["if (v) outer = 1;", /outer is changed/],
+    ["outer = v;", /outlives the trace/],
+    ["other.log.push(v);", /outlives the trace/],
+    ["let y; if (v) y = x; y.neg();", /one branch only/],
+    ["let y; while (v-- > 0) y = x; tf.neg(y);", /one branch only/],
+    ["let s = ''; while (v-- > 0) s += 'a'; return s;", /cannot carry s/],
+    ["const o = v ? object : { n: 1 }; object.n = 2;", /in place/],
+    ["const y = v ? x : x.neg(); return y === x;", /identity/],
+    ["try { if (v) throw new Error(); } catch {}", /this try/],
+    ["try { tf.assert(x.less(0)); } catch {}", /this try/],
+    ["try { local[v]; } catch {}", /array index/],
+    ["const f = (n) => (n > 0 ? f(n - 1) : 0); f(v);", /Recursion/],
+    ["[...(function* () { if (v) yield 1; })()];", /generator/],
+    ["tf.sum(x, { keepDims: v > 0 });", /option keepDims/],
+  ])("%s", (statement, message) => {
+    const source = `let outer = 0;\n(other) => tf.trace((x) => { let v = x.item(); const local = [0], object = { n: 0 }; ${statement} })`;
+    const make = evaluate(
+      source.replace(statement, `\n${statement}`).replace("(other) =>", "const make = (other) =>") +
+        ";\nmake",
+    );
+    const call = () => make({ ...unconverted, log: [] })(tf.tensor(1));
+    expect(call).toThrow(message);
+    expect(call).toThrow(`> 3 | ${statement}`);
+  });
+
+  test("a result that only one branch gives", () => {
+    const f = tf.trace(evaluate("(x) => { let y; if (x.item() > 0) y = x; return y; }"));
+    expect(() => f(tf.tensor(1))).toThrow(/one branch only/);
+  });
+
+  test("item() in code that is not converted", () => {
+    const f = tf.trace(evaluate("(x, read) => { try { return read(x); } catch { return 0; } }"));
+    expect(() => f(tf.tensor(1), (x) => x.item())).toThrow(/cannot read a symbolic tensor/);
+  });
+});

@@ -1,0 +1,97 @@
+import { expect, test } from "@jest/globals";
+import * as tf from "../../src/index.js";
+import { evaluate } from "./support.js";
+
+const one = tf.tensor(1);
+
+test.each([
+  ["a variable", "let k = 2;", "k", "k = 5"],
+  ["a tensor", "let k = tf.tensor(2);", "k", "k = tf.tensor(5)"],
+  ["a tensor's item", "let k = tf.tensor(2);", "k.item()", "k = tf.tensor(5)"],
+  ["a helper's variable", "let k = 2; const read = (by = k) => by;", "read()", "k = 5"],
+  [
+    "one closure of two",
+    "const make = (k) => [() => k, (v) => (k = v)]; const [a, b] = [make(1), make(1)];",
+    "a[0]() + b[0]()",
+    "b[1](4)",
+  ],
+  ["a nested field", "const c = { a: { k: 2, unread: 0 } };", "c.a.k", "c.a.k = 5"],
+  ["a missing field", "const c = {};", "c.k ?? 2", "c.k = 5"],
+  ["a pattern", "const c = { k: [2] }; const read = ({ k: [k] }) => k;", "read(c)", "c.k[0] = 5"],
+  ["a spread", "const c = { k: 2 };", "({ ...c }).k", "c.k = 5"],
+  [
+    "a private field",
+    "class A { #k = 2; get k() { return this.#k; } bump() { this.#k = 5; } } const a = new A();",
+    "a.k",
+    "a.bump()",
+  ],
+  ["an item", "const ks = [{ k: 2 }];", "ks.reduce((s, { k }) => s + k, 0)", "ks.push({ k: 3 })"],
+  ["a map", "const m = new Map([['k', 2]]);", "m.get('k')", "m.set('k', 5)"],
+  ["an array for an op", "const ks = [[2]];", "tf.tensor(ks).sum()", "ks[0][0] = 5"],
+  ["a typed array", "const ks = Float32Array.of(2);", "tf.tensor(ks).sum()", "ks[0] = 5"],
+  ["a function", "let g = () => 2;", "g()", "g = () => 5"],
+  [
+    "an inner trace's",
+    "let k = 2; const inner = tf.trace((x) => x.mul(k)); inner(tf.tensor(1));",
+    "inner(x)",
+    "k = 5",
+  ],
+])("a change of %s is traced again", (_, state, read, change) => {
+  const [f, makeChange] = evaluate(
+    `${state}\n[tf.trace((x) => x.mul(${read})), () => { ${change}; }]`,
+  );
+  expect([f(one).item(), f(one).item(), f.traceCount]).toEqual([2, 2, 1]);
+  makeChange();
+  expect([f(one).item(), f(one).item(), f.traceCount]).toEqual([5, 5, 2]);
+});
+
+test("a @trace method sees its private fields, and those of what it holds", () => {
+  const model = evaluate(`
+    class Layer { rate = 1; }
+    class Model {
+      #scale = 2;
+      layer = new Layer();
+      @tf.trace predict(x: tf.Tensor) { return x.item() > 0 ? x.mul(this.#scale * this.layer.rate) : x; }
+      rescale() { this.#scale = 5; }
+    }
+    new Model()`);
+  const changes = [() => {}, () => model.rescale(), () => (model.layer.rate = 2), () => {}];
+  expect(changes.map((change) => (change(), model.predict(one).item()))).toEqual([2, 5, 10, 10]);
+  expect(model.predict.traceCount).toBe(3);
+});
+
+test("side effects, local objects and unread fields cost no trace", () => {
+  const [f, state] = evaluate(`
+    let traces = 0, more = 0;
+    const state = { log: [], calls: 0, k: 2 };
+    const f = tf.trace((x, options) => {
+      traces++; more = more + 1; state.calls += 1; state.log.push("traced");
+      const parts = tf.stack([x, x]).unstack().map((part) => part.neg());
+      parts[0] = parts[0].neg();
+      options.k *= 2;
+      return parts[0].mul(state.k * options.k);
+    });
+    [f, state]`);
+  const results = [0, 1, 2].map((i) => ((state.unread = i), f(one, { k: 1 }).item()));
+  expect([results, f.traceCount, state.log]).toEqual([[4, 4, 4], 1, ["traced"]]);
+});
+
+test.each([
+  ["let n = 0;", "x.mul(++n)"],
+  ["let n = 0;", "(n++, x.mul(n))"],
+  ["const s = { n: 0 };", "(s.n += 1, x.mul(s.n))"],
+  ["const log = [];", "(log.push(0), x.mul(log.length))"],
+  ["const queue = [1, 2, 3];", "x.mul(queue.shift())"],
+  ["const items = [1, 2, 3].values();", "x.mul(items.next().value)"],
+])("state that a trace both changes and uses is never stale: %s %s", (state, result) => {
+  const f = evaluate(`${state}\ntf.trace((x) => ${result})`);
+  expect([0, 1, 2].map(() => f(one).item())).toEqual([1, 2, 3]);
+});
+
+test("a variable may be made on the first call, in a branch", () => {
+  const f = evaluate(
+    "let w;\ntf.trace((x) => (x.item() > 0 ? x.mul((w ??= new tf.Variable(3))) : x))",
+  );
+  expect([-1, 1, 2].map((x) => f(tf.tensor(x)).item())).toEqual([-1, 3, 6]);
+  expect(f.traceCount).toBe(2);
+});
