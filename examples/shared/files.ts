@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import * as tf from "tracefn";
@@ -13,4 +13,10 @@ export function readIdx(path: string): tf.Tensor {
   const file = gunzipSync(readFileSync(path));
   const shape = Array.from({ length: file[3] }, (_, axis) => file.readUInt32BE(4 + 4 * axis));
   return tf.tensor(file.subarray(4 + 4 * shape.length), { shape });
+}
+
+/** Writes a FunctionDefLibrary, which TensorFlow can run. */
+export function exportTo(path: string, fn: Parameters<typeof tf.exportFunction>[0]): void {
+  writeFileSync(path, tf.exportFunction(fn));
+  console.log(`Exported to ${path}`);
 }
