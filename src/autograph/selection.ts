@@ -3,7 +3,7 @@ import { readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const TRACES = /(?<!console\.)\btrace\s*[(<:]|@(\w+\.)?trace\b|\btrace\s+as\b/;
+const TRACES = /(?<!console\.)\btrace\s*[(<:]|(@|(?<!console)\.)trace\b|\btrace\s+as\b/;
 const USES_TENSORS = /["']tracefn["']|\.item\s*[(<]/;
 /** Every function has one of these. So has an `if`, which costs a parse and no more. */
 const FUNCTION = /=>|\)\s*(\/[/*]|[{:])|\bclass\b/;

@@ -51,7 +51,8 @@ test("a @trace method sees its private fields, and those of what it holds", () =
     class Model {
       #scale = 2;
       layer = new Layer();
-      @tf.trace predict(x: tf.Tensor) { return x.item() > 0 ? x.mul(this.#scale * this.layer.rate) : x; }
+      options = { keepDims: false };
+      @tf.trace predict(x: tf.Tensor) { return x.item() > 0 ? x.mul(this.#scale * this.layer.rate).sum(this.options) : x; }
       rescale() { this.#scale = 5; }
     }
     new Model()`);

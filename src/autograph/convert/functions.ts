@@ -166,7 +166,7 @@ function convertedBody(
   }
   const rest = ts.isBlock(body)
     ? new StagedStatements(frame, body).bodyOf(body)
-    : `return ${text.runtime}.returned(${result()});\n`;
+    : `return ${text.operation("returned", body, result())};\n`;
   const start = frame.temporaries + birth(node, text) + frame.hoisted(node) + bindings.join("");
   return `{ return ${run(`[${values.join(", ")}]`, start + rest)}; }`;
 }

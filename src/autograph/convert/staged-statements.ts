@@ -112,8 +112,8 @@ export class StagedStatements {
     }
     if (!ts.isReturnStatement(node))
       throw new SyntaxError(`${node.getText()} is not allowed in a module.`);
-    const value = node.expression ? expression(node.expression, frame) : "";
-    return this.#forgetting(dead, `${text.runtime}.returned(${value})`);
+    const value = node.expression ? expression(node.expression, frame) : "undefined";
+    return this.#forgetting(dead, text.operation("returned", node, value));
   }
 
   #landing(node: TS.Statement, completion: string): string {

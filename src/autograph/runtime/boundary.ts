@@ -41,7 +41,7 @@ export function runConverted(
   const isTraced = depth++ === 0 && caller === "converted" && state.trace !== undefined;
   try {
     const result = within("caller", "converted", () => resultOf(body(...args.map(restore))));
-    if (isTraced) checkResult(result);
+    if (isTraced) within("site", state.trace!.returnedAt, () => checkResult(result));
     return handOver(result, caller);
   } finally {
     depth--;

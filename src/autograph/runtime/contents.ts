@@ -9,7 +9,8 @@ import { describe, findIn, isStructure, isSymbolic, membersOf } from "./symbolic
 function entriesOf(object: object): unknown[] {
   if (Array.isArray(object)) return object;
   if (object instanceof Map) return [...object.keys(), ...object.values()];
-  return [...Object.keys(object), ...membersOf(object)];
+  // While a method is traced, the fields of the plain objects in `this` are accessors.
+  return [...Object.keys(object), ...(isStructure(object) ? Object.values(object) : membersOf(object))];
 }
 
 /** Holds for as long as `object` has the keys and values that it has now. */
@@ -27,9 +28,12 @@ export function snapshot(object: object): Guard {
   };
 }
 
+const NAMESPACE_TAG = /^\[object (Module|Math|JSON|Reflect|process)\]$/;
+
 function isMutable(value: unknown): value is object {
   if (typeof value !== "object" || value === null || value === globalThis) return false;
-  return !(value instanceof Tensor || value instanceof Wrapper);
+  if (value instanceof Tensor || value instanceof Wrapper) return false;
+  return !NAMESPACE_TAG.test(Object.prototype.toString.call(value));
 }
 
 /** `values`, and the arrays, maps and objects in them. Instances are not searched for others. */

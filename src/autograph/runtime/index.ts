@@ -163,7 +163,10 @@ export default {
   raise: sited(raise),
   sequence: sited(sequence),
   land: sited(land),
-  returned: (value: unknown) => new Returned(narrowed(value)),
+  returned(site: Site, value: unknown): Returned {
+    if (state.trace) state.trace.returnedAt = site;
+    return new Returned(narrowed(value));
+  },
   withCopies,
   forget,
   checkCatchable,

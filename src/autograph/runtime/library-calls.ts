@@ -112,7 +112,7 @@ export function callLibrary(
   const isUnknown = receiver instanceof StandIn || receiver instanceof MutableTensor;
   if (fn === Tensor.prototype.item && isUnknown && state.trace) return item(receiver);
   for (const object of objectsIn(given)) guardContents(object, { isLenient: !isStructure(object) });
-  if (!(Symbol.toStringTag in Object(receiver))) guardContents(receiver, { isLenient: true });
+  guardContents(receiver, { isLenient: true });
   const callbacks = given.flat().filter((arg) => typeof arg === "function");
   const caller = callbacks.map(callerFor).find((one) => typeof one === "object") ?? "library";
   return withoutUnions(given, (chosen) => {

@@ -87,11 +87,17 @@ function stage(start: Completion, turn: Statement): Completion {
       const { context, ends } = region;
       const results = context.run(() => carried.flatten(places.map((place) => ends.get(place))));
       assign(emitLoop(testOf(layouts[0], carried), context.close(results), initial));
-      return land(AGAIN, outcome.peek());
+      return afterLastTurn(outcome.peek());
     }
     region.context.abandon();
     if (pass > SPARE_PASSES + samples.size) refuseUnsettled([...samples][unsettled]);
   }
+}
+
+/** A loop that has ended did not end with AGAIN. */
+function afterLastTurn(outcome: Completion): Completion {
+  if (!(outcome instanceof Union)) return undefined;
+  return outcome.only([...outcome.options.keys()].filter((key) => outcome.options.get(key) !== AGAIN));
 }
 
 /** The layout of a place that the loop does not carry. */

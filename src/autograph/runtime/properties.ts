@@ -57,7 +57,7 @@ class Property extends Place {
       ? originOf(getter) === "converted" || !isStable(value)
       : typeof value === "function" &&
         (!Object.hasOwn(object, key) || Symbol.toStringTag in object);
-    if (isSettled) return value;
+    if (isSettled || (!getter && Object.isFrozen(object))) return value;
     this.guard(value);
     const owed = state.trace?.changed.get(object);
     if (owed) dependOn([owed]);

@@ -18,6 +18,8 @@ export class Trace {
   narrowings: ReadonlyMap<Tensor, readonly number[]> = new Map();
   /** The error that ends the trace, even if some `catch` swallows it. */
   failure: unknown;
+  /** The latest `return`, which in the end is that of the traced function. */
+  returnedAt: Site | undefined;
   /** The objects whose contents are guarded already. */
   readonly guarded = new Set<object>();
   /** For an outer object that was changed, the guard that reading it would need. */
