@@ -14,11 +14,10 @@ constexpr u32 CHANNELS = 64, SQUARES = 12;
 template <class T, u32 ROWS>
 using Planes = T[POINTS][ROWS * CHANNELS + 64 / sizeof(T)];
 
-// The first pixel of a square, and which of its two rows and columns are wanted.
+// The first pixel of a square, and how many of its two rows and columns lie in the output.
 struct Square {
   Pixel pixel;
-  Range rows;
-  u32 columns;
+  u32 rows, columns;
 };
 
 // Applies a transform of `FROM` values to `TO` along both axes.
@@ -69,10 +68,9 @@ KERNEL void transform_input(const ConvolutionArgs<T>& args, const Square& square
   const u32 step = args.input_channels;
   const T* pixels[4][4];
   for (u32 i = 0; i < 4; i++) {
-    const bool is_read = top + i < y.input && i >= square.rows.begin && i < square.rows.end + 2;
     u32 at = ((square.pixel.image * y.input + top + i) * x.input + left) * step + channels.begin;
     UNROLL for (u32 j = 0; j < 4; j++, at += step) {
-      pixels[i][j] = is_read && left + j < x.input ? args.buffers.a + at : zeros;
+      pixels[i][j] = top + i < y.input && left + j < x.input ? args.buffers.a + at : zeros;
     }
   }
   constexpr u32 PLANE = sizeof(Planes<T, SQUARES>) / POINTS / sizeof(T);
@@ -193,7 +191,7 @@ class FilterBlock {
     T* const first = args_.buffers.output + outputs_.begin;
     T* to[2][2] = {{unwanted_, unwanted_}, {unwanted_, unwanted_}};
     const auto for_each_wanted = [&](auto visit) {
-      for (u32 i = square.rows.begin; i < square.rows.end; i++) {
+      for (u32 i = 0; i < square.rows; i++) {
         for (u32 j = 0; j < square.columns; j++) visit(i, j, Pixel{image, y + i, x + j});
       }
     };
@@ -205,12 +203,11 @@ class FilterBlock {
 };
 
 // [input, filter] -> [output], for one group and whole vectors of channels. The tiling's rows are
-// those of the images, each of which has `tiling.depth` of them: its height, or one that is not
-// there.
+// rows of squares.
 template <class T>
 void convolve_winograd(const ConvolutionArgs<T>& args, u32 begin, u32 end) {
   const u32 height = args.window.y.output, width = args.window.x.output;
-  const u32 image_rows = args.tiling.depth;
+  const u32 image_rows = ceil_div(height, 2);
   const Range inputs = {0, args.input_channels};
   const u32 step = round_up(ceil_div(inputs.end, ceil_div(inputs.end, CHANNELS)), LANES<T>);
   FilterBlock<T> block(args);
@@ -218,12 +215,11 @@ void convolve_winograd(const ConvolutionArgs<T>& args, u32 begin, u32 end) {
     for (u32 output = tile.columns.begin; output < tile.columns.end; output += CHANNELS) {
       for (u32 input = 0; input < inputs.end; input += step) {
         block.select(inputs.from(input, step), tile.columns.from(output, CHANNELS));
-        for (u32 row = tile.rows.begin; row < tile.rows.end;) {
-          const u32 image = row / image_rows, y = row % image_rows, top = y / 2 * 2;
-          const u32 bottom = min(min(top + 2, image_rows), y + tile.rows.end - row);
-          const Range rows = {y - top, min(bottom, height) - top};
-          for (u32 x = 0; x < width; x += 2) block.add({{image, top, x}, rows, min(2u, width - x)});
-          row += bottom - y;
+        for (u32 row = tile.rows.begin; row < tile.rows.end; row++) {
+          const u32 image = row / image_rows, y = row % image_rows * 2;
+          for (u32 x = 0; x < width; x += 2) {
+            block.add({{image, y, x}, min(2u, height - y), min(2u, width - x)});
+          }
         }
         block.finish();
       }

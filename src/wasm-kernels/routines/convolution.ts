@@ -18,13 +18,7 @@ import {
   zeroPass,
 } from "./tiling.js";
 import { axisWords, coveringSteps } from "./window.js";
-import {
-  type Images,
-  ITEM_SQUARES,
-  suitsWinograd,
-  winogradPass,
-  winogradRows,
-} from "./winograd.js";
+import { type Images, suitsWinograd, winogradPass, winogradRows } from "./winograd.js";
 
 /** Whole strips of either height. */
 const MOST_FILTER_ROWS = 168;
@@ -50,15 +44,11 @@ export function scheduleConvolutionRows(routine: ConvolutionRoutine): RowSchedul
   if (isMatMul(routine)) return scheduleMatMulRows(asMatMul(routine));
   const { computes, dtype, groups, x, outputChannels } = routine;
   if (computes !== "output" || groups > 1) return null;
-  const [common, words] = [{ scratchBytes: 0, passes: [] }, wordsOf(routine)];
-  const rowLength = x.output * outputChannels;
-  if (suitsWinograd(routine)) {
-    const rows = winogradRows(outputImages(routine), words);
-    return { ...common, rows, rowLength, grain: 2 * Math.ceil((2 * ITEM_SQUARES) / x.output) };
-  }
+  const words = wordsOf(routine);
+  if (suitsWinograd(routine)) return winogradRows(outputImages(routine), words);
   const rows = rowPass(patchesByFilter(routine), packedMethod("convolve", dtype), words, x.output);
-  const grain = Math.ceil(16 / x.output);
-  return rows && { ...common, rows, rowLength, grain, packing: filterPacking(routine) };
+  const layout = { rowLength: x.output * outputChannels, grain: Math.ceil(16 / x.output) };
+  return rows && { scratchBytes: 0, passes: [], packing: filterPacking(routine), rows, ...layout };
 }
 
 function outputImages({ batch, y, x, inputChannels, outputChannels }: ConvolutionRoutine): Images {

@@ -49,7 +49,7 @@ export type StagedRoutine = Routine & { readonly stage?: "pack" | "packed" };
  * calling thread. Threads may do so at once, and where the cuts fall changes no bit of the result.
  *
  * A row is `rowLength` consecutive elements: a row of a matrix or a pixel of a pointwise convolution,
- * and otherwise a row of an image, counted through the whole batch. Nothing but the rows of the call
+ * and otherwise a row or two of an image, counted through the whole batch. Nothing but the rows of the call
  * is written, so the output's pointer may be shifted to put them anywhere.
  */
 export interface RowSchedule extends Schedule {

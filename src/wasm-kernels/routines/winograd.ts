@@ -1,13 +1,13 @@
 /** Schedules `native/emscripten/winograd.cc`. */
 import type { ConvolutionRoutine, WindowAxis } from "../../kernel-ir/routine.js";
-import type { Pass } from "./schedule.js";
+import type { Pass, RowSchedule } from "./schedule.js";
 import { type Method, passOver } from "./tiling.js";
 
 /** With fewer channels, or fewer squares of outputs, the transforms cost what they save. */
 const LEAST_CHANNELS = 16;
 const LEAST_SQUARES = 8;
 /** Each item transforms the filter for itself, which this many squares make up for. */
-export const ITEM_SQUARES = 48;
+const ITEM_SQUARES = 48;
 const ITEM_CHANNELS = 64;
 /** Nanoseconds for each square and pair of channels. */
 const SQUARE_COST = 1.1;
@@ -37,22 +37,29 @@ export interface Images {
   readonly outputs: number;
 }
 
-/** Images count as having an even height, so that no item ends inside a square. */
 export function winogradPass(images: Images, words: readonly number[]): Pass {
-  const height = 2 * Math.ceil(images.height / 2);
-  const rows = 2 * Math.ceil(ITEM_SQUARES / Math.ceil(images.width / 2));
-  return passOf({ ...images, height }, rows, ITEM_CHANNELS, words);
+  return passOf(images, rowsOfAnItem(images), ITEM_CHANNELS, words);
 }
 
-export function winogradRows(images: Images, words: readonly number[]): Pass {
-  return passOf(images, 1, images.outputs, words);
+/** A row is one of squares. They are all alike only if the height is even. */
+export function winogradRows(images: Images, words: readonly number[]): RowSchedule | null {
+  const { height, width, outputs } = images;
+  if (height % 2 === 1) return null;
+  const rows = passOf(images, 1, outputs, words);
+  const layout = { rowLength: 2 * width * outputs, grain: rowsOfAnItem(images) };
+  return { scratchBytes: 0, passes: [], rows, ...layout };
 }
 
+function rowsOfAnItem({ width }: Images): number {
+  return Math.ceil(ITEM_SQUARES / Math.ceil(width / 2));
+}
+
+/** With items of `rows` rows of squares, and `columns` output channels. */
 function passOf(images: Images, rows: number, columns: number, words: readonly number[]): Pass {
   const { batch, height, width, inputs, outputs } = images;
-  const all = { rows: batch * height, columns: outputs, depth: height };
+  const all = { rows: batch * Math.ceil(height / 2), columns: outputs, depth: inputs };
   const tile = { ...all, rows: Math.min(rows, all.rows), columns: Math.min(columns, outputs) };
-  const method: Method = { entry: "convolve_winograd", largest: tile, cuts: [], cost: 0 };
-  const pass = passOver(tile, { dtype: "float32", batches: 1, ...all }, method, words);
-  return { ...pass, itemCost: ((tile.rows * width) / 4) * inputs * tile.columns * SQUARE_COST };
+  const cost = Math.ceil(width / 2) * SQUARE_COST;
+  const method: Method = { entry: "convolve_winograd", largest: tile, cuts: [], cost };
+  return passOver(tile, { dtype: "float32", batches: 1, ...all }, method, words);
 }
