@@ -15,10 +15,11 @@ message SignatureDef {
   string method_name = 3;
 }
 message Saver {
+  enum Version { LEGACY = 0; V1 = 1; V2 = 2; }
   string filename_tensor_name = 1;
   string save_tensor_name = 2;
   string restore_op_name = 3;
-  int32 version = 7;
+  Version version = 7;
 }
 message Asset { TensorInfo tensor_info = 1; string filename = 2; }
 message Collection {
