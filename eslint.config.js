@@ -24,7 +24,9 @@ const DEVICES = ["wasm-kernels", "webgpu"];
 function layerRule(folder, row) {
   const higher = LAYERS.slice(row).flat();
   // Devices know kernels, not ops, and only src/index.ts wires a device in.
-  const apart = DEVICES.includes(folder) ? ["ops", "tracing", "transforms"] : DEVICES;
+  // A standalone module does so too: it is made of the CPU device.
+  const devices = folder === "standalone" ? ["webgpu"] : DEVICES;
+  const apart = DEVICES.includes(folder) ? ["ops", "tracing", "transforms"] : devices;
   const banned = [...higher, ...apart].filter((other) => other !== folder);
   const pattern = {
     regex: `^(\\.\\./)+(${banned.join("|")})/`,

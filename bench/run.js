@@ -11,6 +11,7 @@ import { loadingWeights, publishedModels } from "./models.js";
 import { machinePeak } from "./peak.js";
 import { formatTime } from "./report.js";
 import { STUDIES, study } from "./scaling.js";
+import { standalone } from "./standalone.js";
 import { firstCall, firstResult, warmMemory } from "./start-up.js";
 import { printTargets } from "./targets.js";
 import { WORKLOADS } from "./workloads.js";
@@ -23,6 +24,7 @@ const SECTIONS = [
   { name: "inference memory", key: "memory", measure: warmMemory },
   { name: "published models", key: "published", measure: publishedModels },
   { name: "loading weights", key: "loading", measure: loadingWeights },
+  { name: "standalone module", key: "standalone", measure: standalone },
 ];
 
 function fail(message) {

@@ -35,7 +35,7 @@ function row(name, target, { value, counted, isPartial }) {
 }
 
 export function printTargets(
-  { results = new Map(), peak, start, firstCall, memory, published, loading },
+  { results = new Map(), peak, start, firstCall, memory, published, loading, standalone },
   { threads },
 ) {
   /** Summarises the times of `engines` over ours, on the workloads where both have one. */
@@ -97,6 +97,19 @@ export function printTargets(
       row("Loading 500 MB: peak memory, of the weights: most", under(1.5), { value: loading }),
       row("Peak memory, of weights + 1.5 × live values: most", atMost(1), {
         value: memory && Math.max(...memory),
+      }),
+      row(
+        "Standalone fashion_cnn: KB beside its weights",
+        under(150, (size) => size.toFixed(0)),
+        {
+          value: standalone?.kilobytes,
+        },
+      ),
+      row("Standalone fashion_cnn: time, of the traced function's", atMost(1.05), {
+        value: standalone?.call,
+      }),
+      row("Standalone fashion_cnn: first result, of onnxruntime-web's", atMost(0.1), {
+        value: standalone?.first,
       }),
     ],
   );

@@ -31,6 +31,20 @@ export function lavapipeVariables() {
   return { VK_ICD_FILENAMES: join(drivers, driver) };
 }
 
+/** The browser: `CHROMIUM`, or `chromium` on the PATH, where Debian's package is installed if need be. */
+export function chromiumPath() {
+  const command = process.env.CHROMIUM || "chromium";
+  const works = () => spawnSync(command, ["--version"]).status === 0;
+  if (works()) return command;
+  const sudo = process.getuid?.() === 0 ? [] : ["sudo", "--non-interactive"];
+  for (const step of process.env.CHROMIUM ? [] : [["update"], ["install", "--yes", "chromium"]]) {
+    const [program, ...args] = [...sudo, "apt-get", "--quiet", "--no-install-recommends", ...step];
+    spawnSync(program, args, { stdio: ["ignore", 2, 2] });
+  }
+  if (works()) return command;
+  throw new Error("Chromium is not installed. Install it, or name its program in CHROMIUM.");
+}
+
 function environment(name, packages) {
   const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "tracefn");
   const folder = join(cache, name);

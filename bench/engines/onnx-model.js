@@ -86,6 +86,8 @@ function operations(nodes, held) {
     conv: convolve,
     depthwise: (x, filter, bias, options) =>
       convolve(x, filter, bias, options, held[filter].shape[0]),
+    maxPool: (x) => node("MaxPool", [x], { kernel_shape: ints(2, 2), strides: ints(2, 2) }),
+    flatten: (x) => node("Flatten", [node("Transpose", [x], { perm: ints(0, 2, 3, 1) })]),
     globalMean: (x) => node("Flatten", [node("GlobalAveragePool", [x])]),
     attention(query, key, value, { heads }) {
       const [operands, settings] = [[query, key, value].map(addAxis), { num_heads: int(heads) }];

@@ -8,7 +8,7 @@ const convolution =
   (x, filter, bias, { stride, activation }) =>
     activate(convolve(x, filter, { strides: stride, padding: "same" }).add(bias), activation);
 
-const op = {
+export const op = {
   add: tf.add,
   mul: tf.mul,
   tanh: tf.tanh,
@@ -19,7 +19,7 @@ const op = {
   reshape: tf.reshape,
   zeros: tf.zeros,
   split: (x, count) => tf.split(x, count, { axis: 1 }),
-  flatten: (x) => x.reshape([x.shape[0], -1]),
+  flatten: (x) => x.reshape([x.dim(0), -1]),
   layerNorm: (x, scale, offset, { epsilon }) => tf.layerNorm(x, { scale, offset, epsilon }),
   dense: (x, kernel, bias, { activation }) => activate(x.matmul(kernel).add(bias), activation),
   conv: convolution(tf.conv2d),

@@ -76,6 +76,7 @@ interface Rules<A> {
    * For what kernel IR cannot say (shapes that depend on data, effects, opaque dtypes): computes
    * the outputs by running other ops eagerly. It borrows its inputs and returns new handles; other
    * tensors that its ops return are disposed of afterwards. With `lower`, it serves opaque inputs.
+   * It calls functions, never a tensor's methods: a standalone module has none.
    */
   run?(inputs: readonly EagerTensor[], attrs: A): readonly Tensor[];
   /** Written in ops, so that it is differentiable too. `dy` is the first output's gradient. */

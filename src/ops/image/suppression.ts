@@ -18,6 +18,7 @@ import {
 } from "../core/call.js";
 import { defineOp } from "../core/op.js";
 import { scalarValue, withRank } from "../core/shape-rules.js";
+import { minimum } from "../elementwise/arithmetic.js";
 import { slice } from "../indexing/slice.js";
 
 const SCORES = ["float16", "float32"] as const;
@@ -66,7 +67,7 @@ defineOp({
 
 function suppress(inputs: readonly EagerTensor[], isPadded: boolean): Tensor[] {
   const [boxes, scores, limit, overlap, least, sigma = toTensor(0, scores.dtype)] = inputs;
-  const room = isPadded ? limit : limit.minimum(scores.size!);
+  const room = isPadded ? limit : minimum(limit, scores.size!);
   const results = callMany("_NonMaxSuppression", [boxes, scores, room, overlap, least, sigma]);
   if (isPadded) return results;
   const [indices, kept, count] = results;

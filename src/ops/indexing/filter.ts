@@ -26,7 +26,9 @@ import { call, callMany, type TensorLike, toSizes, toTensor, toTensors } from ".
 import { shapeOf } from "../core/gradients.js";
 import { defineOp } from "../core/op.js";
 import { withRank } from "../core/shape-rules.js";
+import { cast } from "../elementwise/cast.js";
 import { gather } from "./gather.js";
+import { slice } from "./slice.js";
 
 const out_idx = attr.type(INDICES, "int32");
 
@@ -65,7 +67,7 @@ const compactedShapes = (length: number): number[][] => [[length + 1], []];
 /** Runs such an op, and cuts its positions to their number. */
 function runCompacting(op: string, inputs: readonly Tensor[]): Tensor[] {
   const [positions, count, ...others] = callMany(op, inputs);
-  return [positions.slice([0], [count.item()]), ...others];
+  return [slice(positions, [0], [count.item()]), ...others];
 }
 
 defineOp({
@@ -134,7 +136,7 @@ defineOp({
   infer: ([x]) => [[null], withRank(x, 1, "x")],
   run([x], attrs) {
     const [positions, indices] = runCompacting("_FirstOfEach", [x]);
-    return [gather(x, positions), indices.cast(attrs.out_idx)];
+    return [gather(x, positions), cast(indices, attrs.out_idx)];
   },
 });
 
@@ -174,7 +176,7 @@ defineOp({
   },
   run([x, y], attrs) {
     const [positions] = runCompacting("_NotAmong", [x, y]);
-    return [gather(x, positions), positions.cast(attrs.out_idx)];
+    return [gather(x, positions), cast(positions, attrs.out_idx)];
   },
   gradient: (dy, { inputs: [x], outputs: [, positions] }) => [
     () => call("UnsortedSegmentSum", [dy, positions, toSizes(x.dim(0))]),

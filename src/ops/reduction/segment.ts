@@ -13,8 +13,11 @@ import { checkedIndices } from "../core/indices.js";
 import { defineOp, type Lowering } from "../core/op.js";
 import { exampleNumbers, moveAxis, type Operand } from "../core/operand.js";
 import { scalarValue, withRank, withRankAtLeast } from "../core/shape-rules.js";
+import { add, maximum } from "../elementwise/arithmetic.js";
+import { cast } from "../elementwise/cast.js";
 import { where } from "../elementwise/select.js";
 import { rowAddresses } from "../indexing/addresses.js";
+import { max } from "./reductions.js";
 import { segmentGradient, type SegmentKind } from "./segment-gradients.js";
 
 const COMBINERS = { Sum: "add", Mean: "add", Prod: "mul", Max: "max", Min: "min" } as const;
@@ -168,7 +171,7 @@ function sortedSegments(kind: SegmentKind): (data: TensorLike, ids: TensorLike) 
       return [shape && shape.with(0, null)];
     },
     run([data, ids]) {
-      const count = ids.max().cast("int64").maximum(-1).add(1);
+      const count = add(maximum(cast(max(ids), "int64"), -1), 1);
       return [call(`_${name}`, [data, ids, count])];
     },
     gradient: (dy, backward) => [() => segmentGradient("Segment", kind, dy, backward)],

@@ -1,0 +1,4 @@
+/** With one device, no node leaves it. */
+export * from "../../runtime/detours.js";
+
+export function detoursOf(): undefined {}

@@ -1,0 +1,2 @@
+export * from "node:os";
+export { coreCount as availableParallelism } from "../runtime/platform.js";
