@@ -24,12 +24,15 @@ export type { DType, TypedArray } from "./abstract/dtype.js";
 export { type ErrorCode, TraceFnError } from "./abstract/errors.js";
 export { spec, TensorSpec } from "./abstract/tensor-type.js";
 export { Tensor } from "./abstract/tensor.js";
+export * from "./formats/arrays/index.js";
+export * from "./formats/checkpoint/index.js";
 export * from "./formats/file-system/index.js";
 export { type Configuration, configure } from "./configure.js";
 export type { DeviceInfo } from "./kernel-ir/plan.js";
 export { importGraphDef, type ImportGraphOptions } from "./formats/graph/import-graph-def.js";
 export { load } from "./formats/load.js";
 export type { LoadOptions, Model, ModelFormat, Signature } from "./formats/model.js";
+export { save, type SaveOptions } from "./formats/saved-model/save.js";
 export type { Size, Sizes, TensorLike } from "./ops/core/call.js";
 export * from "./ops/functions.js";
 export {
@@ -38,6 +41,7 @@ export {
   type ExportOptions,
   resourcesOf,
 } from "./proto/export.js";
+export { exportGraphDef } from "./proto/export-graph.js";
 export { importFunction, type ImportOptions } from "./proto/import.js";
 export { tensorFromProto, tensorToProto } from "./proto/tensor-proto.js";
 export { listDevices, withDevice } from "./runtime/devices.js";

@@ -6,10 +6,11 @@ import type { FunctionDef, GraphDef } from "../proto/schema.js";
 import { decode, graphSchema } from "../proto/wire.js";
 import { fileError } from "./file-system/errors.js";
 import { isFile, list, readFile, stat, supports } from "./file-system/files.js";
-import { join } from "./file-system/path.js";
+import { basename, dirname, join } from "./file-system/path.js";
 import { describeForeign } from "./foreign-formats.js";
 import { isGraphDef, parseText, textOf } from "./graph/encodings.js";
 import { ModelGraph } from "./graph/model-graph.js";
+import { displacedGraphIn, PREVIOUS_FOLDER } from "./saved-model/files.js";
 import { readSavedModel } from "./saved-model/read.js";
 import { type SavedModel, savedModelSchema } from "./saved-model/schema.js";
 import { DEFAULT_SIGNATURE, inFile, type ModelSource } from "./source.js";
@@ -19,8 +20,10 @@ const MODEL_FILES = ["saved_model.pb", "saved_model.pbtxt", "model.json"];
 const TEXT_SAVED_MODEL = /^\s*(saved_model_schema_version|meta_graphs)\b/m;
 
 export async function readSource(given: string, tags?: readonly string[]): Promise<ModelSource> {
-  const path = await findModelFile(given);
-  const bytes = await readFile(path);
+  const found = await findModelFile(given);
+  const isDisplaced = found !== given && basename(dirname(found)) === PREVIOUS_FOLDER;
+  const path = isDisplaced ? join(given, basename(found)) : found;
+  const bytes = await readFile(found);
   const content = inFile(path, () => decodeModel(bytes));
   if ("savedModel" in content) return readSavedModel(path, content.savedModel, tags);
   if (tags?.length) throw fileError("INVALID_ARGUMENT", path, "only a SavedModel has tags.");
@@ -38,6 +41,8 @@ async function findModelFile(path: string): Promise<string> {
   // Over HTTP, nothing tells that a path is a folder.
   for (const name of MODEL_FILES) if (await isFile(join(path, name))) return join(path, name);
   if (status === undefined) return path;
+  const displaced = await displacedGraphIn(path);
+  if (displaced) return displaced;
   const names = (await supports(path, "list")) ? await list(path) : [];
   const remedy = names.length > 0 ? `Pass the model's own path; it holds ${quoteAll(names)}.` : "";
   const problem = `the folder has none of ${MODEL_FILES.join(", ")}. ${remedy}`;

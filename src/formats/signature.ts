@@ -147,7 +147,7 @@ export class SignatureBuilder {
     const castsIntegers = this.source.format === "TF.js";
     const placeholders = [...this.source.graph.nodes.values()].filter(isPlaceholder);
     const spare = new Set(this.#takesPlaceholders ? placeholders.map(({ name }) => name) : []);
-    return asConcreteFunction(closure, (given: Readonly<Record<string, TensorLike>> = {}) => {
+    const call: Call = (given = {}) => {
       let args: Tensor[];
       try {
         args = conformInputs(inputs, given, { castsIntegers, spare });
@@ -155,7 +155,9 @@ export class SignatureBuilder {
         throw blame(error, closure.graph.name);
       }
       return nameResults(keys, closure.invoke(currentContext(), args));
-    });
+    };
+    const inputKeys = inputs.map(({ key }) => key);
+    return asConcreteFunction(closure, call, () => ({ inputKeys, outputKeys: keys }));
   }
 }
 

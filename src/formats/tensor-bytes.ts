@@ -26,9 +26,9 @@ export function tensorOfBytes(
   return EagerTensor.of(aligned, dtype, shape);
 }
 
-/** Each part is looked up when it is asked for, since a device may move the bytes meanwhile. */
+/** Each part is a copy, made when it is asked for, since a device may move the bytes meanwhile. */
 export function* partsOf(tensor: EagerTensor): Generator<Uint8Array> {
   for (let at = 0; at < tensor.storage.byteLength; at += PART_BYTES) {
-    yield tensor.storage.view().subarray(at, at + PART_BYTES);
+    yield new Uint8Array(tensor.storage.view().subarray(at, at + PART_BYTES));
   }
 }

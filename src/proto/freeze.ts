@@ -25,17 +25,29 @@ function capturesOf({ graph, captures }: Closure): (EagerTensor | undefined)[] {
   });
 }
 
+export interface CapturedVariable {
+  /** The number of its parameter. */
+  readonly index: number;
+  readonly handle: EagerTensor;
+}
+
+export function capturedVariables(closure: Closure): CapturedVariable[] {
+  return capturesOf(closure).flatMap((handle, index) =>
+    handle?.dtype === "resource" ? { index, handle } : [],
+  );
+}
+
 /**
- * The captured variables that must stay variables, with their parameters' numbers. The random
- * state comes last, so that an array of resources can leave it out.
+ * The captured variables that must stay variables. The random state comes last, so that an array of
+ * resources can leave it out.
  */
-export function mutableCaptures(closure: Closure): { index: number; handle: EagerTensor }[] {
+export function mutableCaptures(closure: Closure): CapturedVariable[] {
   const { pinned, returned } = handleUseOf(closure.graph);
   const captures = capturesOf(closure);
   // Two parameters may stand for one variable.
   const mutable = new Set(captures.filter((_, i) => pinned.has(i) || returned.includes(i)));
-  return captures
-    .flatMap((handle, index) => (handle && mutable.has(handle) ? { index, handle } : []))
+  return capturedVariables(closure)
+    .filter(({ handle }) => mutable.has(handle))
     .sort((a, b) => Number(isRandomState(a.handle)) - Number(isRandomState(b.handle)));
 }
 
@@ -59,14 +71,33 @@ function nodeFor(value: EagerTensor, output: Edge): Node {
 
 /** A graph whose parameters are the closure's own, followed by its `mutableCaptures`. */
 export function freeze(closure: Closure): Graph {
-  const mutable = mutableCaptures(closure);
+  return bindCaptures(closure, mutableCaptures(closure));
+}
+
+/**
+ * The same, but followed by all its `capturedVariables`. Those that it only reads are read at the
+ * start: TensorFlow cannot differentiate every use of a handle in a branch in a loop.
+ */
+export function freezeTensors(closure: Closure): Graph {
+  return bindCaptures(closure, capturedVariables(closure));
+}
+
+function bindCaptures(closure: Closure, variables: readonly CapturedVariable[]): Graph {
   const frozen = capturesOf(closure);
-  for (const { index } of mutable) frozen[index] = undefined;
+  for (const { index } of mutableCaptures(closure)) frozen[index] = undefined;
   const { name, parameters, nodes, results } = new HandleReplacer().rewrite(
     closure.graph,
     frozen.map((x) => (x?.dtype === "resource" ? x.type.contents![0] : undefined)),
   );
-  const constants = frozen.flatMap((x, i) => (x ? nodeFor(x, parameters[i]) : []));
-  const kept = [...closure.parameters, ...mutable.map(({ index }) => parameters[index])];
-  return new Graph({ name, parameters: kept, nodes: [...constants, ...nodes], results });
+  const handles = new Map(variables.map(({ index }) => [index, closure.graph.parameters[index]]));
+  const values = frozen.flatMap((x, i): Node[] => {
+    if (x === undefined) return [];
+    if (!handles.has(i)) return [nodeFor(x, parameters[i])];
+    const [inputs, outputs] = [[handles.get(i)!], [parameters[i]]];
+    return [
+      { op: findOp("ReadVariableOp"), inputs, attrs: { dtype: outputs[0].type.dtype }, outputs },
+    ];
+  });
+  const kept = [...closure.parameters, ...handles.values()];
+  return new Graph({ name, parameters: kept, nodes: [...values, ...nodes], results });
 }

@@ -9,6 +9,11 @@ export function legalName(name: string): string {
   return name.replace(/\W/g, "_").replace(/^(?![A-Za-z])/, "x");
 }
 
+/** The nodes of a `GraphDef`, and variables, may have more kinds of character. */
+export function legalNodeName(name: string): string {
+  return name.replace(/[^\w./-]/g, "_").replace(/^(?![A-Za-z0-9.])/, "x");
+}
+
 /** Functions and ops share one namespace. */
 export function legalFunctionName(name: string): string {
   const legal = name.replace(/\W/g, "_").replace(/^(?![A-Za-z_])/, "f");
@@ -20,8 +25,10 @@ export class Namespace {
   /** For each name that is taken, the last suffix that was tried on it. */
   readonly #suffixes = new Map<string, number>();
 
+  constructor(private readonly legalize = legalName) {}
+
   claim(wanted: string): string {
-    const base = legalName(wanted);
+    const base = this.legalize(wanted);
     let name = base;
     let suffix = this.#suffixes.get(base) ?? 0;
     while (this.#suffixes.has(name)) name = `${base}_${++suffix}`;

@@ -17,6 +17,14 @@ import { type Bytes, decode, encode, fromText, toBigInt, toBytes, toText } from 
 export const MAX_BYTES = 2 ** 31 - 1;
 const MAX_STRINGS = 2 ** 24;
 
+export function checkMessageSize(bytes: Uint8Array): Uint8Array {
+  if (bytes.length <= MAX_BYTES) return bytes;
+  throw invalid(
+    `the graph takes ${bytes.length} bytes, but protobuf allows less than 2 GiB. ` +
+      "Pass the largest tensors as arguments, or save() them as variables.",
+  );
+}
+
 /** The draft borrows the tensor's bytes, so encode it before any op runs. */
 export function writeTensor(tensor: EagerTensor): Draft<TensorProto> {
   const { type, payload } = tensor;

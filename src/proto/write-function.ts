@@ -3,15 +3,17 @@ import type { AttrValue } from "../abstract/attrs.js";
 import type { TensorType } from "../abstract/tensor-type.js";
 import { bind, spread } from "../ops/core/signature.js";
 import { RANDOM_STATE_NAME } from "../ops/random/state.js";
+import { calleeOf } from "../tracing/call.js";
 import { type Edge, effectOf, Graph, type Node } from "../tracing/graph.js";
 import { type AttrForm, writeAttr } from "./attr-proto.js";
+import { withCountedLoops } from "./counted-loops.js";
 import { KEEP } from "./keep.js";
 import { Namespace } from "./names.js";
 import type { ArgDef, AttrEntries, Draft, Entry, FunctionDef, NodeDef } from "./schema.js";
 import { writeDType, writeShape } from "./type-proto.js";
 
-/** Gives the name that a nested graph has in the library. */
-type NameOf = (graph: Graph) => string;
+/** Gives the name that a nested graph has in the library. A branch or a loop has its own copy. */
+type NameOf = (graph: Graph, options?: { isOwn: boolean }) => string;
 
 function sortedEntries<Value>(entries: Iterable<readonly [string, Value]>): Entry<Value>[] {
   const list = Array.from(entries, ([key, value]) => ({ key, value }));
@@ -32,7 +34,7 @@ function writeAttrs({ op, inputs, outputs, attrs }: Node, nameOf: NameOf): Draft
   }
   const named = (value: AttrValue): AttrValue => {
     if (Array.isArray(value)) return value.map(named) as AttrValue;
-    return value instanceof Graph ? nameOf(value) : value;
+    return value instanceof Graph ? nameOf(value, { isOwn: !calleeOf(op.name, attrs) }) : value;
   };
   for (const [name, form] of Object.entries<AttrForm>(op.attrs)) {
     written.set(name, writeAttr(form, named(attrs[name] as AttrValue)));
@@ -77,34 +79,57 @@ class EffectOrder {
   }
 }
 
-export function writeFunction(graph: Graph, name: string, nameOf: NameOf): Draft<FunctionDef> {
+/** Writes the nodes of one graph, in order. */
+export class NodeWriter {
+  /** How nodes refer to each tensor. The caller sets those of the parameters. */
+  readonly references = new Map<Edge, string>();
+  readonly #order = new EffectOrder();
+
+  constructor(
+    private readonly names: Namespace,
+    private readonly nameOf: NameOf,
+    /** A function names a node's outputs, and a `GraphDef` numbers them. */
+    private readonly container: "function" | "graph",
+  ) {}
+
+  /** The names of the nodes so far that have an effect. */
+  get effects(): string[] {
+    return this.#order.all;
+  }
+
+  readonly referenceTo = (edge: Edge): string => this.references.get(edge)!;
+
+  write(node: Node, claimedName?: string): Draft<NodeDef> {
+    const isKeep = node.op.name === KEEP;
+    const op = isKeep ? "NoOp" : node.op.name;
+    const name = claimedName ?? this.names.claim(node.name ?? op);
+    const owners = spread(node.op.outputs, node.outputs.length);
+    owners.forEach((owner, i) => {
+      const inFunction = `${name}:${owner.name}:${i - owners.indexOf(owner)}`;
+      const inGraph = i === 0 ? name : `${name}:${i}`;
+      this.references.set(node.outputs[i], this.container === "graph" ? inGraph : inFunction);
+    });
+    const inputs = node.inputs.map(this.referenceTo);
+    const sources = isKeep ? inputs.map((input) => input.split(":")[0]) : [];
+    const controls = [...new Set([...sources, ...this.#order.add(node, name)])].map((n) => `^${n}`);
+    if (isKeep) return { name, op, input: controls };
+    const attr = writeAttrs(node, this.nameOf);
+    return { name, op, input: [...inputs, ...controls], attr, position: node.position };
+  }
+}
+
+export function writeFunction(given: Graph, name: string, nameOf: NameOf): Draft<FunctionDef> {
+  const graph = withCountedLoops(given);
   const names = new Namespace();
-  const references = new Map<Edge, string>();
+  const writer = new NodeWriter(names, nameOf, "function");
   // An import knows the random state by its name, so no other parameter may take that first.
   const randomState = graph.parameters.findLast(({ name }) => name === RANDOM_STATE_NAME) ?? [];
   for (const parameter of new Set([randomState, graph.parameters].flat())) {
-    references.set(parameter, names.claim(parameter.name));
+    writer.references.set(parameter, names.claim(parameter.name));
   }
-  const referenceTo = (edge: Edge): string => references.get(edge)!;
   const outputNames = graph.results.map((_, i) => names.claim(`output_${i}`));
-  const effects = new EffectOrder();
-
-  const writeNode = (node: Node): Draft<NodeDef> => {
-    const isKeep = node.op.name === KEEP;
-    const op = isKeep ? "NoOp" : node.op.name;
-    const name = names.claim(node.name ?? op);
-    const owners = spread(node.op.outputs, node.outputs.length);
-    owners.forEach((owner, i) => {
-      references.set(node.outputs[i], `${name}:${owner.name}:${i - owners.indexOf(owner)}`);
-    });
-    const inputs = node.inputs.map(referenceTo);
-    const sources = isKeep ? inputs.map((input) => input.split(":")[0]) : [];
-    const controls = [...new Set([...sources, ...effects.add(node, name)])].map((n) => `^${n}`);
-    if (isKeep) return { name, op, input: controls };
-    const { position } = node;
-    return { name, op, input: [...inputs, ...controls], attr: writeAttrs(node, nameOf), position };
-  };
-  const nodes = graph.nodes.map(writeNode);
+  const nodes = graph.nodes.map((node) => writer.write(node));
+  const { referenceTo, effects } = writer;
 
   return {
     signature: {
@@ -112,11 +137,11 @@ export function writeFunction(graph: Graph, name: string, nameOf: NameOf): Draft
       input_arg: graph.parameters.map((p) => writeArgument(referenceTo(p), p.type)),
       output_arg: graph.resultTypes.map((type, i) => writeArgument(outputNames[i], type)),
       is_stateful: graph.effect !== "none",
-      control_output: effects.all,
+      control_output: effects,
     },
     node_def: nodes,
     ret: sortedEntries(graph.results.map((edge, i) => [outputNames[i], referenceTo(edge)])),
-    control_ret: sortedEntries(effects.all.map((node) => [node, node])),
+    control_ret: sortedEntries(effects.map((node) => [node, node])),
     arg_attr: graph.parameterTypes.map((type, key) => ({
       key,
       value: { attr: writeArgumentAttrs(type) },

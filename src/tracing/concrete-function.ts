@@ -6,6 +6,7 @@ import type { Tensor } from "../abstract/tensor.js";
 import { type TensorLike, toTensor } from "../ops/core/call.js";
 import { callGraph } from "./call.js";
 import type { Graph, Parameter } from "./graph.js";
+import type { TensorKeys } from "./tensor-keys.js";
 
 /** A graph, with the tensors and variable handles that its last parameters stand for. */
 export class Closure {
@@ -54,6 +55,8 @@ export interface ConcreteFunction<
   readonly outputs: readonly TensorSpec[];
   /** @internal */
   readonly closure: Closure;
+  /** @internal What a model calls its tensors, if not what the graph does. */
+  readonly keys?: () => TensorKeys;
 }
 
 function specOf({ shape, dtype }: TensorType): TensorSpec {
@@ -64,12 +67,14 @@ function specOf({ shape, dtype }: TensorType): TensorSpec {
 export function asConcreteFunction<Args extends unknown[], Result>(
   closure: Closure,
   call: (...args: Args) => Result,
+  keys?: () => TensorKeys,
 ): ConcreteFunction<Args, Result> {
   Object.defineProperty(call, "name", { value: closure.graph.name });
   return Object.assign(call, {
     inputs: closure.parameters.map(({ type }) => specOf(type)),
     outputs: closure.graph.resultTypes.map(specOf),
     closure,
+    keys,
     invoke: closure.invoke.bind(closure),
   });
 }

@@ -92,6 +92,10 @@ export function constantNode(value: EagerTensor, output?: Edge): Node {
   return { op: findOp("Const"), inputs: [], attrs: { value }, outputs };
 }
 
+export function identityNode(input: Edge, output: Edge = { type: input.type }): Node {
+  return { op: findOp("Identity"), inputs: [input], attrs: {}, outputs: [output] };
+}
+
 /** The value of a `Const` node, and undefined for any other. */
 export function constantOf({ op, attrs }: Node): EagerTensor | undefined {
   return op.name === "Const" ? (attrs.value as EagerTensor) : undefined;

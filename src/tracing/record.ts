@@ -38,6 +38,13 @@ export class Recording {
     return this.pack(this.closure.invoke(context, args));
   }
 
+  /** Where in the returned structure each result lies. */
+  resultPaths(): Path[] {
+    const paths: Path[] = [];
+    mapLeaves(this.resultStructure, (leaf, path) => leaf instanceof Hole && paths.push([...path]));
+    return paths;
+  }
+
   pack(results: readonly Tensor[]): unknown {
     let next = 0;
     const fill = (leaf: unknown): unknown => {

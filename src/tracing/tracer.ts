@@ -15,6 +15,7 @@ import { asConcreteFunction, type ConcreteFunction } from "./concrete-function.j
 import { applyTraced } from "./conversion.js";
 import { collectGuards, dependOn } from "./guards.js";
 import { asyncRefusal, record } from "./record.js";
+import { tensorKeysOf } from "./tensor-keys.js";
 import { type Trace, TraceCache, warnOfRetracing } from "./trace-cache.js";
 
 export interface TraceOptions {
@@ -81,14 +82,18 @@ export class Tracer {
       if (!isSlot(leaf)) return leaf;
       return new TensorSpec(typeOfSlot(leaf).shape, typeOfSlot(leaf).dtype);
     }) as unknown[];
-    return asConcreteFunction(trace.recording.closure, (...values: unknown[]) => {
+    const { recording } = trace;
+    const call = (...values: unknown[]): unknown => {
       if (values.length > model.length) {
         throw invalid(
           `${this.name} was traced for ${model.length} arguments, not ${values.length}.`,
         );
       }
-      return trace.recording.call(currentContext(), conform(model, values, this.name) as Tensor[]);
-    });
+      return recording.call(currentContext(), conform(model, values, this.name) as Tensor[]);
+    };
+    return asConcreteFunction(recording.closure, call, () =>
+      tensorKeysOf(this.#fn, model, recording),
+    );
   }
 
   #instanceOf(receiver: unknown): object | undefined {

@@ -41,6 +41,16 @@ export interface Rule {
   descent(update: Update): Tensor;
 }
 
+export interface OptimizerState {
+  readonly rule: Rule;
+  readonly iterations: Variable;
+  readonly rate: Variable | undefined;
+  /** For the variables that it has met. */
+  readonly slots: ReadonlyMap<Variable, Update["slots"]>;
+  /** Makes them if it must. */
+  slotsOf(variable: Variable): Update["slots"];
+}
+
 /** Moves variables against their gradients. All its state is in variables, so a step can be traced. */
 export abstract class Optimizer {
   /** The number of steps so far, as an int32 scalar. */
@@ -164,6 +174,17 @@ export abstract class Optimizer {
       `${describe(model)} holds no trainable variable. Pass the model, or an array of its ` +
         "variables if they are in #private fields.",
     );
+  }
+
+  /** @internal Its state by what each part is for, as a checkpoint needs it. */
+  get state(): OptimizerState {
+    return {
+      rule: this.#rule,
+      iterations: this.iterations,
+      rate: this.#rate instanceof Variable ? this.#rate : undefined,
+      slots: this.#slots,
+      slotsOf: (variable) => this.#slotsOf(variable),
+    };
   }
 
   #slotsOf(variable: Variable): Update["slots"] {

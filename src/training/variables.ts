@@ -16,15 +16,16 @@ export const variablesOf = api(
       const value = pending.pop();
       if (typeof value !== "object" || value === null || seen.has(value)) continue;
       seen.add(value);
-      for (const child of childrenOf(value).reverse()) pending.push(child);
+      for (const [, child] of childrenOf(value).reverse()) pending.push(child);
     }
     const variables = [...seen].filter((value) => value instanceof Variable);
     return variables.filter((variable) => variable.trainable === (trainable ?? variable.trainable));
   },
 );
 
-function childrenOf(object: object): unknown[] {
+/** What an object holds, each under its key or its position. */
+export function childrenOf(object: object): [key: unknown, value: unknown][] {
   if (object instanceof Tensor || ArrayBuffer.isView(object)) return [];
-  const items = object instanceof Map || object instanceof Set ? object.values() : [];
-  return [...items, ...Object.values(object)];
+  const items = object instanceof Map ? object : object instanceof Set ? [...object].entries() : [];
+  return [...items, ...Object.entries(object)];
 }

@@ -23,7 +23,7 @@ export interface FileSystem {
   write?(path: string, bytes: Uint8Array): Promise<void>;
   /** Adds to the end of a file, which it makes if there is none. */
   append?(path: string, bytes: Uint8Array): Promise<void>;
-  /** Moves a file in one step, replacing any file at `to`. */
+  /** Moves a file or a folder in one step. A file replaces any file at `to`. */
   rename?(from: string, to: string): Promise<void>;
   /** Removes a file, or a folder with all in it, if it is there. */
   remove?(path: string): Promise<void>;

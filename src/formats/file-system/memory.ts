@@ -57,10 +57,10 @@ export class MemoryFileSystem implements FileSystem {
     throw systemError(found ? "EISDIR" : "ENOENT", path);
   }
 
-  #put(path: string, file: MemoryFile): void {
+  #put(path: string, entry: Folder | MemoryFile): void {
     const parts = partsOf(path);
     if (this.#find(parts) instanceof Folder) throw systemError("EISDIR", path);
-    this.#folder(path, parts.slice(0, -1)).set(parts.at(-1)!, file);
+    this.#folder(path, parts.slice(0, -1)).set(parts.at(-1)!, entry);
   }
 
   #delete(path: string): void {
@@ -94,8 +94,13 @@ export class MemoryFileSystem implements FileSystem {
   }
 
   async rename(from: string, to: string): Promise<void> {
-    this.#put(to, this.#file(from));
-    if (partsOf(from).join("/") !== partsOf(to).join("/")) this.#delete(from);
+    const [source, target] = [from, to].map((path) => `${partsOf(path).join("/")}/`);
+    const found = this.#find(partsOf(from)) ?? this.#file(from);
+    if (source === target) return;
+    const isTaken = found instanceof Folder && this.#find(partsOf(to));
+    if (isTaken || target.startsWith(source)) throw systemError("EEXIST", to);
+    this.#put(to, found);
+    this.#delete(from);
   }
 
   async link(from: string, to: string): Promise<void> {

@@ -4,8 +4,7 @@ import { systemError } from "./errors.js";
 import { append, list, makeDirectory, remove, rename, stat, write } from "./files.js";
 import { basename, dirname, join } from "./path.js";
 
-/** Bytes in parts. A part need only be valid until the next is asked for, or any `await`. */
-export type Parts = Iterable<Uint8Array>;
+export type Parts = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 
 export const PART_BYTES = 2 ** 24;
 
@@ -19,8 +18,8 @@ export async function writeParts(path: string, parts: Parts): Promise<void> {
     await store(path, bytes);
     store = append;
   };
-  for (const part of parts) {
-    held.push(new Uint8Array(part));
+  for await (const part of parts) {
+    held.push(part);
     heldBytes += part.length;
     if (heldBytes >= PART_BYTES) await flush();
   }

@@ -25,6 +25,7 @@ import { attributionTo } from "../signature.js";
 import { inFile } from "../source.js";
 import { byteSize } from "../tensor-bytes.js";
 import { capturedKeys, initializersOf, variableTraits } from "./collections.js";
+import { variablesNameIn } from "./files.js";
 import { type StoredValue, storedValuesOf } from "./restore-op.js";
 import type { MetaGraph } from "./schema.js";
 
@@ -40,7 +41,6 @@ interface Initializer {
   readonly needs: Survey;
 }
 
-const PREFIX = "variables/variables";
 /** Loading must end, so it runs no loop. */
 const LOOP_OPS = new Set(["While", "StatelessWhile", "LoopCond"]);
 
@@ -142,12 +142,13 @@ function initializersFor({ meta, graph }: Origin): Initializer[] {
 }
 
 async function openBundle(path: string): Promise<BundleReader> {
-  await resolveInside(path, `${PREFIX}.index`);
-  const bundle = await BundleReader.open(join(dirname(path), PREFIX));
+  const name = await variablesNameIn(dirname(path));
+  await resolveInside(path, `${name}.index`);
+  const bundle = await BundleReader.open(join(dirname(path), name));
   for (let shard = 0; shard < bundle.shardCount; shard++) {
     await resolveInside(
       path,
-      `variables/${basename(shardPath(bundle.prefix, shard, bundle.shardCount))}`,
+      `${dirname(name)}/${basename(shardPath(bundle.prefix, shard, bundle.shardCount))}`,
     );
   }
   await bundle.checkShards();
