@@ -9,6 +9,8 @@ import type { LoadOptions, Model } from "./model.js";
 export const load = api(
   "load",
   "path, { inputs, outputs, tags }",
-  async (path: string | URL, options: LoadOptions = {}): Promise<Model> =>
-    (await import("./load-model.js")).loadModel(checkPath(path), options),
+  (path: string | URL, options: LoadOptions = {}): Promise<Model> => {
+    const checked = checkPath(path);
+    return import("./load-model.js").then(({ loadModel }) => loadModel(checked, options));
+  },
 );
