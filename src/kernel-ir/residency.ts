@@ -17,6 +17,9 @@ const PATIENCE = 8;
 /** Spilling a smaller buffer costs about as little as counting it. */
 const MIN_WATCHED_BYTES = 2 ** 15;
 
+/** The share of the small buffers that leave together. One by one, choosing them costs the most. */
+const SMALL_BATCH = 1 / 64;
+
 /** Decides which buffers lie in one device's memory. A buffer lies on one device at most. */
 export class Residency<Room> {
   /** New buffers, which the census watches or does not. */
@@ -110,7 +113,9 @@ export class Residency<Room> {
       this.#proveUnused();
       if (watched.weight > budget) this.#spill(watched, watched.weight - budget);
     }
-    if (unwatched.weight > budget / 2) this.#spill(unwatched, unwatched.weight - budget / 2);
+    if (unwatched.weight > budget / 2) {
+      this.#spill(unwatched, unwatched.weight - (budget / 2) * (1 - SMALL_BATCH));
+    }
     const expiry = this.#clock - PATIENCE * budget;
     while (proven.oldest && proven.oldest.clock < expiry && this.#spill(proven, 1, expiry));
     return this.reserve(bytes);
