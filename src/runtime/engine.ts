@@ -5,6 +5,7 @@ import type { TypedArray } from "../abstract/dtype.js";
 import type { EagerTensor } from "../abstract/eager-tensor.js";
 import { describeValue, invalid, TraceFnError } from "../abstract/errors.js";
 import type { Storage } from "../abstract/storage.js";
+import type { Task } from "../abstract/task.js";
 import type { DeviceInfo } from "../kernel-ir/plan.js";
 import type { Op } from "../ops/core/op.js";
 
@@ -15,7 +16,30 @@ export interface Engine {
   execute(op: Op, inputs: readonly EagerTensor[], attrs: Attrs): EagerTensor[];
   /** The elements as a storage of this device. It keeps `array` itself only if that `isSpare`. */
   store(array: TypedArray, isSpare: boolean): Storage;
+  /**
+   * `execute`, pausing wherever the device works. `traced.async()` runs its call through this, and a
+   * `ParallelDevice` starts one on each component before it waits for any. The caller keeps the
+   * inputs alive, keeps other code from the variables among them, and puts their old values back
+   * after a cancellation. Synchronous ops on other tensors may come during a pause.
+   */
+  executeAsync?(op: Op, inputs: readonly EagerTensor[], attrs: Attrs): Task<EagerTensor[]>;
+  /**
+   * The device's own collective, which a `ParallelDevice` asks of its first component. `inputs[i]`
+   * belongs to `devices[i]`, and so does result `i`. Undefined, with nothing done, if these devices
+   * or tensors do not suit it: the collective is then made of copies and ordinary ops.
+   */
+  collect?(
+    collective: Collective,
+    inputs: readonly EagerTensor[],
+    devices: readonly string[],
+  ): Task<EagerTensor[]> | undefined;
 }
+
+/** What replicas do together. Gathering joins their tensors along the first axis. */
+export type Collective =
+  | { readonly kind: "reduce"; readonly reduction: "sum" | "mean" | "max" }
+  | { readonly kind: "gather" }
+  | { readonly kind: "broadcast"; readonly source: number };
 
 /** A kind of device. It costs nothing until it is asked. */
 export interface Provider {
