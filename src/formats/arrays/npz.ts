@@ -52,7 +52,7 @@ export async function readNpz(source: Source): Promise<Map<string, EagerTensor>>
     return tensors;
   } catch (error) {
     if (error instanceof TraceFnError) throw error;
-    const cause = (error as Error).message.replace(/^Invalid signature$/, "a checksum is wrong");
+    const cause = (error as Error).message.replace(/^Invalid CRC32$/, "a checksum is wrong");
     throw damaged(source.path, `the archive is truncated or corrupt: ${quote(cause)}.`);
   }
 }
