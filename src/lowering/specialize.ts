@@ -31,6 +31,8 @@ export interface Specialized {
   /** For each check, the position of its first fault. They are in program order. */
   readonly checks: readonly Value[];
   readonly explanations: readonly Explanation[];
+  /** What became of each edge, for showing which nodes fuse. */
+  readonly known: ReadonlyMap<Edge, Known>;
 }
 
 /** What is known of an edge. The `value` of a variable's handle is what the variable now holds. */
@@ -85,7 +87,7 @@ export function specialize(
 
   const assigned = sequence(0, inputs.length).filter((i) => given[i].value !== initial[i]);
   const finals = [...segment.outputs.map(knownOf), ...assigned.map((i) => given[i])];
-  return { results: finals.map(({ value }) => value), assigned, checks, explanations };
+  return { results: finals.map(({ value }) => value), assigned, checks, explanations, known };
 }
 
 function knownInput(tensor: EagerTensor, index: number, isStatic: boolean): Known {
