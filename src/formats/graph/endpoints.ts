@@ -40,8 +40,9 @@ export function defaultOutputs({ nodes }: ModelGraph): string[] {
   const results = sinks.filter(
     (node) => !NO_RESULT.has(node.op) && !writes(node) && !isPivot(node),
   );
+  const isFrozenFunction = results.some(({ name }) => FUNCTION_RESULT.test(name));
   const candidates = [
-    results.filter(({ name }) => FUNCTION_RESULT.test(name)),
+    isFrozenFunction ? results.filter(({ name }) => !name.includes("/")) : [],
     results.filter((node) => flowOpOf(node) !== "Exit"),
     results,
     sinks.filter(({ op }) => op === "Const"),
