@@ -10,7 +10,10 @@ function entriesOf(object: object): unknown[] {
   if (Array.isArray(object)) return object;
   if (object instanceof Map) return [...object.keys(), ...object.values()];
   // While a method is traced, the fields of the plain objects in `this` are accessors.
-  return [...Object.keys(object), ...(isStructure(object) ? Object.values(object) : membersOf(object))];
+  return [
+    ...Object.keys(object),
+    ...(isStructure(object) ? Object.values(object) : membersOf(object)),
+  ];
 }
 
 /** Holds for as long as `object` has the keys and values that it has now. */

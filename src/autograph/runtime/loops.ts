@@ -97,7 +97,9 @@ function stage(start: Completion, turn: Statement): Completion {
 /** A loop that has ended did not end with AGAIN. */
 function afterLastTurn(outcome: Completion): Completion {
   if (!(outcome instanceof Union)) return undefined;
-  return outcome.only([...outcome.options.keys()].filter((key) => outcome.options.get(key) !== AGAIN));
+  return outcome.only(
+    [...outcome.options.keys()].filter((key) => outcome.options.get(key) !== AGAIN),
+  );
 }
 
 /** The layout of a place that the loop does not carry. */

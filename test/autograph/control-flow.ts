@@ -129,7 +129,10 @@ test.each([
     "a throw",
     "(x) => { if (x.item() < 0) throw new RangeError(`planned 1 for ${x.item()}`); return x; }",
   ],
-  ["a loop that only a return ends", "(x) => { while (true) { if (x.item() > 5) return { x }; x = x.add(2); } }"],
+  [
+    "a loop that only a return ends",
+    "(x) => { while (true) { if (x.item() > 5) return { x }; x = x.add(2); } }",
+  ],
   ["a tensor, which is true", "(x) => (x ? 1 : 2)"],
 ])("%s", (_, source) => void expectSame(source, SIGNS));
 

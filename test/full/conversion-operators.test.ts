@@ -1,7 +1,7 @@
 /** JavaScript itself is the oracle for what its operators make of symbolic values. */
 import { expect, test } from "@jest/globals";
 import * as tf from "../../src/index.js";
-import { evaluate, expectSame } from "./support.js";
+import { evaluate, expectSame } from "../autograph/support.js";
 
 // prettier-ignore
 const NUMBERS = [

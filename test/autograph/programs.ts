@@ -1,4 +1,4 @@
-/** `SEEDS=100-900 npm run jest -- programs.property` runs other seeds. */
+/** `SEEDS=100-900 npm run jest -- autograph -t seed` runs other seeds. */
 import { test } from "@jest/globals";
 import { INPUTS, randomProgram } from "./generator.js";
 import { expectSame } from "./support.js";
