@@ -4,6 +4,7 @@ import { TraceFnError } from "../../abstract/errors.js";
 import type { Commands, Failure, Order, Reply, WorkerStart } from "../protocol.js";
 import { describe, findAdapters, openDevice } from "./native.js";
 import { OpenDevice } from "./open-device.js";
+import { noteOrder } from "./polling.js";
 
 /** Waiting batches share a submission, but not so many that the GPU idles meanwhile. */
 const MAX_BATCHES = 16;
@@ -54,6 +55,7 @@ function obey({ command, args, ticket }: Order): void {
 }
 
 port.on("message", (first: Order[]) => {
+  noteOrder();
   try {
     first.forEach(obey);
     for (let count = 1; count < MAX_BATCHES; count++) {

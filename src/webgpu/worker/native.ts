@@ -2,6 +2,7 @@
 import { TraceFnError } from "../../abstract/errors.js";
 import type { AdapterDescription } from "../protocol.js";
 import { type Adapter, BUFFER_GRANULE } from "../shaders/dispatch.js";
+import { slowLongWaits } from "./polling.js";
 
 /** WebGPU has no list of adapters, but these requests reach all that it would give. */
 const REQUESTS: GPURequestAdapterOptions[] = [
@@ -10,8 +11,6 @@ const REQUESTS: GPURequestAdapterOptions[] = [
   { forceFallbackAdapter: true },
 ];
 const SOFTWARE = /llvmpipe|lavapipe|swiftshader|basic render/i;
-/** Dawn's own settings. It clamps indices, which steps after a failed check rely on. */
-const DAWN_OPTIONS = ["enable-dawn-features=allow_unsafe_apis"];
 const LIMITS = [
   "maxBufferSize",
   "maxStorageBufferBindingSize",
@@ -32,7 +31,8 @@ async function loadDawn(): Promise<GPU> {
   const name = "webgpu";
   try {
     const dawn = (await import(name)) as { create(options: string[]): GPU };
-    return dawn.create(DAWN_OPTIONS);
+    slowLongWaits();
+    return dawn.create([]);
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     const problem =
