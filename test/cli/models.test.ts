@@ -85,6 +85,7 @@ describe("CSV", () => {
     ["1.234;5\n", "--decimal"],
     ["0,1\n0.5,1.5\n", "--no-header"],
     ["1,oops\n3,4\n", 'line 1, column 2: "oops"'],
+    ["#DIV/0!,2\n3,4\n", "line 1, column 1"],
     ["NA,NA\n3,4\n", "line 1, column 1"],
     ["1,2\n,4\n", "line 2, column 1 is empty"],
     ["1,2\n3,4\n5\n", "line 3 has 1 values"],

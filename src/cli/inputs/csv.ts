@@ -25,6 +25,10 @@ interface Row {
 const DELIMITERS = ["\t", ";", "|", ","];
 const SPACE = " ";
 const DECLARED_DELIMITER = /^"?sep=(.)"?[ \t;,]*$/im;
+/** Without the space, it may be a spreadsheet's error such as #DIV/0!, which stands for a value. */
+const COMMENT = /^#( .*)?$/gm;
+/** A value that is missing, failed or has a unit, which does not make its row a header. */
+const FAULTY_VALUE = /^([-+.$€£(]*\d|(#?n\/?a|#nv|#.*[!?#]|null|none|-|\?)$)/;
 const SAMPLED_LINES = 100;
 
 /** By the last lines, since a title may hold any character. */
@@ -54,8 +58,6 @@ function rowsOf(text: string, delimiter: string): Row[] {
   try {
     parse(delimiter === SPACE ? spaced() : text, {
       delimiter,
-      comment: "#",
-      comment_no_infix: true,
       relax_column_count: true,
       relax_quotes: true,
       on_record: (cells: string[], { lines }) => {
@@ -79,11 +81,8 @@ const counts = (cells: readonly string[], from = 0): boolean =>
 function headLength(rows: readonly Row[]): number {
   const firstData = rows.findIndex(isData);
   const lead = rows.slice(0, firstData < 0 ? rows.length - 1 : firstData);
-  // A missing value or one with a unit does not make a row a header.
   const isWords = (row: Row): boolean =>
-    filled(row).every(
-      (cell) => !isNumeric(cell) && !/^([-+.$€£(]*\d|(#?n\/?a|null|none|-|\?)$)/.test(cell),
-    );
+    filled(row).every((cell) => !isNumeric(cell) && !FAULTY_VALUE.test(cell));
   const width = filled(rows[lead.length]).length;
   const isTitle = (row: Row): boolean => !isNumeric(filled(row)[0]) && row.cells.length < width;
   return lead.findLastIndex((row) => isWords(row) || isTitle(row)) + 1;
@@ -114,7 +113,7 @@ function columnsOf(rows: readonly Row[], header: Row | undefined): [number, numb
 
 export function readCsv(given: string, isOneColumn: boolean, options: CsvOptions): Value[][] {
   // Old programs end a file with Ctrl-Z.
-  const text = given.replace(/\r\n?/g, "\n").replaceAll("\x1a", "");
+  const text = given.replace(/\r\n?/g, "\n").replaceAll("\x1a", "").replace(COMMENT, "");
   const delimiter = delimiterOf(text, isOneColumn);
   const all = rowsOf(text, delimiter);
   if (!all.some((row) => filled(row).some(isNumeric))) throw new Failure("it holds no numbers.");
