@@ -143,6 +143,6 @@ export function draw(fusion: Fusion, ends: Ends): Markup {
       ? ` The first ${MAX_BOXES} of ${all.length} boxes are drawn: choose a part with --inputs and --outputs.`
       : "";
   return markup`<p>${counted(fusedOps, "op")} in ${counted(fused.length, "fused group")}.${cut}</p>
-<div class="picture"><svg role="img" aria-label="The graph" width="${Math.ceil(width)}" height="${Math.ceil(height)}">
+<div class="picture"><svg role="img" aria-label="The graph" width="${Math.ceil(width)}" viewBox="0 0 ${Math.ceil(width)} ${Math.ceil(height)}">
 ${arrows}${boxes.map((box, i) => drawBox(box, layout.node(`box${i}`)))}</svg></div>`;
 }

@@ -32,9 +32,11 @@ td { padding: 0 1.5rem 0 0; font: 13px/1.6 ui-monospace, monospace; vertical-ali
   background: var(--fill); }
 .op { --fill: var(--op); } .fused { --fill: var(--fused); } .end { --fill: var(--end); }
 .control { --fill: var(--control); }
-.picture { overflow-x: auto; }
+.picture svg { max-width: 100%; }
+#full:checked ~ .picture { max-height: 90vh; overflow: auto; }
+#full:checked ~ .picture svg { max-width: none; }
 rect { fill: var(--fill); stroke: var(--line); }
-.picture path { fill: none; stroke: var(--line); marker-end: url(#tip); } #tip { fill: var(--line); }
+.picture path { fill: none; stroke: var(--line); marker-end: url(#tip); vector-effect: non-scaling-stroke; } #tip { fill: var(--line); }
 text { fill: var(--ink); font: 12px ui-monospace, "DejaVu Sans Mono", monospace; }
 text:last-child { fill: var(--faint); }
 `);
@@ -104,6 +106,7 @@ export function pageOf(
 <h1>${name}</h1>
 <p>${headlineOf(summary)}. The graphs are drawn as tracefn runs them, after inlining and folding. Rest the pointer on an op for its types and origin.</p>
 <p class="key"><span class="end">input or output</span> <span class="op">one op</span> <span class="fused">fused group: ops that share a kernel</span> <span class="control">branch or loop</span> ‹weights›</p>
+<input type="checkbox" id="full"> <label for="full">Show wide graphs at full size</label>
 ${signatures}${otherSections(summary).map(sectionOf)}</html>
 `.text;
 }

@@ -5,7 +5,7 @@ import { fileError } from "../file-system/errors.js";
 import { isFile, readFile, refusePointer, resolveInside, stat } from "../file-system/files.js";
 import { basename, dirname, join, staysInside } from "../file-system/path.js";
 import { replaceFile } from "../file-system/replace.js";
-import { variablesNameIn } from "../saved-model/files.js";
+import { VARIABLES_FOLDER, variablesNameIn } from "../saved-model/files.js";
 
 /** The file in which TensorFlow notes the latest checkpoint of a folder. */
 const NOTE = "checkpoint";
@@ -45,6 +45,7 @@ export async function findCheckpoint(path: string): Promise<string | undefined> 
     async () => path,
     async () => join(dirname(path), stem),
     async () => latestIn(path),
+    async () => join(path, VARIABLES_FOLDER),
     async () => join(path, await variablesNameIn(path)),
   ];
   for (const candidate of candidates) {
