@@ -26,6 +26,8 @@ export function nodeEnvironment() {
 
 /** The variables that make Vulkan, and so WebGPU, use Mesa's software adapter. */
 export function lavapipeVariables() {
+  const libraries = spawnSync("/sbin/ldconfig", ["-p"], { encoding: "utf8" }).stdout;
+  if (!libraries?.includes("libvulkan.so.1")) installFromDebian("libvulkan1");
   const drivers = join(environment("lavapipe", ["mesa-lavapipe"]), "share/vulkan/icd.d");
   const driver = readdirSync(drivers).find((file) => file.startsWith("lvp"));
   return { VK_ICD_FILENAMES: join(drivers, driver) };
@@ -36,13 +38,17 @@ export function chromiumPath() {
   const command = process.env.CHROMIUM || "chromium";
   const works = () => spawnSync(command, ["--version"]).status === 0;
   if (works()) return command;
+  if (!process.env.CHROMIUM) installFromDebian("chromium");
+  if (works()) return command;
+  throw new Error("Chromium is not installed. Install it, or name its program in CHROMIUM.");
+}
+
+export function installFromDebian(name) {
   const sudo = process.getuid?.() === 0 ? [] : ["sudo", "--non-interactive"];
-  for (const step of process.env.CHROMIUM ? [] : [["update"], ["install", "--yes", "chromium"]]) {
+  for (const step of [["update"], ["install", "--yes", name]]) {
     const [program, ...args] = [...sudo, "apt-get", "--quiet", "--no-install-recommends", ...step];
     spawnSync(program, args, { stdio: ["ignore", 2, 2] });
   }
-  if (works()) return command;
-  throw new Error("Chromium is not installed. Install it, or name its program in CHROMIUM.");
 }
 
 function environment(name, packages) {

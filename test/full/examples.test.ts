@@ -3,6 +3,7 @@ import { beforeAll, describe, expect, test } from "@jest/globals";
 import { copyFileSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { installFromDebian } from "../../scripts/toolchains.js";
 import { ROOT, run } from "../support/command.js";
 
 const inNode = (name, ...flags) =>
@@ -16,9 +17,8 @@ describe("the CNN", () => {
   const accuracyIn = (output) => Number(/10000 unseen images: ([\d.]+)%/.exec(output)?.[1]);
 
   beforeAll(() => {
-    if (existsSync("/usr/share/datasets/fashion-mnist")) return;
-    const install = "apt-get update && apt-get install --yes dataset-fashion-mnist";
-    run(ROOT, "sh", "-c", install);
+    if (!existsSync("/usr/share/datasets/fashion-mnist"))
+      installFromDebian("dataset-fashion-mnist");
   });
 
   test("reaches 88% on all of Fashion-MNIST in Node", () => {
