@@ -1,6 +1,7 @@
 /** Finds a model's file, and tells its format from its content. */
 import { invalid } from "../abstract/errors.js";
 import { quote, quoteAll } from "../proto/names.js";
+import { functionsOfLibrary } from "../proto/read-library.js";
 import { recordedTypes } from "../proto/read-parameters.js";
 import type { FunctionDef, GraphDef } from "../proto/schema.js";
 import { decode, graphSchema } from "../proto/wire.js";
@@ -72,8 +73,8 @@ function decodeModel(bytes: Uint8Array): Content {
   if (savedModel?.meta_graphs.some(({ graph_def }) => isGraphDef(graph_def))) return { savedModel };
   const graph = decode("Graph", bytes);
   if (isGraphDef(graph)) return { graph };
-  const functions = decode("Library", bytes)?.function ?? [];
-  if (functions.length > 0 && functions.every((def) => def.signature?.name)) return { functions };
+  const functions = functionsOfLibrary(bytes);
+  if (functions) return { functions };
   throw invalid(
     `these ${bytes.length} bytes are no SavedModel and no GraphDef: the file is truncated, ` +
       "corrupt or of another format.",

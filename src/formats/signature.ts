@@ -23,10 +23,11 @@ interface Input extends NamedInput {
   readonly node: NodeDef;
 }
 
-/** An error in a loaded function names its node where a traced one names the user's line. */
+/** An error in a loaded function names the user's line if the model has it, and else its node. */
 export function attributionTo(path: string): Attribution {
   const file = showPath(basename(path));
-  return (node, action) => atPosition(`the node ${quote(node.name)} of ${file}`, action);
+  return (node, action) =>
+    atPosition(node.position ?? `the node ${quote(node.name)} of ${file}`, action);
 }
 
 function isPlaceholder({ op }: NodeDef): boolean {

@@ -6,12 +6,17 @@ import { decode, toText } from "./wire.js";
 
 const NAME = /^[\w.][\w./>-]*$/;
 
-export function readLibrary(bytes: Uint8Array): FunctionDef[] {
+/** With the source positions of their nodes. Undefined if the bytes are no library. */
+export function functionsOfLibrary(bytes: Uint8Array): FunctionDef[] | undefined {
   const { function: functions = [], debug_info } = decode("Library", bytes) ?? {};
-  if (functions.length > 0 && functions.every((def) => def.signature?.name)) {
-    if (debug_info?.length) attachPositions(functions, debug_info);
-    return functions;
-  }
+  if (functions.length === 0 || !functions.every((def) => def.signature?.name)) return undefined;
+  if (debug_info?.length) attachPositions(functions, debug_info);
+  return functions;
+}
+
+export function readLibrary(bytes: Uint8Array): FunctionDef[] {
+  const functions = functionsOfLibrary(bytes);
+  if (functions) return functions;
   const single = decode("Function", bytes);
   if (single && isWholeFunction(single)) return [single];
   throw invalid(

@@ -1,3 +1,6 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import * as tf from "../../src/index.js";
 import { decode, encode } from "../../src/proto/wire.js";
@@ -89,4 +92,26 @@ describe("a GraphDebugInfo beside the library", () => {
     const debugInfo = tf.exportDebugInfo(traced).subarray(0, 9);
     expect(() => tf.importFunction(bare, { debugInfo })).toThrow(/no GraphDebugInfo/);
   });
+});
+
+test("a SavedModel and a library that `load` reads keep their lines too", async () => {
+  const traced = tf.trace((i: tf.Tensor) => table.gather(i)).concrete(index);
+  const { location } = failureOf(() => traced(tf.tensor(7, { dtype: "int32" })));
+  const folder = mkdtempSync(join(tmpdir(), "tracefn-debug-"));
+  const locationIn = async (name: string) => {
+    const { serving_default: run } = (await tf.load(join(folder, name))).signatures;
+    return failureOf(() => run({ [Object.keys(run.inputSpecs)[0]]: 7 })).location;
+  };
+  try {
+    await tf.save(join(folder, "saved"), { signatures: { serving_default: traced } });
+    writeFileSync(join(folder, "library.pb"), tf.exportFunction(traced));
+    expect([await locationIn("saved"), await locationIn("library.pb")]).toEqual([
+      location,
+      location,
+    ]);
+    writeFileSync(join(folder, "saved/debug/saved_model_debug_info.pb"), "damaged");
+    expect(await locationIn("saved")).toMatch(/the node "GatherV2"/);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 });

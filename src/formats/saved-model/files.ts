@@ -5,6 +5,9 @@ import { join } from "../file-system/path.js";
 export const GRAPH_FILE = "saved_model.pb";
 /** TensorFlow reads the first that is there. */
 export const GRAPH_FILES = [GRAPH_FILE, "saved_model.pbtxt"];
+export const DEBUG_FOLDER = "debug";
+/** A `GraphDebugInfo`, with the source positions of the functions' nodes. */
+export const DEBUG_FILE = "saved_model_debug_info.pb";
 export const VARIABLES_FOLDER = "variables";
 /** Holds the model that a save is replacing, for the moment in which the folder has none. */
 export const PREVIOUS_FOLDER = ".saved_model.previous";

@@ -1,15 +1,17 @@
 /** A SavedModel: one of its graphs, with that graph's signatures and assets. */
 import { invalid, TraceFnError } from "../../abstract/errors.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
+import { attachPositions } from "../../proto/debug-info.js";
 import { quoteAll } from "../../proto/names.js";
 import type { Entry } from "../../proto/schema.js";
 import { readDType, readShape } from "../../proto/type-proto.js";
-import { resolveInside } from "../file-system/files.js";
+import { readFile, resolveInside } from "../file-system/files.js";
 import { staysInside } from "../file-system/path.js";
 import type { Endpoint } from "../graph/endpoints.js";
 import { ModelGraph } from "../graph/model-graph.js";
 import { DEFAULT_SIGNATURE, type Declaration, inFile, type ModelSource } from "../source.js";
 import { collectionOf, INIT_SIGNATURE } from "./collections.js";
+import { DEBUG_FILE, DEBUG_FOLDER } from "./files.js";
 import { restoreVariables } from "./restore.js";
 import { type MetaGraph, type SavedModel, savedModelSchema, type TensorInfo } from "./schema.js";
 
@@ -24,6 +26,7 @@ export async function readSavedModel(
 ): Promise<ModelSource> {
   const meta = inFile(path, () => chooseGraph(model, tags));
   const graph = inFile(path, () => new ModelGraph(meta.graph_def!, true));
+  await findPositions(path, meta);
   const signatures = new Map<string, Declaration>(
     meta.signature_def
       .filter(({ key }) => !INTERNAL_SIGNATURES.includes(key))
@@ -46,6 +49,20 @@ export async function readSavedModel(
     restore: (used) =>
       restoreVariables({ path, meta, graph }, used.length > 0 ? used : [...graph.nodes.values()]),
   };
+}
+
+/** They only improve messages, so a model whose debug file is missing or damaged still loads. */
+async function findPositions(path: string, { graph_def }: MetaGraph): Promise<void> {
+  const functions = graph_def?.library?.function ?? [];
+  try {
+    if (functions.length === 0) return;
+    attachPositions(
+      functions,
+      await readFile(await resolveInside(path, `${DEBUG_FOLDER}/${DEBUG_FILE}`)),
+    );
+  } catch (error) {
+    if (!(error instanceof TraceFnError)) throw error;
+  }
 }
 
 function tagsOf({ meta_info_def }: MetaGraph): string[] {

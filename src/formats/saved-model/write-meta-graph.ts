@@ -4,6 +4,7 @@
  */
 import type { TensorType } from "../../abstract/tensor-type.js";
 import { Variable } from "../../ops/state/variable.js";
+import { writeDebugInfo } from "../../proto/debug-info.js";
 import { GRAPH_VERSIONS } from "../../proto/export-graph.js";
 import { capturedVariables, freezeTensors } from "../../proto/freeze.js";
 import { legalNodeName, Namespace } from "../../proto/names.js";
@@ -77,9 +78,9 @@ function userObject(identifier: string): Draft<SavedObject> {
 export function encodeSavedModel(
   signatures: ReadonlyMap<string, KeyedClosure>,
   values: Snapshot,
-): { graph: Uint8Array; content: BundleContent } {
+): { graph: Uint8Array; debugInfo: Uint8Array; content: BundleContent } {
   const served = Array.from(signatures, servedOf);
-  const library = new LibraryWriter();
+  const library = new LibraryWriter(true);
   const kinds = new Map<Trackable, Draft<SavedObject>>();
   const object = (trackable: Trackable, kind: Draft<SavedObject>): Trackable => {
     kinds.set(trackable, kind);
@@ -146,5 +147,5 @@ export function encodeSavedModel(
   };
   const model = { saved_model_schema_version: 1, meta_graphs: [metaGraph] };
   const graph = checkMessageSize(savedModelSchema.encode("SavedModel", model));
-  return { graph, content: layout.content() };
+  return { graph, debugInfo: writeDebugInfo(library.functions), content: layout.content() };
 }

@@ -9,6 +9,8 @@ import { join } from "../file-system/path.js";
 import { isDraftOf, withDraft } from "../file-system/replace.js";
 import type { Snapshot } from "../snapshot.js";
 import {
+  DEBUG_FILE,
+  DEBUG_FOLDER,
   GRAPH_FILE,
   GRAPH_FILES,
   graphFileIn,
@@ -83,19 +85,30 @@ async function swap(folder: string, draft: string): Promise<void> {
   }
 }
 
+async function addDebugInfo(folder: string, draft: string, bytes: Uint8Array): Promise<void> {
+  await files.write(join(draft, DEBUG_FILE), bytes);
+  await files.makeDirectory(join(folder, DEBUG_FOLDER));
+  await files.rename(join(draft, DEBUG_FILE), join(folder, DEBUG_FOLDER, DEBUG_FILE));
+}
+
 export async function writeSavedModel(
   folder: string,
   signatures: ReadonlyMap<string, KeyedClosure>,
   values: Snapshot,
 ): Promise<void> {
-  const { graph, content } = encodeSavedModel(signatures, values);
+  const { graph, debugInfo, content } = encodeSavedModel(signatures, values);
   return withDraft(join(folder, GRAPH_FILE), async (draft) => {
     await settle(folder);
     await refuseStrangers(folder);
-    if (await hasGraph(folder, graph)) return replaceBundle(variablesPrefix(folder), content);
-    await files.makeDirectory(join(draft, VARIABLES_FOLDER));
-    await writeBundle(variablesPrefix(draft), content);
-    await files.write(join(draft, GRAPH_FILE), graph);
-    await swap(folder, draft);
+    if (await hasGraph(folder, graph)) {
+      await replaceBundle(variablesPrefix(folder), content);
+    } else {
+      await files.makeDirectory(join(draft, VARIABLES_FOLDER));
+      await writeBundle(variablesPrefix(draft), content);
+      await files.write(join(draft, GRAPH_FILE), graph);
+      await swap(folder, draft);
+    }
+    // The model is whole without it, and a save that fails must have left the old one.
+    await addDebugInfo(folder, draft, debugInfo).catch(() => {});
   });
 }
