@@ -22,6 +22,7 @@ const STAND_INS = new Map(
     "abstract/source-position",
     "abstract/workers",
     "kernel-ir/census",
+    "lowering/optimize",
     "lowering/place",
     "runtime/detours",
     "runtime/placement",

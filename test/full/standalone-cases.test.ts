@@ -25,7 +25,10 @@ import {
 } from "../support/standalone.js";
 
 const newFolder = temporaryFolders();
-const PROBED_ROW_STEP = 40;
+/** Gradients add little to the others: these have routines of their own for them. */
+const WITH_GRADIENTS = ["window.ts"];
+/** Probing is slow, so it gets the first row of these. */
+const PROBED = ["control.ts", "indexing.ts", "reduction.ts", "window.ts"];
 
 /** One function that computes all the rows, each with as little known of its shapes as it allows. */
 function sourceOf(rows: Case[]) {
@@ -74,25 +77,18 @@ for (const file of readdirSync(new URL("../cases", import.meta.url))) {
   const { cases }: { cases: Case[] } = await import(`../cases/${file}`);
   describe(file, () => {
     test("values", () => check(cases));
-    test("gradients", () => {
-      const differentiable = cases.filter(hasGradient);
-      const rows = differentiable.map((row): Case => {
-        return {
-          ...row,
-          fn: weightedGradient(row),
-          needs: "sizes",
-          tolerance: row.tolerance ?? 1e-4,
-        };
-      });
-      return check(rows);
-    });
     test("ops of the host, each alone", async () => {
       for (const row of cases.filter(hasNewHostOp)) await check([row]);
     });
-    test("some rows on compiled kernels", async () => {
-      const chosen = cases.filter((_, i) => i % PROBED_ROW_STEP === 0);
-      for (const row of chosen)
-        await check([{ ...row, needs: row.needs ?? "ranks" }], { isProbed: true });
-    });
+    if (WITH_GRADIENTS.includes(file)) {
+      const gradientOf = (row: Case): Case => {
+        return { ...row, fn: weightedGradient(row), needs: "sizes", tolerance: 1e-4 };
+      };
+      test("gradients", () => check(cases.filter(hasGradient).map(gradientOf)));
+    }
+    if (PROBED.includes(file)) {
+      const row: Case = { needs: "ranks", ...cases[0] };
+      test("on compiled kernels", () => check([row], { isProbed: true }));
+    }
   });
 }

@@ -1,3 +1,5 @@
+import type { GraphParts } from "../../tracing/graph.js";
+
 /** What the module was compiled with. `start` sets it, before the device first runs. */
 export interface Code {
   /** Every kernel and routine. */
@@ -5,6 +7,7 @@ export interface Code {
   module: WebAssembly.Module;
   /** The source of a function that makes the calling thread a worker of the pool. */
   worker: string;
+  entry: GraphParts;
 }
 
 export const code = {} as Code;

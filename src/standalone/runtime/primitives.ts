@@ -84,7 +84,7 @@ function castOf(from: DenseDType, to: DenseDType): Operation {
     const onward = castOf("float32", to);
     return (a) => onward(decodeHalf(a, from), 0, 0);
   }
-  if (to === "bool") return Boolean;
+  if (to === "bool") return (a) => Number(a) !== 0;
   if (isHalf(to)) return (a) => encodeHalf(Math.fround(Number(a)), to);
   if (isFloat(to)) return Number;
   const [low, high] = limitsOf(isBigInt(to) || to === "uint32" ? to : "int32") as number[];

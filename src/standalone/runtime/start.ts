@@ -126,7 +126,7 @@ export async function start(parts: Parts): Promise<Exports> {
   setDefaultContext(new EagerContext());
 
   const tensors = buildTensors(description, weights);
-  const graph = buildGraph(description, tensors);
+  const graph = (code.entry = buildGraph(description, tensors));
   const { keys } = description;
   const count = graph.parameters.length - description.state.length;
   const names = keys?.inputs ?? graph.parameters.slice(0, count).map(({ name }) => name);
