@@ -90,20 +90,17 @@ export function declareCommands(program: Command): void {
     .description("find the mistakes in traced code that its types show")
     .argument("<paths...>", "modules and folders")
     .action(lazily(() => import("./commands/check.js")));
-  program
+  const compile = program
     .command("compile")
     .description("turn a function into a module that runs without tracefn")
     .argument("<model>", "what exportFunction() gave, or any model that load() reads")
     .option("-o, --out <folder>", "where to write the module's files", ".")
     .option("--name <name>", "the files' name (default: the model's)")
-    .option("--function <name>", "the function or the signature (default: the main one)")
-    .option("--inputs <tensors...>", "the tensors to feed, as for load()")
-    .option("--outputs <tensors...>", "the tensors to compute, as for load()")
-    .option("--tags <tags...>", "which graph of a SavedModel")
     .option("--shapes <json...>", "argument shapes that must be fast, such as [[8,3],[3]]")
     .option("--relaxed-simd", "fuse multiply-add, which Node 20 and Safari cannot run")
     .option("--no-debug-info", "leave out the source positions, and so the file paths")
     .action(lazily(() => import("./commands/compile.js")));
+  addModelOptions(compile);
 
   program.helpCommand("help [command]", "display help for a command");
 }

@@ -63,7 +63,7 @@ describe("a SavedModel", () => {
     await expectRejection(tf.save(at("mixed"), signaturesOf(1, 0)), "ALREADY_EXISTS", '"mine"');
     expect(readFileSync(at("mixed/variables/mine"), "utf8")).toBe("kept");
     for (const offset of [1, 1, 2]) await tf.save(at(), signaturesOf(1, offset));
-    expect(readdirSync(at()).sort()).toEqual(["mixed", "saved_model.pb", "variables"]);
+    expect(readdirSync(at()).sort()).toEqual(["debug", "mixed", "saved_model.pb", "variables"]);
     expect(readdirSync(at("variables")).sort()).toEqual([
       "variables.data-00000-of-00001",
       "variables.index",

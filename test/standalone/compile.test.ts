@@ -215,10 +215,23 @@ describe("the command", () => {
     await expect(importModule(other, name)).rejects.toMatchObject({ code: "DATA_LOSS" });
   });
 
+  test("compiles a SavedModel's signature, by names, with its variables' values", async () => {
+    const total = new tf.Variable(5, { name: "total" });
+    const add = tf.trace(({ by }) => ({ "the sum": total.assignAdd(by).read() }));
+    await tf.save(join(folder, "counter"), {
+      signatures: { add: add.concrete({ by: tf.spec([]) }) },
+    });
+    expect(await compile("counter")).toMatchObject({ status: 0, stderr: "" });
+    const { default: run, variables } = await importModule(join(folder, "out"), "counter");
+    expect([1, 2].map((by) => run({ by })["the sum"].data[0])).toEqual([6, 8]);
+    expect(variables.total.read().data[0]).toBe(8);
+    expect(() => run({ bye: 1 })).toThrow("it takes one object, { by }, but was given { bye }");
+  });
+
   test.each([
     [["missing.pb"], 1, /missing\.pb/],
     [["text.pb"], 1, /text\.pb/],
-    [["in.pb", "--function", "g"], 1, /no function "g"/],
+    [["in.pb", "--signature", "g"], 1, /no function "g"/],
     [["in.pb", "--shapes", "[[2]]"], 1, /\[\[2\]\] do not fit \[\[\]\]/],
     [["in.pb", "--shapes", "2x3"], 2, /--shapes takes/],
     [["in.pb", "--name", "../x"], 2, /without a folder/],

@@ -14,7 +14,7 @@ import { oneLine, print, printError, showProgress } from "../terminal.js";
 interface Options extends LoadOptions {
   readonly out: string;
   readonly name?: string;
-  readonly function?: string;
+  readonly signature?: string;
   readonly shapes?: readonly string[];
   readonly relaxedSimd?: boolean;
   readonly debugInfo: boolean;
@@ -41,7 +41,7 @@ function nameFor(model: string, { name }: Options): string {
 export default async function run(model: string, options: Options): Promise<void> {
   const { out, inputs, outputs, tags, relaxedSimd, debugInfo } = options;
   const [name, shapes] = [nameFor(model, options), options.shapes?.map(parseShapes)];
-  const source = await readModel(model, options.function, { inputs, outputs, tags });
+  const source = await readModel(model, options.signature, { inputs, outputs, tags });
   showProgress(`Compiling ${model}`);
   const { files, warnings } = compile(source, { name, shapes, relaxedSimd, debugInfo });
   await makeDirectory(out);
