@@ -4,4 +4,4 @@ export * from "./losses.js";
 export type { Optimizer, OptimizerOptions } from "./optimizer.js";
 export * from "./optimizers.js";
 export * from "./schedules.js";
-export * from "./variables.js";
+export { variablesOf } from "./variables.js";

@@ -21,7 +21,6 @@ import { Failure, UsageError } from "../failure.js";
 import { type InputOptions, readInputs } from "../inputs/read-inputs.js";
 import { type ModelOptions, openModel, runnableSignature } from "../model.js";
 import type { FORMATS } from "../options.js";
-import type { FORMATS } from "../options.js";
 import { oneLine, print, printError, showProgress } from "../terminal.js";
 
 type Format = (typeof FORMATS)[number];

@@ -135,7 +135,9 @@ export function draw(fusion: Fusion, ends: Ends): Markup {
   dagre.layout(layout);
 
   const { width = 0, height = 0 } = layout.graph();
-  const arrows = layout.edges().map((edge) => drawArrow(layout.edge(edge).points));
+  const arrows = layout
+    .edges()
+    .map((edge: { v: string; w: string }) => drawArrow(layout.edge(edge).points));
   const fused = all.filter(({ kind }) => kind === "fused");
   const fusedOps = fused.reduce((sum, { lines }) => sum + lines.length, 0);
   const cut =

@@ -32,14 +32,8 @@ export interface Fusion {
   readonly folded: ReadonlySet<Node>;
 }
 
-const evaluate: Evaluate = ({ op, attrs }, inputs) => {
-  try {
-    return callMany(op.name, inputs, attrs) as EagerTensor[];
-  } catch (error) {
-    if (error instanceof TraceFnError) return undefined;
-    throw error;
-  }
-};
+const evaluate: Evaluate = ({ op, attrs }, inputs) =>
+  callMany(op.name, inputs, attrs) as EagerTensor[];
 
 /** A tensor without bytes, if its type is all known. */
 function standIn({ dtype, shape, contents }: TensorType): EagerTensor | undefined {
