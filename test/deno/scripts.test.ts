@@ -33,3 +33,20 @@ Deno.test("a script outside any project can import the package by its path", asy
     Deno.removeSync(script);
   }
 });
+
+Deno.test("such a script can save and load, which needs further packages", async () => {
+  const script = Deno.makeTempFileSync({ suffix: ".js" });
+  Deno.writeTextFileSync(
+    script,
+    `import * as tf from ${JSON.stringify(import.meta.resolve("tracefn"))};
+    await tf.saveCheckpoint("memory://a", { w: new tf.Variable(7) });
+    await tf.saveTensors("memory://a.npz", await tf.loadTensors("memory://a"));
+    await tf.getFileSystem("http");
+    console.log(String((await tf.loadTensor(...(await tf.glob("memory://*.npz")))).item()));`,
+  );
+  try {
+    assert.equal(await outputOf(script), "7\n");
+  } finally {
+    Deno.removeSync(script);
+  }
+});

@@ -1,10 +1,13 @@
 /** NumPy's format for several arrays: a zip archive of .npy files. */
-import { type FileEntry, Reader, Uint8ArrayWriter, ZipReader, ZipWriter } from "@zip.js/zip.js";
+import type * as Zip from "@zip.js/zip.js";
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
 import { TraceFnError } from "../../abstract/errors.js";
 import { quote } from "../../proto/names.js";
+import { load } from "../../proto/wire.js";
 import { damaged, fileError } from "../file-system/errors.js";
 import { npyParts, readNpy, type Source } from "./npy.js";
+
+const { Reader, Uint8ArrayWriter, ZipReader, ZipWriter } = load("@zip.js/zip.js") as typeof Zip;
 
 /** The best that deflate can do. */
 const MAX_EXPANSION = 1032;
@@ -22,7 +25,7 @@ class SourceReader extends Reader<Source> {
   }
 }
 
-async function readMember(archive: Source, entry: FileEntry): Promise<EagerTensor> {
+async function readMember(archive: Source, entry: Zip.FileEntry): Promise<EagerTensor> {
   const { filename, uncompressedSize, compressedSize } = entry;
   const path = `${archive.path} (${filename})`;
   if (compressedSize > archive.size || uncompressedSize > MAX_EXPANSION * compressedSize) {

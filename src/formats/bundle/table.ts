@@ -2,9 +2,15 @@
  * The sorted table that a bundle's index is, in LevelDB's layout: blocks of entries, a block that
  * locates those, and a footer that locates that one.
  */
-import { snappyUncompress } from "hysnappy";
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
+import type * as Snappy from "hysnappy";
 import { bytesOf, Cursor, fixed32, keyOf, Malformed, varint } from "./bytes.js";
 import { crc32c, masked } from "./crc32c.js";
+
+// By its path, since Deno resolves no package's name for a script that is outside any project.
+const snappyUrl = pathToFileURL(createRequire(import.meta.url).resolve("hysnappy"));
+const { snappyUncompress } = (await import(snappyUrl.href)) as typeof Snappy;
 
 export type TableEntry = readonly [key: string, value: Uint8Array];
 

@@ -1,7 +1,10 @@
 /** Globs, on any file system that can list a folder. */
-import picomatch from "picomatch";
+import type Picomatch from "picomatch";
+import { load } from "../../proto/wire.js";
 import { list, stat } from "./files.js";
 import { join } from "./path.js";
+
+const picomatch = load("picomatch") as typeof Picomatch;
 
 /** Ends `**` in a folder that links to itself. */
 const MAX_DEPTH = 32;

@@ -1,10 +1,13 @@
 /** Read-only files on a web server, behind a cache of blocks. */
-import { LRUCache } from "lru-cache";
+import type * as Lru from "lru-cache";
 import { allocateElements } from "../../abstract/elements.js";
 import { describeValue, invalid } from "../../abstract/errors.js";
+import { load } from "../../proto/wire.js";
 import { endOfRange, fileError, systemError } from "./errors.js";
 import type { FileStatus, FileSystem } from "./file-system.js";
 import { type Reply, requestRange } from "./http-request.js";
+
+const { LRUCache } = load("lru-cache") as typeof Lru;
 
 /** The settings of a file system for `http:` or `https:`. */
 export interface HttpOptions {
@@ -44,8 +47,8 @@ function settingsOf(options: HttpOptions): Required<HttpOptions> {
 
 export class HttpFileSystem implements FileSystem {
   readonly #settings: Required<HttpOptions>;
-  readonly #versions: LRUCache<string, Version>;
-  readonly #blocks: LRUCache<string, Uint8Array>;
+  readonly #versions: Lru.LRUCache<string, Version>;
+  readonly #blocks: Lru.LRUCache<string, Uint8Array>;
   #nextId = 0;
 
   constructor(options: HttpOptions = {}) {
