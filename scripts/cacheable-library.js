@@ -46,6 +46,17 @@ function takeApart({ code: whole, fileName }, parse) {
   };
 }
 
+/** In pieces it would start slowly, and a variable that two of them share would go stale. */
+function checkInOnePiece(chunks) {
+  const chunkOf = (name) =>
+    chunks.find(({ moduleIds }) => moduleIds.some((id) => id.endsWith(name)));
+  if (chunkOf("eager-tensor.js") === chunkOf("tracer.js")) return;
+  throw new Error(
+    "The library is split into several chunks. Look for an entry that imports only a part of it, " +
+      "or for an await at the top level of a module.",
+  );
+}
+
 export function cacheableLibrary() {
   return {
     name: "cacheable-library",
@@ -54,7 +65,9 @@ export function cacheableLibrary() {
     renderDynamicImport: () => ({ left: "$import(", right: ")" }),
     generateBundle(_, bundle) {
       const prelude = "const $meta = import.meta, $import = (name) => import(name);";
-      for (const chunk of Object.values(bundle).filter(({ type }) => type === "chunk")) {
+      const chunks = Object.values(bundle).filter(({ type }) => type === "chunk");
+      checkInOnePiece(chunks);
+      for (const chunk of chunks) {
         if (chunk.code.length < MIN_CACHED_LENGTH) {
           if (/\$meta|\$import/.test(chunk.code)) {
             chunk.code = chunk.code.replace(/^(#!.*\n)?/, (shebang) => `${shebang}${prelude}\n`);

@@ -25,7 +25,7 @@ import {
 } from "./schema.js";
 import { isSliceKey, place, slicesOf } from "./slices.js";
 import { decodeStrings } from "./strings.js";
-import { readTable } from "./table.js";
+import { loadSnappy, readTable } from "./table.js";
 
 const MAX_INDEX_BYTES = 2 ** 28;
 const MAX_SHARDS = 99_999;
@@ -42,6 +42,7 @@ export class BundleReader {
   readonly #uncheckedShards = new Map<number, number>();
 
   static async open(prefix: string): Promise<BundleReader> {
+    await loadSnappy();
     const index = await readFile(indexPath(prefix), MAX_INDEX_BYTES);
     try {
       return new BundleReader(prefix, index);

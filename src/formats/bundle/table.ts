@@ -8,9 +8,13 @@ import type * as Snappy from "hysnappy";
 import { bytesOf, Cursor, fixed32, keyOf, Malformed, varint } from "./bytes.js";
 import { crc32c, masked } from "./crc32c.js";
 
-// By its path, since Deno resolves no package's name for a script that is outside any project.
-const snappyUrl = pathToFileURL(createRequire(import.meta.url).resolve("hysnappy"));
-const { snappyUncompress } = (await import(snappyUrl.href)) as typeof Snappy;
+let snappy: typeof Snappy;
+
+/** Comes before `readTable`. An `await` at the top level would make Rollup split the library. */
+export async function loadSnappy(): Promise<void> {
+  // By its path, since Deno resolves no package's name for a script that is outside any project.
+  snappy ??= await import(pathToFileURL(createRequire(import.meta.url).resolve("hysnappy")).href);
+}
 
 export type TableEntry = readonly [key: string, value: Uint8Array];
 
@@ -32,7 +36,7 @@ function uncompress(block: Uint8Array, kind: number): Uint8Array {
   const length = new Cursor(block).varint();
   try {
     if (kind === SNAPPY && length <= MAX_EXPANSION * block.length) {
-      return snappyUncompress(block, length);
+      return snappy.snappyUncompress(block, length);
     }
   } catch {
     // It is refused below.
