@@ -6,7 +6,11 @@ export default {
   // These run under Deno, and under `npm run test:full`.
   testPathIgnorePatterns: ["/test/deno/", "/test/full/"],
   extensionsToTreatAsEsm: [".ts"],
-  moduleNameMapper: { "^(\\.{1,2}/.*)\\.js$": "$1" },
+  testEnvironment: "<rootDir>/test/support/environment.js",
+  moduleNameMapper: {
+    "^\\./assembler\\.js$": "<rootDir>/test/support/assembler.js",
+    "^(\\.{1,2}/.*)\\.js$": "$1",
+  },
   transform: {
     "\\.ts$": [
       "@swc/jest",

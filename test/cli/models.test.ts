@@ -38,7 +38,7 @@ test("inspect keeps names text, on a terminal, in JSON and in a page", async () 
     unsupportedOps: [],
   });
   const page = await succeed("inspect", MODEL, "--html");
-  expect(page).toMatch(/<g class="fused".*>Mul[^/]*\/title><\/text><text[^>]*>Abs/);
+  expect(page).toMatch(/<g class="fused".*>Mul[^<]*<title>[^<]*<\/title><\/text><text[^>]*>Abs/);
   expect(page).not.toContain("<b>");
 });
 
