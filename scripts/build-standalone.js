@@ -18,6 +18,8 @@ import { declaredBy, statementsOf, walk } from "./standalone/syntax.js";
 const ONLY_FOR = {
   FusedLoop: "While$",
   runLoop: "While$",
+  layOutLoop: "While$",
+  takeTurns: "While$",
   updatingInPlace: "While$",
   scheduleInputGradient: "BackpropInput$",
   scheduleMatMul: "^matmul",

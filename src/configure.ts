@@ -1,6 +1,7 @@
 /** The settings of all the devices, in one place. */
 import { describeValue, invalid } from "./abstract/errors.js";
 import { api } from "./abstract/public.js";
+import { limitCallsInFlight } from "./runtime/call-queue.js";
 import { checkPolicy, type DevicePolicy, setPolicy } from "./runtime/placement.js";
 import { machine } from "./wasm-kernels/device.js";
 import { hasWideSimd, setWideSimd } from "./wasm-kernels/features.js";
@@ -24,6 +25,8 @@ export interface Configuration {
   maxGpuBytes: number;
   /** What happens when an input is copied between devices, or an op must run on the CPU. */
   devicePolicy: DevicePolicy;
+  /** How many `async()` calls may be unfinished. One more is refused. The default is Infinity. */
+  maxCallsInFlight: number;
 }
 
 function checkRange(name: string, value: number | undefined, low: number, high: number): void {
@@ -34,13 +37,14 @@ function checkRange(name: string, value: number | undefined, low: number, high: 
 /** Changes the settings that are given, at any time, and returns all of them. */
 export const configure = api(
   "configure",
-  "{ threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy }",
+  "{ threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy, maxCallsInFlight }",
   (settings: Partial<Configuration> = {}): Configuration => {
-    const { threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy } = settings;
+    const { threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy, maxCallsInFlight } = settings;
     checkRange("threads", threads, 1, MAX_THREADS);
     checkRange("maxHeapBytes", maxHeapBytes, MIN_MEMORY_BYTES, MAX_HEAP_BYTES);
     if (maxGpuBytes !== Infinity)
       checkRange("maxGpuBytes", maxGpuBytes, MIN_MEMORY_BYTES, Infinity);
+    if (maxCallsInFlight !== Infinity) checkRange("maxCallsInFlight", maxCallsInFlight, 1, Infinity);
     checkPolicy(devicePolicy);
     if (wideSimd !== undefined && typeof wideSimd !== "boolean") {
       throw invalid(`wideSimd must be true or false, not ${describeValue(wideSimd)}.`);
@@ -55,6 +59,7 @@ export const configure = api(
       wideSimd: hasWideSimd(),
       maxGpuBytes: limitGpuMemory(maxGpuBytes),
       devicePolicy: setPolicy(devicePolicy),
+      maxCallsInFlight: limitCallsInFlight(maxCallsInFlight),
     };
   },
 );

@@ -1,14 +1,19 @@
 import { setDefaultContext } from "./abstract/context.js";
 import "./ops/functions.js";
 import "./ops/methods.js";
-import { EagerContext, engineOf, setDevice } from "./runtime/eager-context.js";
+import { callAsync } from "./runtime/async-call.js";
+import { AsyncExecutor } from "./runtime/async-executor.js";
+import { EagerContext, engineOf, setDevice, setExecutor } from "./runtime/eager-context.js";
 import { addProvider } from "./runtime/engine.js";
+import { setAsyncCaller } from "./tracing/tracer.js";
 import { usableCores } from "./wasm-kernels/cores.js";
 import { describeCpu, setCoreCounter, wasmDevice } from "./wasm-kernels/device.js";
 import { listGpus, openGpu } from "./webgpu/adapters.js";
 
 setCoreCounter(usableCores);
+setExecutor(AsyncExecutor);
 setDevice(wasmDevice);
+setAsyncCaller(callAsync);
 addProvider({ list: () => [describeCpu()] });
 addProvider({
   list: listGpus,
@@ -44,6 +49,7 @@ export {
 export { exportGraphDef } from "./proto/export-graph.js";
 export { importFunction, type ImportOptions } from "./proto/import.js";
 export { tensorFromProto, tensorToProto } from "./proto/tensor-proto.js";
+export { readyForCall } from "./runtime/call-queue.js";
 export { listDevices, withDevice } from "./runtime/devices.js";
 export { EagerContext } from "./runtime/eager-context.js";
 export {
@@ -54,7 +60,7 @@ export {
 } from "./runtime/placement.js";
 export type { ConcreteFunction } from "./tracing/concrete-function.js";
 export * from "./tracing/control/index.js";
-export { trace, type Traced } from "./tracing/trace.js";
+export { type AsyncOptions, trace, type Traced } from "./tracing/trace.js";
 export type { TraceOptions } from "./tracing/tracer.js";
 export { TracingContext } from "./tracing/tracing-context.js";
 export * from "./training/index.js";

@@ -1,3 +1,4 @@
+import type { Attrs } from "./attrs.js";
 import { CPU } from "./device-scope.js";
 import { type DenseDType, isDense, type TypedArray } from "./dtype.js";
 import { decodeElements } from "./elements.js";
@@ -91,6 +92,23 @@ export class EagerTensor extends Tensor {
   }
 }
 
+/** Keeps accesses to a variable behind the asynchronous calls that were made before them. */
+export interface Settler {
+  /** Finishes the calls that write `cell`, or that use it at all if the caller `writes` it. */
+  finish(cell: Cell, writes: boolean): void;
+  /** The same for a reader, without blocking. */
+  afterWrites<T>(cell: Cell, read: () => Promise<T>): Promise<T>;
+  /** `finish` for the variables of an op. */
+  beforeOp(op: string, inputs: readonly EagerTensor[], attrs: Attrs): void;
+}
+
+/** Set while calls are in flight. */
+export let settler: Settler | undefined;
+
+export function setSettler(value: Settler | undefined): void {
+  settler = value;
+}
+
 /** The payload of a `resource` tensor: the one mutable thing, which holds a variable's value. */
 export class Cell extends Payload {
   #value: EagerTensor;
@@ -110,6 +128,12 @@ export class Cell extends Payload {
     return this.#value;
   }
 
+  /** `value`, once the asynchronous calls that write it have ended. For all but the runtime. */
+  get settledValue(): EagerTensor {
+    settler?.finish(this, false);
+    return this.#value;
+  }
+
   replace(value: EagerTensor): void {
     this.#value.dispose();
     this.#value = value;
@@ -120,7 +144,7 @@ export class Cell extends Payload {
   }
 
   override toString(): string {
-    return this.#value.formatValues();
+    return this.settledValue.formatValues();
   }
 }
 

@@ -59,6 +59,8 @@ export class Storage extends Payload {
   home: Home | null = null;
   /** How often a device could have used another form of the bytes, since they last changed. */
   demand = 0;
+  /** How many runs on other threads use the bytes where they lie. */
+  pins = 0;
   #derived: Map<unknown, Storage> | undefined;
 
   constructor(byteLength: number, host: Uint8Array | null) {

@@ -10,6 +10,6 @@ export function withSnapshot<T>(
   write: (values: Snapshot) => Promise<T>,
 ): Promise<T> {
   const cells = Array.from(new Set(variables), (x) => [x, x.handle.payload as Cell] as const);
-  const values = new Map(cells.map(([variable, cell]) => [variable, cell.value.alias()]));
+  const values = new Map(cells.map(([variable, cell]) => [variable, cell.settledValue.alias()]));
   return write(values).finally(() => values.forEach((value) => value.dispose()));
 }

@@ -2,6 +2,7 @@
 import type { DType, TypedArray } from "../abstract/dtype.js";
 import { TraceFnError } from "../abstract/errors.js";
 import type { Home, Storage } from "../abstract/storage.js";
+import type { Pending } from "../abstract/task.js";
 import type { Kernel } from "./kernel.js";
 import type { Access } from "./layout.js";
 import type { Routine } from "./routine.js";
@@ -103,11 +104,19 @@ export interface Executable {
   /** Borrows the inputs, and gives one reference to each result. */
   run(inputs: readonly Storage[]): Storage[];
   /**
-   * Runs once, and again while the result `condition` is true. Each other result `r` then becomes
-   * the input `feeds[r]`, which has its size. Gives the results of the last run.
+   * Runs once, and again for as long as `wiring` says, and gives the results of the last run.
    * A device that the host must wait for has no use for this.
    */
-  repeat?(inputs: readonly Storage[], feeds: readonly number[], condition: number): Storage[];
+  repeat?(inputs: readonly Storage[], wiring: Wiring): Storage[];
+  /** `run`, or with a wiring `repeat`, without waiting. The inputs are borrowed until it ends. */
+  start?(inputs: readonly Storage[], wiring?: Wiring): Pending<Storage[]>;
+}
+
+/** A loop goes on while the result `condition` is true. */
+export interface Wiring {
+  /** Each other result `r` then becomes the input `feeds[r]`, which has its size. */
+  readonly feeds: readonly number[];
+  readonly condition: number;
 }
 
 /** What `load` throws for a plan that the CPU must run instead. */

@@ -28,6 +28,7 @@ export class Residency<Room> {
   /** Those that have shown themselves to be in use, as by returning from a spill. */
   readonly #proven = new Queue<Room>();
   readonly #census = new Census<Lease<Room>>();
+  readonly #pinned = new Set<readonly Storage[]>();
   #countedAt = 0;
   #run = 0;
   #clock = 0;
@@ -37,6 +38,17 @@ export class Residency<Room> {
   /** Starts a run. What it uses stays where it is until the next one starts. */
   beginRun(): void {
     this.#run++;
+    if (this.#pinned.size > 0) this.#pinned.forEach((all) => all.forEach((x) => this.keep(x)));
+  }
+
+  /** Counts what the current run uses as used by every later one, until the result is called. */
+  pin(storages: readonly Storage[]): () => void {
+    this.#pinned.add(storages);
+    storages.forEach((storage) => storage.pins++);
+    return () => {
+      this.#pinned.delete(storages);
+      storages.forEach((storage) => storage.pins--);
+    };
   }
 
   /** Whether the bytes are on this device. */

@@ -58,7 +58,7 @@ function isRandomState(handle: EagerTensor): boolean {
 /** A node that gives `value` as `output`. A list has no TensorProto, so it is built anew. */
 function nodeFor(value: EagerTensor, output: Edge): Node {
   const { payload } = value;
-  if (payload instanceof Cell) return constantNode(payload.value, output);
+  if (payload instanceof Cell) return constantNode(payload.settledValue, output);
   if (!(payload instanceof List)) return constantNode(value, output);
   const build = (): TensorList => {
     const { shape, dtype } = payload.itemType;

@@ -1,7 +1,7 @@
 import type { Attrs } from "../abstract/attrs.js";
 import { AbstractContext, type MutableTensor } from "../abstract/context.js";
 import type { TypedArray } from "../abstract/dtype.js";
-import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
+import { type Cell, EagerTensor, settler } from "../abstract/eager-tensor.js";
 import type { StandIn } from "../abstract/stand-in.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Tensor } from "../abstract/tensor.js";
@@ -13,9 +13,16 @@ import { Executor } from "./executor.js";
 import { checkInputsAreOn } from "./placement.js";
 import { collectGarbage, noteCreated } from "./scratch-scope.js";
 
+let Kind = Executor;
+
+/** Wires in an executor that can do more, for the engines made from now on. */
+export function setExecutor(executor: typeof Executor): void {
+  Kind = executor;
+}
+
 /** An engine that runs plans on `device`. */
 export function engineOf(device: Device): Engine {
-  const engine = new Executor(device, (action) => collectGarbage(() => host.run(action)));
+  const engine = new Kind(device, (action) => collectGarbage(() => host.run(action)));
   const host: EagerContext = new HostContext(engine);
   return engine;
 }
@@ -39,6 +46,7 @@ export class EagerContext extends AbstractContext {
   /** @internal */
   dispatch(name: string, tensors: readonly Tensor[], attrs: Attrs): Tensor[] {
     const [op, inputs] = [findOp(name), tensors.map(asEager)];
+    settler?.beforeOp(name, inputs, attrs);
     const engine = this.chooseEngine(inputs, op);
     return noteCreated(engine.execute(op, inputs, completeAttrs(op.attrs, attrs)));
   }
@@ -62,7 +70,7 @@ export class EagerContext extends AbstractContext {
 
   /** @internal Lends the variable's own handle, so that reading leaves no reference behind. */
   override readVariable({ handle }: MutableTensor): Tensor {
-    return (handle.payload as Cell).value;
+    return (handle.payload as Cell).settledValue;
   }
 }
 

@@ -45,7 +45,7 @@ export class Executor implements Engine {
   readonly #singleOps = new Map<Op, Lru<string | number, SegmentRunner>>();
 
   constructor(
-    private readonly device: Device,
+    protected readonly device: Device,
     private readonly runOnHost: RunOnHost,
   ) {
     this.name = device.home?.name ?? CPU;
@@ -65,20 +65,20 @@ export class Executor implements Engine {
         callee,
         inputs.map(({ type }) => type),
       );
-      return this.#programOf(callee).run(inputs);
+      return this.programOf(callee).run(inputs);
     }
     if (!runsOnHost(op, inputs)) return this.#compute(op, inputs, attrs);
     inferOutputs(op, staticTypes(op, inputs), attrs);
     const loop = loopOf(op.name, attrs);
-    const fused = loop && this.#tryToFuse(loop, inputs);
+    const fused = loop && this.fusedLoopOf(loop)?.tryToRun(inputs);
     return fused ?? this.runOnHost(() => op.run!(inputs, attrs) as EagerTensor[]);
   }
 
   #compute(op: Op, inputs: readonly EagerTensor[], attrs: Attrs): EagerTensor[] {
-    let way = this.device.lacks.length > 0 ? this.#detourOf(inputs, attrs) : undefined;
+    let way = this.device.lacks.length > 0 ? this.detourOf(inputs, attrs) : undefined;
     try {
       if (way === undefined) {
-        const outputs = this.#singleOp(op, inputs, attrs).run(inputs);
+        const outputs = this.singleOp(op, inputs, attrs).run(inputs);
         if (isRecording()) notePlacement(this.name, [{ op, inputs, attrs, outputs }]);
         return outputs;
       }
@@ -90,7 +90,7 @@ export class Executor implements Engine {
   }
 
   /** An attribute that is a dtype names that of a result. */
-  #detourOf(inputs: readonly EagerTensor[], attrs: Attrs): Detour | undefined {
+  protected detourOf(inputs: readonly EagerTensor[], attrs: Attrs): Detour | undefined {
     const dtypes = [...inputs.map(({ dtype }) => dtype), ...Object.values(attrs)];
     return detourForDTypes(this.device, dtypes);
   }
@@ -111,17 +111,17 @@ export class Executor implements Engine {
     );
   };
 
-  #tryToFuse({ cond, body }: Loop, initial: readonly EagerTensor[]): EagerTensor[] | undefined {
+  protected fusedLoopOf({ cond, body }: Loop): FusedLoop | undefined {
     this.#turns.add(cond).add(body);
     if (this.name !== CPU) return undefined;
     let loop = this.#loops.get(body);
     if (loop?.cond !== cond) {
       this.#loops.set(body, (loop = new FusedLoop(cond, body, this.device, this.#fold)));
     }
-    return loop.tryToRun(initial);
+    return loop;
   }
 
-  #programOf(graph: Graph): ProgramRunner {
+  protected programOf(graph: Graph): ProgramRunner {
     let runner = this.#programs.get(graph);
     if (runner === undefined) {
       const optimized = optimize(graph, this.#fold);
@@ -133,7 +133,7 @@ export class Executor implements Engine {
   }
 
   /** An eager op is a segment of one node, so it runs the code that a traced one is fused from. */
-  #singleOp(op: Op, inputs: readonly EagerTensor[], attrs: Attrs): SegmentRunner {
+  protected singleOp(op: Op, inputs: readonly EagerTensor[], attrs: Attrs): SegmentRunner {
     let runners = this.#singleOps.get(op);
     if (runners === undefined) this.#singleOps.set(op, (runners = new Lru(MAX_ATTRS_PER_OP)));
     const key = attrs === NO_ATTRS ? inputs.length : attrsKey(attrs) + inputs.length;
@@ -148,7 +148,7 @@ export class Executor implements Engine {
 }
 
 /** The types of the inputs, with the elements of the static ones. */
-function staticTypes(op: Op, inputs: readonly EagerTensor[]): TensorType[] {
+export function staticTypes(op: Op, inputs: readonly EagerTensor[]): TensorType[] {
   const mask = op.staticInputs && staticMask(op, inputs.length);
   return inputs.map((input, i) => (mask?.[i] ? typeOfConstant(input, true) : input.type));
 }

@@ -2,16 +2,17 @@ import { CPU } from "../abstract/device-scope.js";
 import { isDense } from "../abstract/dtype.js";
 import { EagerTensor } from "../abstract/eager-tensor.js";
 import { allocateElements } from "../abstract/elements.js";
-import { TraceFnError } from "../abstract/errors.js";
 import { isKnown, sequence, sizeOf } from "../abstract/shape.js";
+import type { Storage } from "../abstract/storage.js";
 import { typeKey } from "../abstract/tensor-type.js";
-import { type Device, FailedCheck } from "../kernel-ir/plan.js";
+import type { Device, Executable, Wiring } from "../kernel-ir/plan.js";
 import type { Evaluate } from "../lowering/fold-constants.js";
 import { lowerLoopTurn } from "../lowering/loop-turn.js";
 import { List } from "../ops/list/list.js";
 import { callNode } from "../tracing/call.js";
 import type { Graph } from "../tracing/graph.js";
 import { notePlacement } from "./placement.js";
+import { isAvoidable } from "./program-runner.js";
 import { commit, SegmentRunner } from "./segment-runner.js";
 import { storageOn } from "./transfer.js";
 
@@ -20,6 +21,16 @@ const CONDITION = typeKey({ dtype: "bool", shape: [] });
 const MAX_ITEM_ELEMENTS = 2 ** 14;
 /** All the rows get their room at once, however few of them the loop goes on to set. */
 const MAX_LIST_ELEMENTS = 2 ** 24;
+
+/** A loop that is ready for its first turn. */
+interface Entry {
+  readonly executable: Executable;
+  readonly storages: readonly Storage[];
+  readonly wiring: Wiring;
+  /** The results of the op, from those of the last turn. */
+  leave(results: readonly Storage[]): EagerTensor[];
+  release(): void;
+}
 
 /** Runs a loop as one plan that the CPU repeats, with no tensor made between its turns. */
 export class FusedLoop {
@@ -44,31 +55,35 @@ export class FusedLoop {
    * or when a turn fails, since only that loop stops after the right effects and names the op.
    */
   tryToRun(initial: readonly EagerTensor[]): EagerTensor[] | undefined {
+    let entry: Entry | undefined;
     try {
-      return this.#run(initial);
+      entry = this.enter(initial);
+      return entry?.leave(entry.executable.repeat!(entry.storages, entry.wiring));
     } catch (error) {
-      const isUsers = error instanceof TraceFnError && error.code !== "INTERNAL";
-      if (isUsers || error instanceof FailedCheck) return undefined;
+      if (isAvoidable(error)) return undefined;
       throw error;
+    } finally {
+      entry?.release();
     }
   }
 
-  #run(initial: readonly EagerTensor[]): EagerTensor[] | undefined {
+  enter(initial: readonly EagerTensor[]): Entry | undefined {
     if (this.#turn === undefined) return undefined;
     const { runner, places } = this.#turn;
     const carried = runner.segment.outputs.length - 1;
     const inputs = places.map((place, i) => denseForm(initial[place], i < carried));
+    const release = (): void => inputs.forEach((input) => input?.dispose());
+    let entry: Entry | undefined;
     try {
-      return inputs.every((input) => input !== undefined)
-        ? this.#repeat(initial, inputs)
-        : undefined;
+      if (inputs.every((x) => x !== undefined)) entry = this.#entryFor(initial, inputs, release);
+      return entry;
     } finally {
-      for (const input of inputs) input?.dispose();
+      if (entry === undefined) release();
     }
   }
 
-  #repeat(initial: readonly EagerTensor[], inputs: EagerTensor[]): EagerTensor[] | undefined {
-    const { runner, places } = this.#turn!;
+  #entryFor(initial: readonly EagerTensor[], inputs: EagerTensor[], release: () => void): Entry | undefined {
+    const { runner } = this.#turn!;
     const prepared = runner.prepare(inputs);
     const carried = runner.segment.outputs.length - 1;
     const wanted = [...inputs.slice(0, carried).map(({ type }) => typeKey(type)), CONDITION];
@@ -76,8 +91,17 @@ export class FusedLoop {
     if (!keepsShapes || !this.#startsAt(initial)) return undefined;
 
     const feeds = [...sequence(0, carried), -1, ...prepared.assigned];
-    const storages = inputs.map((input) => storageOn(this.device, input));
-    const results = commit(prepared, inputs, prepared.executable.repeat!(storages, feeds, carried));
+    return {
+      executable: prepared.executable,
+      storages: inputs.map((input) => storageOn(this.device, input)),
+      wiring: { feeds, condition: carried },
+      leave: (results) => this.#resultsOf(initial, commit(prepared, inputs, results)),
+      release,
+    };
+  }
+
+  #resultsOf(initial: readonly EagerTensor[], results: EagerTensor[]): EagerTensor[] {
+    const { runner, places } = this.#turn!;
     notePlacement(CPU, runner.segment.nodes);
     results.pop()!.dispose();
     return initial.map((value, place) => {

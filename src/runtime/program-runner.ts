@@ -2,24 +2,29 @@ import { CPU } from "../abstract/device-scope.js";
 import type { EagerTensor } from "../abstract/eager-tensor.js";
 import { blame, TraceFnError } from "../abstract/errors.js";
 import { atPosition } from "../abstract/source-position.js";
-import type { Device } from "../kernel-ir/plan.js";
+import { type Device, FailedCheck } from "../kernel-ir/plan.js";
 import type { Evaluate } from "../lowering/fold-constants.js";
-import { isSegment, type Program, type Stage } from "../lowering/partition.js";
+import { isSegment, type Program, type Segment, type Stage } from "../lowering/partition.js";
 import type { Edge, Node } from "../tracing/graph.js";
 import { notePlacement } from "./placement.js";
 import { SegmentRunner } from "./segment-runner.js";
 
 /** A stage, with the slots that it reads, that it fills, and that nothing reads after it. */
 interface Instruction {
-  run(inputs: readonly EagerTensor[]): EagerTensor[];
+  readonly work: Node | SegmentRunner;
   readonly inputs: readonly number[];
   readonly outputs: readonly number[];
   readonly dying: readonly number[];
 }
 
+/** Whether a plan that failed so has changed nothing, and its ops may be run in another way. */
+export function isAvoidable(error: unknown): boolean {
+  return error instanceof TraceFnError ? error.code !== "INTERNAL" : error instanceof FailedCheck;
+}
+
 /** Runs the stages of a program in order, and disposes of each value after its last use. */
 export class ProgramRunner {
-  readonly #instructions: readonly Instruction[];
+  readonly instructions: readonly Instruction[];
   /** The first slots hold the arguments, and the next ones these. */
   readonly #constants: EagerTensor[] = [];
   readonly #results: readonly number[];
@@ -48,8 +53,8 @@ export class ProgramRunner {
     for (const edge of results) lastUse.set(edge, null);
 
     const slotOf = (edge: Edge): number => slots.get(edge)!;
-    this.#instructions = stages.map((stage) => ({
-      run: this.#runnerOf(stage),
+    this.instructions = stages.map((stage) => ({
+      work: isSegment(stage) ? new SegmentRunner(stage, device, fold) : stage,
       inputs: stage.inputs.map(slotOf),
       outputs: stage.outputs.map(addSlot),
       dying: [...stage.inputs, ...stage.outputs]
@@ -69,41 +74,59 @@ export class ProgramRunner {
   /** Borrows the arguments, and gives new handles. */
   run(args: readonly EagerTensor[]): EagerTensor[] {
     if (this.#isOneSegment) {
-      const [{ run, inputs }] = this.#instructions;
-      return run(inputs.map((slot) => args[slot]));
+      const [{ work, inputs }] = this.instructions;
+      return this.#runSegment(work as SegmentRunner, inputs.map((slot) => args[slot]));
     }
-    const slots = args.map((arg) => arg.alias());
-    for (const constant of this.#constants) slots.push(constant.alias());
+    const slots = this.open(args);
     try {
-      for (const { run, inputs, outputs, dying } of this.#instructions) {
-        const values = run(inputs.map((slot) => slots[slot]));
-        for (let i = 0; i < outputs.length; i++) slots[outputs[i]] = values[i];
-        for (const slot of dying) slots[slot].dispose();
+      for (const instruction of this.instructions) {
+        const { work } = instruction;
+        const inputs = instruction.inputs.map((slot) => slots[slot]);
+        const values =
+          work instanceof SegmentRunner ? this.#runSegment(work, inputs) : this.#runNode(work, inputs);
+        this.advance(slots, instruction, values);
       }
-      return this.#results.map((slot) => slots[slot].alias());
+      return this.resultsIn(slots);
     } finally {
       for (const value of slots) value.dispose();
     }
   }
 
-  #runnerOf(stage: Stage): Instruction["run"] {
-    if (!isSegment(stage)) return (inputs) => this.#runNode(stage, inputs);
-    const fused = new SegmentRunner(stage, this.device, this.fold);
-    return (inputs) => {
-      try {
-        const results = fused.run(inputs);
-        notePlacement(this.device.home?.name ?? CPU, stage.nodes);
-        return results;
-      } catch (error) {
-        if (!(error instanceof TraceFnError) || error.code === "INTERNAL") throw error;
-        // A failed plan has changed nothing. Running its nodes one by one meets the error where eager
-        // code would: after the same effects, in the same words, and at the line of the op. It
-        // also finds the op that a device declines.
-        const { inputs: parameters, constants, nodes: stages, outputs: results } = stage;
-        const unfused = { parameters, constants, stages, results };
-        return new ProgramRunner(unfused, this.device, this.evaluate, this.fold).run(inputs);
-      }
-    };
+  /** The slots of a new run. The caller disposes of what they hold at its end. */
+  open(args: readonly EagerTensor[]): EagerTensor[] {
+    const slots = args.map((arg) => arg.alias());
+    for (const constant of this.#constants) slots.push(constant.alias());
+    return slots;
+  }
+
+  advance(slots: EagerTensor[], { outputs, dying }: Instruction, values: EagerTensor[]): void {
+    for (let i = 0; i < outputs.length; i++) slots[outputs[i]] = values[i];
+    for (const slot of dying) slots[slot].dispose();
+  }
+
+  resultsIn(slots: readonly EagerTensor[]): EagerTensor[] {
+    return this.#results.map((slot) => slots[slot].alias());
+  }
+
+  /**
+   * For a segment whose plan failed. Running its nodes one by one meets the error where eager code
+   * would: after the same effects, in the same words, and at the line of the op. It also finds the
+   * op that a device declines.
+   */
+  unfused({ inputs: parameters, constants, nodes: stages, outputs: results }: Segment): ProgramRunner {
+    const program = { parameters, constants, stages, results };
+    return new ProgramRunner(program, this.device, this.evaluate, this.fold);
+  }
+
+  #runSegment(runner: SegmentRunner, inputs: readonly EagerTensor[]): EagerTensor[] {
+    try {
+      const results = runner.run(inputs);
+      notePlacement(this.device.home?.name ?? CPU, runner.segment.nodes);
+      return results;
+    } catch (error) {
+      if (!isAvoidable(error)) throw error;
+      return this.unfused(runner.segment).run(inputs);
+    }
   }
 
   #runNode(node: Node, inputs: readonly EagerTensor[]): EagerTensor[] {

@@ -29,3 +29,14 @@ export function collectGarbage(action: () => EagerTensor[]): EagerTensor[] {
     for (const tensor of own.created) if (kept && !kept.has(tensor)) tensor.dispose();
   }
 }
+
+/** Runs `action`, whose tensors may outlive the op around it. */
+export function withoutScratch<T>(action: () => T): T {
+  const outer = scope;
+  scope = null;
+  try {
+    return action();
+  } finally {
+    scope = outer;
+  }
+}

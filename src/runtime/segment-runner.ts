@@ -45,13 +45,14 @@ export class SegmentRunner {
     try {
       return commit(prepared, inputs, runOn(this.device, prepared.executable, inputs));
     } catch (error) {
-      if (!(error instanceof FailedCheck)) throw error;
-      // An explanation reads the inputs of its own op, so it serves only a segment of one node.
-      const isAlone = this.evaluate === undefined;
-      throw invalid(
-        isAlone ? prepared.explanations[error.index](error.position, inputs) : error.message,
-      );
+      throw error instanceof FailedCheck ? this.explain(error, prepared, inputs) : error;
     }
+  }
+
+  explain(check: FailedCheck, { explanations }: Prepared, inputs: readonly EagerTensor[]): Error {
+    // An explanation reads the inputs of its own op, so it serves only a segment of one node.
+    const isAlone = this.evaluate === undefined;
+    return invalid(isAlone ? explanations[check.index](check.position, inputs) : check.message);
   }
 
   prepare(inputs: readonly EagerTensor[]): Prepared {

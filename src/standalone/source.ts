@@ -70,7 +70,7 @@ export function sourceOf(closure: Closure, { keys, isUnset }: SourceOptions = {}
   );
   const names = new Set<string>();
   const state = mutableCaptures(closure).map(({ handle }): State => {
-    const { name: wanted, value } = handle.payload as Cell;
+    const { name: wanted, settledValue: value } = handle.payload as Cell;
     let name = wanted;
     for (let suffix = 1; names.has(name); suffix++) name = `${wanted}_${suffix}`;
     names.add(name);

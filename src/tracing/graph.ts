@@ -76,7 +76,7 @@ export function graphsOf({ attrs }: Pick<Node, "attrs">): Graph[] {
   return graphs;
 }
 
-export function effectOf(node: Node): Effect {
+export function effectOf(node: Pick<Node, "op" | "attrs">): Effect {
   return graphsOf(node).reduce(
     (all, { effect }) => stronger(all, effect),
     node.op.effect ?? "none",

@@ -16,11 +16,25 @@ export type WithSpecs<T> = T extends Tensor
       ? { [Key in keyof T]: WithSpecs<T[Key]> }
       : T;
 
+export interface AsyncOptions {
+  /** Aborting it rejects the call with `CANCELLED`, and undoes what it did to variables. */
+  signal?: AbortSignal | undefined;
+}
+
+type OrPromises<Args> = { [Index in keyof Args]: Args[Index] | Promise<Args[Index]> };
+
 export type Traced<F extends AnyFunction> = F & {
   /** How often the function has been traced. On a `@trace` method, for that instance. */
   readonly traceCount: number;
   /** The trace for these specs or tensors, made without running it. A signature needs none. */
   concrete(...args: WithSpecs<Parameters<F>> | []): ConcreteFunction<Parameters<F>, ReturnType<F>>;
+  /**
+   * Calls it without blocking the event loop. Calls run in the order in which they were made. An
+   * argument may be the promise of an earlier call.
+   */
+  async(
+    ...args: OrPromises<Parameters<F>> | [...OrPromises<Required<Parameters<F>>>, AsyncOptions]
+  ): Promise<ReturnType<F>>;
 };
 
 /** Decorates a method, or a field that holds a function. */
@@ -63,6 +77,7 @@ function expose(tracer: Tracer, instance?: object, accept = isKin): AnyFunction 
     name: { value: tracer.name },
     traceCount: { get: () => (instance ? tracer.cacheOf(instance) : tracer).traceCount },
     concrete: { value: (...args: unknown[]) => tracer.concrete(instance, args) },
+    async: { value: (...args: unknown[]) => tracer.callAsync(instance, args) },
   });
 }
 

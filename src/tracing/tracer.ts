@@ -14,7 +14,7 @@ import {
 import { asConcreteFunction, type ConcreteFunction } from "./concrete-function.js";
 import { applyTraced } from "./conversion.js";
 import { collectGuards, dependOn } from "./guards.js";
-import { asyncRefusal, record } from "./record.js";
+import { asyncRefusal, record, type Recording } from "./record.js";
 import { tensorKeysOf } from "./tensor-keys.js";
 import { type Trace, TraceCache, warnOfRetracing } from "./trace-cache.js";
 
@@ -26,6 +26,18 @@ export interface TraceOptions {
 }
 
 export type AnyFunction = (...args: never[]) => unknown;
+
+/** Finds the trace for some arguments, and the tensors to pass it. */
+export type Resolve = (args: readonly unknown[]) => { recording: Recording; slots: Tensor[] };
+
+export type AsyncCaller = (name: string, resolve: Resolve, args: readonly unknown[]) => Promise<unknown>;
+
+let asyncCaller: AsyncCaller;
+
+/** Wires in the runtime's queue. */
+export function setAsyncCaller(caller: AsyncCaller): void {
+  asyncCaller = caller;
+}
 
 /** How deep traces may nest. A function that calls itself for the same key would never end. */
 const MAX_DEPTH = 100;
@@ -66,13 +78,22 @@ export class Tracer {
   }
 
   call(receiver: unknown, args: readonly unknown[]): unknown {
+    const { recording, slots } = this.#prepareCall(receiver, args);
+    return recording.call(currentContext(), slots);
+  }
+
+  callAsync(receiver: unknown, args: readonly unknown[]): Promise<unknown> {
+    return asyncCaller(this.name, (values) => this.#prepareCall(receiver, values), args);
+  }
+
+  #prepareCall(receiver: unknown, args: readonly unknown[]): ReturnType<Resolve> {
     const { trace, slots } = this.#resolve(receiver, args);
     if (slots.some((slot) => slot instanceof TensorSpec)) {
       throw invalid(`${this.name} was called with a spec. Pass tensors, or use concrete().`);
     }
     const recording = trace.firstCall ?? trace.recording;
     trace.firstCall = undefined;
-    return recording.call(currentContext(), slots as Tensor[]);
+    return { recording, slots: slots as Tensor[] };
   }
 
   concrete(receiver: unknown, given: readonly unknown[]): ConcreteFunction<unknown[], unknown> {

@@ -1,9 +1,11 @@
 import { TraceFnError } from "../abstract/errors.js";
 import type { Storage } from "../abstract/storage.js";
+import type { Pending } from "../abstract/task.js";
 import type { Block } from "../kernel-ir/allocator.js";
-import { aligned, type Executable, type Plan } from "../kernel-ir/plan.js";
+import { aligned, type Executable, type Plan, type Wiring } from "../kernel-ir/plan.js";
+import { type BoundRun, handOver } from "./deputy.js";
 import { launchAll } from "./launcher.js";
-import { loopBytes, runLoop, updatingInPlace, type Wiring } from "./loop.js";
+import { layOutLoop, loopBytes, takeTurns, updatingInPlace } from "./loop.js";
 import type { Machine } from "./machine.js";
 import { compilePlan, type Program } from "./program.js";
 
@@ -62,26 +64,46 @@ export class WasmExecutable implements Executable {
     }
   }
 
-  repeat(inputs: readonly Storage[], feeds: readonly number[], condition: number): Storage[] {
+  repeat(inputs: readonly Storage[], wiring: Wiring): Storage[] {
+    const run = this.#turnFor(wiring).#open(inputs, wiring);
+    try {
+      return run.results(takeTurns(run.launches, run.turns!, this.machine));
+    } finally {
+      run.release();
+    }
+  }
+
+  start(inputs: readonly Storage[], wiring?: Wiring): Pending<Storage[]> {
+    return handOver((wiring ? this.#turnFor(wiring) : this).#open(inputs, wiring), this.machine);
+  }
+
+  #turnFor({ feeds }: Wiring): WasmExecutable {
     const key = feeds.join();
     if (this.#loop?.key !== key) {
       const plan = updatingInPlace(this.plan, feeds);
       const turn = plan === this.plan ? this : new WasmExecutable(plan, this.machine);
       this.#loop = { key, turn };
     }
-    return this.#loop.turn.#repeat(inputs, { feeds, condition });
+    return this.#loop.turn;
   }
 
-  #repeat(inputs: readonly Storage[], wiring: Wiring): Storage[] {
+  #open(inputs: readonly Storage[], wiring: Wiring | undefined): BoundRun {
     const program = this.#program;
     const held = new Array<Storage>(program.buffers.length);
-    const workspace = this.#reserveWorkspace(inputs, loopBytes(program));
+    const spareBytes = wiring ? loopBytes(program) : 0;
+    const workspace = this.#reserveWorkspace(inputs, spareBytes);
+    const release = (): void => this.#release(held, workspace);
     try {
-      this.#bind(inputs, held, workspace, false);
-      const spare = workspace ? workspace.address + workspace.size - loopBytes(program) : 0;
-      return runLoop(program, wiring, { addresses: this.#addresses, held, spare }, this.machine);
-    } finally {
-      this.#release(held, workspace);
+      this.#bind(inputs, held, workspace, !wiring);
+      const addresses = this.#addresses.slice();
+      const spare = workspace ? workspace.address + workspace.size - spareBytes : 0;
+      const course = wiring
+        ? layOutLoop(program, wiring, { addresses, held, spare }, this.machine)
+        : { results: () => program.results.map((buffer) => held[buffer].retain()) };
+      return { launches: program.launches, addresses, held, release, ...course };
+    } catch (error) {
+      release();
+      throw error;
     }
   }
 

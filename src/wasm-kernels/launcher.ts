@@ -1,13 +1,22 @@
 /** Runs the launches of a program, given the address of each buffer. */
 import { type CheckStep, FailedCheck, PASSED } from "../kernel-ir/plan.js";
+import type { Heap } from "./heap.js";
 import type { Launch } from "./launches.js";
-import type { Machine } from "./machine.js";
+import type { Pool } from "./pool.js";
 
-type Launches = readonly (Launch | CheckStep)[];
+export type Launches = readonly (Launch | CheckStep)[];
+
+/** What a thread needs to launch. The machine is one. */
+export interface Launcher {
+  readonly heap: Pick<Heap, "size" | "bytesAt" | "wordsAt">;
+  readonly pool: Pick<Pool, "run">;
+  readonly args: Int32Array;
+  readonly argsAddress: number;
+}
 
 /** Each launch gets its arguments just before it runs. */
-export function launchAll(launches: Launches, addresses: Uint32Array, machine: Machine): void {
-  const { heap, pool, args, argsAddress } = machine;
+export function launchAll(launches: Launches, addresses: Uint32Array, launcher: Launcher): void {
+  const { heap, pool, args, argsAddress } = launcher;
   for (const launch of launches) {
     if (launch.kind === "check") {
       check(launch, heap.wordsAt(addressOf(launch, addresses), 1)[0]);
@@ -27,7 +36,7 @@ export function linkedBytes(launches: Launches): number {
 export function link(
   launches: Launches,
   addresses: Uint32Array,
-  { heap, pool }: Machine,
+  { heap, pool }: Launcher,
   room: number,
 ): () => void {
   const words = heap.wordsAt(0, heap.size / 4);

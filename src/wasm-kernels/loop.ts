@@ -1,14 +1,18 @@
 /** Repeats a program, with its results fed back and nothing allocated between the turns. */
 import type { Storage } from "../abstract/storage.js";
-import { buffersOf, isCopy, type Plan, type PlanBuffer } from "../kernel-ir/plan.js";
-import { link, linkedBytes } from "./launcher.js";
+import { buffersOf, isCopy, type Plan, type PlanBuffer, type Wiring } from "../kernel-ir/plan.js";
+import { type Launcher, type Launches, link, linkedBytes } from "./launcher.js";
 import type { Machine } from "./machine.js";
 import type { Program } from "./program.js";
 
-/** See `Executable.repeat`. */
-export interface Wiring {
-  readonly feeds: readonly number[];
-  readonly condition: number;
+/** The addresses of every other turn. */
+export interface Turn {
+  readonly addresses: Uint32Array;
+  /** Where the launches' arguments go. */
+  readonly room: number;
+  /** The results that no launch writes. */
+  readonly copies: readonly { to: number; from: number; byteLength: number }[];
+  readonly goesOn: number;
 }
 
 /** A run that has its buffers. It releases whatever is added to `held`. */
@@ -43,12 +47,13 @@ export function updatingInPlace(plan: Plan, feeds: readonly number[]): Plan {
   return buffers.some((buffer, i) => buffer !== plan.buffers[i]) ? { ...plan, buffers } : plan;
 }
 
-export function runLoop(
+/** Gives the two turns, and the results that each leaves. */
+export function layOutLoop(
   { buffers, results, launches }: Program,
   { feeds, condition }: Wiring,
   { addresses, held, spare }: Binding,
   machine: Machine,
-): Storage[] {
+): { turns: Turn[]; results(side: number): Storage[] } {
   const { heap, residency } = machine;
   // A result has two sides: one is written while the other holds the turn before.
   const carries = results.map((index, r) => {
@@ -71,20 +76,38 @@ export function runLoop(
       if (isComputed) addresses[index] = places[side];
     }
     return {
-      run: link(launches, addresses, machine, spare + side * linkedBytes(launches)),
+      addresses: addresses.slice(),
+      room: spare + side * linkedBytes(launches),
       copies: carries
         .filter(({ isComputed }) => !isComputed)
-        .map(({ index, places, byteLength }) => ({
-          to: heap.bytesAt(places[side], byteLength),
-          from: heap.bytesAt(addresses[index], byteLength),
-        })),
-      goesOn: heap.bytesAt(carries[condition].places[side], 1),
+        .map(({ index, places, byteLength }) => ({ to: places[side], from: addresses[index], byteLength })),
+      goesOn: carries[condition].places[side],
     };
   });
+  return { turns, results: (side) => carries.map(({ sides }) => sides[side].retain()) };
+}
+
+/** Gives the side of the last turn. `poll` may end the loop by throwing. */
+export function takeTurns(
+  launches: Launches,
+  turns: readonly Turn[],
+  launcher: Launcher,
+  poll?: () => void,
+): number {
+  const { heap } = launcher;
+  const linked = turns.map(({ addresses, room, copies, goesOn }) => ({
+    run: link(launches, addresses, launcher, room),
+    copies: copies.map(({ to, from, byteLength }) => ({
+      to: heap.bytesAt(to, byteLength),
+      from: heap.bytesAt(from, byteLength),
+    })),
+    goesOn: heap.bytesAt(goesOn, 1),
+  }));
   for (let side = 0; ; side ^= 1) {
-    const { run, copies, goesOn } = turns[side];
+    const { run, copies, goesOn } = linked[side];
     run();
     for (const { to, from } of copies) to.set(from);
-    if (goesOn[0] === 0) return carries.map(({ sides }) => sides[side].retain());
+    if (goesOn[0] === 0) return side;
+    poll?.();
   }
 }

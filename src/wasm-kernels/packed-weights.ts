@@ -6,7 +6,8 @@
 import { TraceFnError } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
 import type { Storage } from "../abstract/storage.js";
-import type { Executable, Place, Plan, PlanBuffer, RoutineStep, Step } from "../kernel-ir/plan.js";
+import type { Pending } from "../abstract/task.js";
+import type { Executable, Place, Plan, PlanBuffer, RoutineStep, Step, Wiring } from "../kernel-ir/plan.js";
 import { packedStep, packStep, withPackingSteps } from "./packing-steps.js";
 import { scheduleRoutine } from "./routines/index.js";
 import { MOST_PACKED_BYTES } from "./routines/panels.js";
@@ -55,15 +56,20 @@ class PackingExecutable implements Executable {
     return this.#execute(inputs, null, (variant, all) => variant.run(all));
   }
 
-  repeat(inputs: readonly Storage[], feeds: readonly number[], condition: number): Storage[] {
-    return this.#execute(inputs, feeds, (variant, all) => variant.repeat!(all, feeds, condition));
+  repeat(inputs: readonly Storage[], wiring: Wiring): Storage[] {
+    return this.#execute(inputs, wiring.feeds, (variant, all) => variant.repeat!(all, wiring));
   }
 
-  #execute(
+  start(inputs: readonly Storage[], wiring?: Wiring): Pending<Storage[]> {
+    const feeds = wiring?.feeds ?? null;
+    return this.#execute(inputs, feeds, (variant, all) => variant.start!(all, wiring));
+  }
+
+  #execute<T>(
     inputs: readonly Storage[],
     feeds: readonly number[] | null,
-    action: (variant: Executable, inputs: readonly Storage[]) => Storage[],
-  ): Storage[] {
+    action: (variant: Executable, inputs: readonly Storage[]) => T,
+  ): T {
     try {
       const copies = this.factors.map((factor) => this.#copyOf(factor, inputs, feeds));
       const key = copies.map((copy) => (copy ? "packed" : "plain")).join();
@@ -121,7 +127,7 @@ type Source = Extract<PlanBuffer, { kind: "input" | "constant" }>;
 
 /** Gives up the plain bytes, if the copy has them all. Whoever wants them gets them unpacked. */
 function standIn(copy: Storage, storage: Storage, { original }: Packing): void {
-  if (original?.bytes !== storage.byteLength || storage.home !== null) return;
+  if (original?.bytes !== storage.byteLength || storage.home !== null || storage.pins > 0) return;
   storage.residence?.free();
   storage.host = null;
   storage.residence = { view: () => (storage.host = original.unpack(copy.view())), free() {} };

@@ -1,13 +1,9 @@
 /** The words through which threads share a job. No message is sent after a worker has started. */
 import type { EntryFunction } from "./code.js";
+import type { CodeSource } from "./entry-table.js";
 
-export interface WorkerData {
+export interface WorkerData extends CodeSource {
   readonly control: Int32Array;
-  readonly memory: WebAssembly.Memory;
-  readonly routines: Uint8Array<ArrayBuffer>;
-  readonly stackTop: number;
-  /** From 1 up, and less than the number of threads. */
-  readonly thread: number;
 }
 
 // The counters lie a cache line apart from each other, and from the description of the job.

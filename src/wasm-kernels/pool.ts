@@ -8,7 +8,7 @@ import * as protocol from "./pool-protocol.js";
 import { SharingAccount } from "./sharing-account.js";
 
 /** More than this gain little, since they share the memory's bandwidth. */
-const MAX_DEFAULT_THREADS = 16;
+export const MAX_DEFAULT_THREADS = 16;
 /** Less work than this, in nanoseconds, is done before other threads could help. */
 const MIN_SHARED_COST = 20_000;
 /** A chunk takes about this long: short enough to balance, long enough to hide taking it. */
@@ -33,10 +33,10 @@ export class Pool {
   readonly #stackTops: number[] = [];
 
   constructor(
-    private readonly heap: Heap,
-    private readonly residency: HeapResidency,
+    private readonly heap: Pick<Heap, "memory" | "size" | "bytesAt">,
+    private readonly residency: Pick<HeapResidency, "reserveForGood">,
     private readonly routineBytes: () => Uint8Array<ArrayBuffer>,
-    private readonly cores: number,
+    readonly cores: number,
   ) {
     this.#threads = Math.min(cores, MAX_DEFAULT_THREADS);
     this.#code = residency.reserveForGood(CODE_BYTES);

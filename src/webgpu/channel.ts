@@ -4,6 +4,7 @@
  */
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import { TraceFnError } from "../abstract/errors.js";
+import type { Pending } from "../abstract/task.js";
 import { startWorker } from "../abstract/workers.js";
 import type { Command, Commands, Failure, Order, Reply, WorkerStart } from "./protocol.js";
 
@@ -65,13 +66,27 @@ export class Channel {
     command: C,
     ...args: Parameters<Commands[C]>
   ): Promise<ReturnType<Commands[C]>> {
-    // Only a promise that someone holds keeps the process alive.
-    if (this.#awaited++ === 0) this.#port.ref();
-    try {
-      return valueOf(await new Promise((resolve) => this.#request(command, args, resolve)));
-    } finally {
+    const answer = this.begin(command, ...args);
+    await answer.done;
+    return answer.finish();
+  }
+
+  /** Asks now, for an answer that can be waited for in either way. */
+  begin<C extends Command>(
+    command: C,
+    ...args: Parameters<Commands[C]>
+  ): Pending<ReturnType<Commands[C]>> {
+    let reply: Reply;
+    let arrive: () => void;
+    const done = new Promise<void>((resolve) => (arrive = resolve));
+    const ticket = this.#request(command, args, (given) => {
+      reply = given;
       if (--this.#awaited === 0) this.#port.unref();
-    }
+      arrive();
+    });
+    // Only an answer that someone waits for keeps the process alive.
+    if (this.#awaited++ === 0) this.#port.ref();
+    return { done, block: () => this.#waitFor(ticket), finish: () => valueOf(reply) };
   }
 
   #request(command: Command, args: readonly unknown[], settle: (reply: Reply) => void): number {

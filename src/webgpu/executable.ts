@@ -1,10 +1,11 @@
 /** A plan on the GPU, as the caller sees it. A run only sends an order, unless the plan has checks. */
 import type { Storage } from "../abstract/storage.js";
+import type { Pending } from "../abstract/task.js";
 import { Declined, type Executable, FailedCheck, PASSED, type Plan } from "../kernel-ir/plan.js";
 import type { GpuBuffer } from "./buffer-pool.js";
 import type { Channel } from "./channel.js";
 import type { GpuDevice } from "./device.js";
-import type { PlanLayout } from "./protocol.js";
+import type { PlanLayout, Range } from "./protocol.js";
 
 /** Nothing tells a synchronous loop that a plan was dropped, so the worker keeps only the latest. */
 const MAX_LOADED_PLANS = 2048;
@@ -53,6 +54,41 @@ export class GpuExecutable implements Executable {
   }
 
   run(inputs: readonly Storage[]): Storage[] {
+    const { channel } = this.device;
+    return this.#order(inputs, (ranges, check) => {
+      if (ranges.length > 0) check(channel.ask("read", ranges));
+      else channel.send();
+    });
+  }
+
+  start(inputs: readonly Storage[]): Pending<Storage[]> {
+    const { channel } = this.device;
+    let answer: Pending<unknown> | undefined;
+    let check = (_: Uint8Array[]): void => {};
+    const results = this.#order(inputs, (ranges, verify) => {
+      if (ranges.length > 0) [answer, check] = [channel.begin("read", ranges), verify];
+    });
+    const { done, block, finish } = answer ?? channel.begin("fence");
+    return {
+      done,
+      block,
+      finish() {
+        try {
+          check(finish() as Uint8Array[]);
+          return results;
+        } catch (error) {
+          for (const result of results) result.release();
+          throw error;
+        }
+      },
+    };
+  }
+
+  /** `send` is told where the outcomes of the plan's checks lie, and how to judge them. */
+  #order(
+    inputs: readonly Storage[],
+    send: (ranges: Range[], check: (words: Uint8Array[]) => void) => void,
+  ): Storage[] {
     const { plan, device } = this;
     const { tensors, workspaces, checks } = device.plans.use(this.#id, plan);
     const storages = plan.buffers.map((buffer) => {
@@ -74,8 +110,8 @@ export class GpuExecutable implements Executable {
       slots.push(...borrowed.map(({ id }) => id));
       if (slots.length > 0) {
         device.channel.tell("run", this.#id, slots);
-        if (checks.length > 0) this.#check(checks, slots);
-        else device.channel.send();
+        const ranges = checks.map(({ slot, offset }) => ({ buffer: slots[slot], offset, length: 4 }));
+        send(ranges, (words) => check(checks, words));
       }
       return plan.results.map((buffer) => storages[buffer]!.retain());
     } finally {
@@ -84,13 +120,12 @@ export class GpuExecutable implements Executable {
       for (const storage of made) storage.release();
     }
   }
+}
 
-  /** Steps after a failed check have run too, but WebGPU kept them inside their buffers. */
-  #check(checks: PlanLayout["checks"], slots: readonly number[]): void {
-    const ranges = checks.map(({ slot, offset }) => ({ buffer: slots[slot], offset, length: 4 }));
-    this.device.channel.ask("read", ranges).forEach(({ buffer }, i) => {
-      const [position] = new Int32Array(buffer, 0, 1);
-      if (position !== PASSED) throw new FailedCheck(checks[i].index, position);
-    });
-  }
+/** Steps after a failed check have run too, but WebGPU kept them inside their buffers. */
+function check(checks: PlanLayout["checks"], words: readonly Uint8Array[]): void {
+  words.forEach(({ buffer }, i) => {
+    const [position] = new Int32Array(buffer, 0, 1);
+    if (position !== PASSED) throw new FailedCheck(checks[i].index, position);
+  });
 }

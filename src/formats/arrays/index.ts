@@ -12,7 +12,7 @@ import { checkPath } from "../file-system/file-system.js";
 
 /** A handle of its own on the value now, which neither an assignment nor `dispose` can reach. */
 function valueOf(tensor: Tensor, what: string): EagerTensor {
-  const value = tensor instanceof Variable ? (tensor.handle.payload as Cell).value : tensor;
+  const value = tensor instanceof Variable ? (tensor.handle.payload as Cell).settledValue : tensor;
   if (value instanceof EagerTensor && isDense(value.dtype)) return value.alias();
   const kind = value instanceof EagerTensor ? "" : "symbolic ";
   const found =

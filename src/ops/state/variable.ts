@@ -7,7 +7,7 @@ import {
   NUMBERS,
   type TypedArray,
 } from "../../abstract/dtype.js";
-import { Cell, EagerTensor } from "../../abstract/eager-tensor.js";
+import { Cell, EagerTensor, settler } from "../../abstract/eager-tensor.js";
 import { blame, invalid } from "../../abstract/errors.js";
 import { apiMethod, checkArguments } from "../../abstract/public.js";
 import { formatType, type TensorType, typesAgree } from "../../abstract/tensor-type.js";
@@ -145,7 +145,11 @@ export class Variable extends MutableTensor {
   }
 
   override data<T extends TypedArray = Float32Array>(): Promise<T> {
-    return currentContext().readVariable(this).data();
+    const context = currentContext();
+    const read = (): Promise<T> => context.readVariable(this).data();
+    if (settler === undefined || context.parent !== null) return read();
+    const cell = this.handle.payload as Cell;
+    return settler.afterWrites(cell, () => cell.value.data());
   }
 
   /** @internal */

@@ -94,7 +94,7 @@ function runLoop({ cond, body }: Loop, initial: readonly EagerTensor[]): EagerTe
 }
 
 /** Tracing cannot check a size that depends on data. */
-function checkSizes({ name, parameterTypes }: Graph, values: readonly EagerTensor[]): void {
+export function checkSizes({ name, parameterTypes }: Graph, values: readonly EagerTensor[]): void {
   const index = values.findIndex(({ type }, i) => !typesAgree(type, parameterTypes[i]));
   if (index < 0) return;
   throw invalid(

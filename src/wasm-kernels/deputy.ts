@@ -1,0 +1,143 @@
+/** Hands programs to another thread, which runs them in the shared heap. */
+import type { Worker } from "node:worker_threads";
+import { internal, TraceFnError, warn } from "../abstract/errors.js";
+import type { Storage } from "../abstract/storage.js";
+import type { Pending } from "../abstract/task.js";
+import { startWorker } from "../abstract/workers.js";
+import { FailedCheck } from "../kernel-ir/plan.js";
+import { STACK_BYTES } from "./code.js";
+import * as protocol from "./deputy-protocol.js";
+import type { Machine } from "./machine.js";
+import { MAX_DEFAULT_THREADS } from "./pool.js";
+
+/** In nanoseconds. Less work than this is done sooner than handed over. */
+const MIN_HANDED_COST = 200_000;
+/** For the launches that give no cost, since their items run in order. */
+const COST_A_BYTE = 0.25;
+/** For the deputy's arguments, its stack, and its pool's code. */
+const OWN_BLOCKS = 3;
+
+/** A run that has its buffers, which `held` keeps alive. */
+export interface BoundRun extends protocol.Errand {
+  readonly held: readonly Storage[];
+  /** `side` is the one that a loop wrote last. */
+  results(side: number): Storage[];
+  release(): void;
+}
+
+class Deputy {
+  /** Null once it has failed. */
+  #worker: Worker | null | undefined;
+  #blocks = 0;
+  /** What to do on the answer to each order, which come in turn. */
+  readonly #awaited: (() => void)[] = [];
+
+  constructor(private readonly machine: Machine) {}
+
+  start(run: BoundRun): Pending<Storage[]> {
+    const { machine } = this;
+    const status = new Int32Array(new SharedArrayBuffer(4 * protocol.STATUS_WORDS));
+    const block = (): void => {
+      protocol.attempt(status, () => [run, machine]);
+      Atomics.wait(status, protocol.STATE, protocol.RUNNING);
+    };
+    const unpin = machine.residency.pin(run.held);
+    const done = new Promise<void>((resolve) => {
+      const end = (): void => resolve(block());
+      if (!isWorthHanding(run) || !this.#send(run, status, end)) end();
+    });
+    return {
+      done,
+      block,
+      cancel: () => Atomics.store(status, protocol.SHOULD_STOP, 1),
+      finish() {
+        try {
+          return run.results(detailOf(status));
+        } finally {
+          unpin();
+          run.release();
+        }
+      },
+    };
+  }
+
+  /** False if there is no thread to take the order. */
+  #send({ launches, addresses, turns }: BoundRun, status: Int32Array, end: () => void): boolean {
+    if (this.#worker === null) return false;
+    const { pool, heap } = this.machine;
+    try {
+      const blocks = this.#reserveBlocks(pool.threads);
+      const order: protocol.Order = {
+        launches: launches.map((x) =>
+          x.kind === "check" ? x : { ...x, entry: { id: x.entry.id, bytes: x.entry.bytes } },
+        ),
+        addresses,
+        turns,
+        status,
+        blocks,
+        threads: pool.threads,
+        heapBytes: heap.size,
+      };
+      (this.#worker ??= this.#startWorker()).postMessage(order);
+    } catch (error) {
+      this.#fail(error);
+      return false;
+    }
+    if (this.#awaited.push(end) === 1) this.#worker.ref();
+    return true;
+  }
+
+  #reserveBlocks(threads: number): number[] {
+    const wanted = OWN_BLOCKS + Math.max(threads, MAX_DEFAULT_THREADS) - 1;
+    const length = Math.max(0, wanted - this.#blocks);
+    this.#blocks += length;
+    return Array.from({ length }, () => this.machine.residency.reserveForGood(STACK_BYTES));
+  }
+
+  #startWorker(): Worker {
+    const { heap, compiler, pool } = this.machine;
+    const data: protocol.DeputyData = {
+      memory: heap.memory,
+      routines: compiler.routineBytes,
+      cores: pool.cores,
+    };
+    const worker = startWorker("wasm-kernels/deputy-worker", data);
+    return worker
+      .on("error", (error) => this.#fail(error))
+      .on("message", () => {
+        this.#awaited.shift()!();
+        if (this.#awaited.length === 0) worker.unref();
+      });
+  }
+
+  #fail(error: unknown): void {
+    warn(`asynchronous calls run on the calling thread, since theirs failed: ${error}`);
+    this.#worker = null;
+    for (const end of this.#awaited.splice(0)) end();
+  }
+}
+
+function isWorthHanding({ launches, turns, held }: BoundRun): boolean {
+  const bytes = held.reduce((sum, { byteLength }) => sum + byteLength, 0);
+  const work = launches.reduce((sum, x) => sum + (x.kind === "check" ? 0 : x.items * x.itemCost), 0);
+  return turns !== undefined || work + bytes * COST_A_BYTE >= MIN_HANDED_COST;
+}
+
+function detailOf(status: Int32Array): number {
+  switch (Atomics.load(status, protocol.STATE)) {
+    case protocol.DONE:
+      return status[protocol.DETAIL];
+    case protocol.FAILED_CHECK:
+      throw new FailedCheck(status[protocol.DETAIL], status[protocol.POSITION]);
+    case protocol.STOPPED:
+      throw new TraceFnError("CANCELLED", "the call was cancelled.");
+    default:
+      throw internal("a kernel trapped");
+  }
+}
+
+let deputy: Deputy | undefined;
+
+export function handOver(run: BoundRun, machine: Machine): Pending<Storage[]> {
+  return (deputy ??= new Deputy(machine)).start(run);
+}
