@@ -27,6 +27,7 @@ setDefaultContext(new EagerContext());
 export { AbstractContext, currentContext } from "./abstract/context.js";
 export type { DType, TypedArray } from "./abstract/dtype.js";
 export { type ErrorCode, TraceFnError } from "./abstract/errors.js";
+export type { Task } from "./abstract/task.js";
 export { spec, TensorSpec } from "./abstract/tensor-type.js";
 export { Tensor } from "./abstract/tensor.js";
 export * from "./formats/arrays/index.js";
@@ -50,6 +51,13 @@ export { exportGraphDef } from "./proto/export-graph.js";
 export { importFunction, type ImportOptions } from "./proto/import.js";
 export { tensorFromProto, tensorToProto } from "./proto/tensor-proto.js";
 export { readyForCall } from "./runtime/call-queue.js";
+export {
+  type CustomDevice,
+  type DeviceOp,
+  registerDevice,
+  type RegisteredDevice,
+} from "./runtime/custom/device.js";
+export { ParallelDevice, type ParallelDeviceOptions } from "./runtime/custom/parallel-device.js";
 export { listDevices, withDevice } from "./runtime/devices.js";
 export { EagerContext } from "./runtime/eager-context.js";
 export {

@@ -57,6 +57,11 @@ export class EagerTensor extends Tensor {
     return (payload instanceof Storage && payload.home?.name) || CPU;
   }
 
+  /** Whether it lies on a custom device, so that it is never taken for a constant. */
+  get isOpaque(): boolean {
+    return (this.payload as Partial<Storage>).home?.isCustom === true;
+  }
+
   /** Another handle on the same values, which outlives this one's disposal. */
   alias(): EagerTensor {
     return new EagerTensor(this.type, this.payload.retain());
@@ -81,6 +86,7 @@ export class EagerTensor extends Tensor {
 
   formatValues(edge?: number): string {
     if (this.isDisposed) return "(disposed)";
+    if (this.isOpaque) return this.storage.home!.format!(this.storage, edge);
     const { dtype, shape } = this.type;
     if (!isDense(dtype)) return String(this.payload);
     return formatElements(this.elements("printing"), dtype, shape, edge);

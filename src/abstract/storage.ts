@@ -41,6 +41,10 @@ export interface Stretch {
 /** The memory of a device other than the CPU, which JavaScript reaches only by copying. */
 export interface Home {
   readonly name: string;
+  /** Set for a device of the user's, whose tensors only its own ops should look into. */
+  readonly isCustom?: boolean;
+  /** The values as text, where reading the bytes may fail. */
+  format?(storage: Storage, edge?: number): string;
   /** Reads the bytes into `storage.host` without blocking. */
   fetch(storage: Storage): Promise<void>;
   /** Zeros with `stretches` written over them, if the device can copy those by itself. */

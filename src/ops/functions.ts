@@ -2,6 +2,7 @@
 import "./core/op.js";
 
 export * from "./array/index.js";
+export * from "./collective/index.js";
 export * from "./debug/index.js";
 export * from "./elementwise/index.js";
 export * from "./image/index.js";

@@ -29,8 +29,9 @@ export function* executeOn(
   op: Op,
   inputs: Tensors,
   attrs: Attrs,
+  mayPause = true,
 ): Task<EagerTensor[]> {
-  if (engine.executeAsync) return yield* engine.executeAsync(op, inputs, attrs);
+  if (mayPause && engine.executeAsync) return yield* engine.executeAsync(op, inputs, attrs);
   return engine.execute(op, inputs, attrs);
 }
 

@@ -10,7 +10,7 @@ import { completeAttrs } from "../ops/core/attr.js";
 import { findOp, type Op } from "../ops/core/op.js";
 import { type Engine, engineFor, setCpuEngine } from "./engine.js";
 import { Executor } from "./executor.js";
-import { checkInputsAreOn } from "./placement.js";
+import { checkInputsAreOn, MOVE } from "./placement.js";
 import { collectGarbage, noteCreated } from "./scratch-scope.js";
 
 let Kind = Executor;
@@ -60,7 +60,10 @@ export class EagerContext extends AbstractContext {
 
   /** @internal */
   lift(tensor: Tensor): EagerTensor {
-    return asEager(tensor).alias();
+    const value = asEager(tensor);
+    // On other devices a variable moves when it is assigned. On a custom one it stays where it began.
+    const isBound = !value.isOpaque && this.chooseEngine([]).isCustom;
+    return isBound ? (this.dispatch(MOVE, [value], {})[0] as EagerTensor) : value.alias();
   }
 
   /** @internal */

@@ -12,6 +12,8 @@ import type { Op } from "../ops/core/op.js";
 /** Executes ops, calls among them, on one device. */
 export interface Engine {
   readonly name: string;
+  /** Set for a device of the user's. An op with an input there runs there. */
+  readonly isCustom?: boolean;
   /** Borrows the inputs, wherever they lie, and gives new handles. `attrs` must be complete. */
   execute(op: Op, inputs: readonly EagerTensor[], attrs: Attrs): EagerTensor[];
   /** The elements as a storage of this device. It keeps `array` itself only if that `isSpare`. */
@@ -57,6 +59,11 @@ export function setCpuEngine(engine: Engine): void {
   engines.set(CPU, (cpu = engine));
 }
 
+/** False if the name is taken. */
+export function addEngine(engine: Engine): boolean {
+  return !engines.has(engine.name) && engines.set(engine.name, engine).has(engine.name);
+}
+
 export function addProvider(provider: Provider): void {
   providers.push(provider);
 }
@@ -80,9 +87,21 @@ export function engineNamed(given: string): Engine {
   throw new TraceFnError("NOT_FOUND", reason);
 }
 
-/** The device of the `withDevice` around the caller, or else of the first input that left the CPU. */
+/**
+ * The custom device of an input, or else the device of the `withDevice` around the caller, or else
+ * that of the first input that left the CPU.
+ */
 export function engineFor(inputs: readonly EagerTensor[]): Engine {
   if (engines.size === 1) return cpu;
-  const name = currentScope()?.device ?? inputs.find(({ device }) => device !== CPU)?.device;
-  return name === undefined ? cpu : engines.get(name)!;
+  let chosen: Engine | undefined;
+  for (const { device } of inputs) {
+    const engine = device === CPU ? undefined : engines.get(device);
+    if (engine?.isCustom && chosen?.isCustom && engine !== chosen) {
+      const names = `"${chosen.name}" and "${engine.name}"`;
+      throw invalid(`its inputs lie on two custom devices, ${names}. Move one with to().`);
+    }
+    if (engine?.isCustom || chosen === undefined) chosen = engine;
+  }
+  const scope = chosen?.isCustom ? undefined : currentScope();
+  return scope ? engines.get(scope.device)! : (chosen ?? cpu);
 }

@@ -162,6 +162,7 @@ export class TracingContext extends AbstractContext {
     const eager = tensor as EagerTensor;
     const { dtype, payload } = eager;
     if (dtype === "resource") return this.#capture(eager, { name: (payload as Cell).name });
+    if (eager.isOpaque) return this.#capture(eager);
     // What a tape could watch stays an input of the call, so that its gradient can reach the tape.
     const mayBeWatched = dtype === "variant" || (isFloat(dtype) && !eager.isLiteral);
     return mayBeWatched ? this.#capture(eager, { isConstant: true }) : this.#embed(eager);

@@ -60,7 +60,7 @@ export function typeOfConstant(tensor: EagerTensor, always = false): TensorType 
 
 /** The type of a tensor with all that is known of its elements, whether it is eager or not. */
 export function staticType(tensor: Tensor): TensorType {
-  return tensor instanceof EagerTensor ? typeOfConstant(tensor) : tensor.type;
+  return tensor instanceof EagerTensor && !tensor.isOpaque ? typeOfConstant(tensor) : tensor.type;
 }
 
 /** For each of `count` inputs, whether it is one of the op's `staticInputs`. */

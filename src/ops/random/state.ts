@@ -1,5 +1,6 @@
 /** The one variable that the stateful random functions draw from. */
 import { currentContext } from "../../abstract/context.js";
+import { CPU, currentScope, onDevice } from "../../abstract/device-scope.js";
 import { Variable } from "../state/variable.js";
 
 /** What an exported function calls its argument for the state. */
@@ -14,6 +15,7 @@ export function randomState(): Variable {
   let eager = currentContext();
   while (eager.parent) eager = eager.parent;
   const entropy = crypto.getRandomValues(new BigInt64Array(3));
-  state = eager.run(() => new Variable(entropy, { name: RANDOM_STATE_NAME, trainable: false }));
-  return state;
+  const create = (): Variable => new Variable(entropy, { name: RANDOM_STATE_NAME, trainable: false });
+  // Nor to a custom device, which would pin every later draw to itself.
+  return (state = onDevice(currentScope() && CPU, () => eager.run(create)));
 }

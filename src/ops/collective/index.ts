@@ -1,0 +1,1 @@
+export { allGather, allReduce, broadcastFrom, replicaId } from "./collectives.js";
