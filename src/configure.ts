@@ -39,12 +39,14 @@ export const configure = api(
   "configure",
   "{ threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy, maxCallsInFlight }",
   (settings: Partial<Configuration> = {}): Configuration => {
-    const { threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy, maxCallsInFlight } = settings;
+    const { threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy, maxCallsInFlight } =
+      settings;
     checkRange("threads", threads, 1, MAX_THREADS);
     checkRange("maxHeapBytes", maxHeapBytes, MIN_MEMORY_BYTES, MAX_HEAP_BYTES);
     if (maxGpuBytes !== Infinity)
       checkRange("maxGpuBytes", maxGpuBytes, MIN_MEMORY_BYTES, Infinity);
-    if (maxCallsInFlight !== Infinity) checkRange("maxCallsInFlight", maxCallsInFlight, 1, Infinity);
+    if (maxCallsInFlight !== Infinity)
+      checkRange("maxCallsInFlight", maxCallsInFlight, 1, Infinity);
     checkPolicy(devicePolicy);
     if (wideSimd !== undefined && typeof wideSimd !== "boolean") {
       throw invalid(`wideSimd must be true or false, not ${describeValue(wideSimd)}.`);

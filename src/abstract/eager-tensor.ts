@@ -59,7 +59,8 @@ export class EagerTensor extends Tensor {
 
   /** Whether it lies on a custom device, so that it is never taken for a constant. */
   get isOpaque(): boolean {
-    return (this.payload as Partial<Storage>).home?.isCustom === true;
+    const { payload } = this;
+    return payload instanceof Storage && payload.home?.isCustom === true;
   }
 
   /** Another handle on the same values, which outlives this one's disposal. */

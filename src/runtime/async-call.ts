@@ -11,7 +11,14 @@ import { callNode } from "../tracing/call.js";
 import type { Recording } from "../tracing/record.js";
 import type { AsyncCaller, Resolve } from "../tracing/tracer.js";
 import { executeOn } from "./async-executor.js";
-import { type Call, cancellation, checkRoom, enqueue, type Job, type Outcome } from "./call-queue.js";
+import {
+  type Call,
+  cancellation,
+  checkRoom,
+  enqueue,
+  type Job,
+  type Outcome,
+} from "./call-queue.js";
 import { engineFor } from "./engine.js";
 import { checkInputsAreOn } from "./placement.js";
 import { variablesOf } from "./variable-use.js";
@@ -56,7 +63,8 @@ class TracedJob implements Job<unknown> {
   }
 
   *run(): Task<unknown> {
-    const { recording, op, inputs } = typeof this.#bound === "function" ? this.#bound() : this.#bound;
+    const { recording, op, inputs } =
+      typeof this.#bound === "function" ? this.#bound() : this.#bound;
     const values = inputs.map((x) =>
       x instanceof MutableTensor ? this.#keep((x.handle.payload as Cell).value) : x,
     );
@@ -95,7 +103,10 @@ class TracedJob implements Job<unknown> {
   /** A handle of the call's own, so that the caller may dispose of its one. */
   #keep(tensor: Tensor): EagerTensor {
     if (!(tensor instanceof EagerTensor)) throw (tensor as StandIn).misplaced();
-    const own = Object.assign(tensor.alias(), { isWeak: tensor.isWeak, isLiteral: tensor.isLiteral });
+    const own = Object.assign(tensor.alias(), {
+      isWeak: tensor.isWeak,
+      isLiteral: tensor.isLiteral,
+    });
     this.#held!.push(own);
     return own;
   }

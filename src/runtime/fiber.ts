@@ -69,7 +69,13 @@ export function* together<T>(tasks: readonly Task<T>[]): Task<T[]> {
     }
   };
   const endingOf = (wait: Wait): Promise<unknown> =>
-    endings.get(wait) ?? endings.set(wait, wait.done.then(() => ended.add(wait))).get(wait)!;
+    endings.get(wait) ??
+    endings
+      .set(
+        wait,
+        wait.done.then(() => ended.add(wait)),
+      )
+      .get(wait)!;
   const anyOf = (waits: readonly Wait[]): Wait => ({
     done: Promise.race(waits.map(endingOf)),
     block() {

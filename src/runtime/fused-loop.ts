@@ -82,7 +82,11 @@ export class FusedLoop {
     }
   }
 
-  #entryFor(initial: readonly EagerTensor[], inputs: EagerTensor[], release: () => void): Entry | undefined {
+  #entryFor(
+    initial: readonly EagerTensor[],
+    inputs: EagerTensor[],
+    release: () => void,
+  ): Entry | undefined {
     const { runner } = this.#turn!;
     const prepared = runner.prepare(inputs);
     const carried = runner.segment.outputs.length - 1;

@@ -75,7 +75,10 @@ export class ProgramRunner {
   run(args: readonly EagerTensor[]): EagerTensor[] {
     if (this.#isOneSegment) {
       const [{ work, inputs }] = this.instructions;
-      return this.#runSegment(work as SegmentRunner, inputs.map((slot) => args[slot]));
+      return this.#runSegment(
+        work as SegmentRunner,
+        inputs.map((slot) => args[slot]),
+      );
     }
     const slots = this.open(args);
     try {
@@ -83,7 +86,9 @@ export class ProgramRunner {
         const { work } = instruction;
         const inputs = instruction.inputs.map((slot) => slots[slot]);
         const values =
-          work instanceof SegmentRunner ? this.#runSegment(work, inputs) : this.#runNode(work, inputs);
+          work instanceof SegmentRunner
+            ? this.#runSegment(work, inputs)
+            : this.#runNode(work, inputs);
         this.advance(slots, instruction, values);
       }
       return this.resultsIn(slots);
@@ -113,7 +118,12 @@ export class ProgramRunner {
    * would: after the same effects, in the same words, and at the line of the op. It also finds the
    * op that a device declines.
    */
-  unfused({ inputs: parameters, constants, nodes: stages, outputs: results }: Segment): ProgramRunner {
+  unfused({
+    inputs: parameters,
+    constants,
+    nodes: stages,
+    outputs: results,
+  }: Segment): ProgramRunner {
     const program = { parameters, constants, stages, results };
     return new ProgramRunner(program, this.device, this.evaluate, this.fold);
   }

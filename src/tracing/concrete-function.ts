@@ -33,7 +33,11 @@ export class Closure {
     }
     for (const capture of this.captures) {
       const isGone = capture instanceof EagerTensor && capture.isDisposed;
-      inputs.push(isGone ? (parameters[inputs.length].constant ?? capture) : capture);
+      inputs.push(
+        isGone
+          ? (parameters[inputs.length].constant ?? parameters[inputs.length].spare ?? capture)
+          : capture,
+      );
     }
     return inputs;
   }

@@ -15,6 +15,8 @@ export interface Parameter extends Edge {
   readonly name: string;
   /** Set when every call passes this very tensor, so that lowering may fold it. */
   readonly constant?: EagerTensor;
+  /** For a capture that must not be folded: what a call passes once that has been disposed of. */
+  readonly spare?: EagerTensor;
 }
 
 export interface Node {

@@ -30,7 +30,11 @@ export type AnyFunction = (...args: never[]) => unknown;
 /** Finds the trace for some arguments, and the tensors to pass it. */
 export type Resolve = (args: readonly unknown[]) => { recording: Recording; slots: Tensor[] };
 
-export type AsyncCaller = (name: string, resolve: Resolve, args: readonly unknown[]) => Promise<unknown>;
+export type AsyncCaller = (
+  name: string,
+  resolve: Resolve,
+  args: readonly unknown[],
+) => Promise<unknown>;
 
 let asyncCaller: AsyncCaller;
 

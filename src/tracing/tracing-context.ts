@@ -162,19 +162,20 @@ export class TracingContext extends AbstractContext {
     const eager = tensor as EagerTensor;
     const { dtype, payload } = eager;
     if (dtype === "resource") return this.#capture(eager, { name: (payload as Cell).name });
-    if (eager.isOpaque) return this.#capture(eager);
+    if (eager.isOpaque) return this.#capture(eager, { isOpaque: true });
     // What a tape could watch stays an input of the call, so that its gradient can reach the tape.
     const mayBeWatched = dtype === "variant" || (isFloat(dtype) && !eager.isLiteral);
     return mayBeWatched ? this.#capture(eager, { isConstant: true }) : this.#embed(eager);
   }
 
-  #capture(tensor: Tensor, { name = "captured", isConstant = false } = {}): Edge {
+  #capture(tensor: Tensor, { name = "captured", isConstant = false, isOpaque = false } = {}): Edge {
     let parameter = this.#captures.get(tensor);
     if (parameter === undefined) {
       const constant = isConstant ? (tensor as EagerTensor).alias() : undefined;
-      parameter = { name, type: staticType(tensor), constant };
+      const spare = isOpaque ? (tensor as EagerTensor).alias() : undefined;
+      parameter = { name, type: staticType(tensor), constant, spare };
       this.#captures.set(tensor, parameter);
-      this.outerValues.set(parameter, constant ?? tensor);
+      this.outerValues.set(parameter, constant ?? spare ?? tensor);
     }
     return parameter;
   }

@@ -119,7 +119,10 @@ class Deputy {
 
 function isWorthHanding({ launches, turns, held }: BoundRun): boolean {
   const bytes = held.reduce((sum, { byteLength }) => sum + byteLength, 0);
-  const work = launches.reduce((sum, x) => sum + (x.kind === "check" ? 0 : x.items * x.itemCost), 0);
+  const work = launches.reduce(
+    (sum, x) => sum + (x.kind === "check" ? 0 : x.items * x.itemCost),
+    0,
+  );
   return turns !== undefined || work + bytes * COST_A_BYTE >= MIN_HANDED_COST;
 }
 

@@ -80,7 +80,11 @@ export function layOutLoop(
       room: spare + side * linkedBytes(launches),
       copies: carries
         .filter(({ isComputed }) => !isComputed)
-        .map(({ index, places, byteLength }) => ({ to: places[side], from: addresses[index], byteLength })),
+        .map(({ index, places, byteLength }) => ({
+          to: places[side],
+          from: addresses[index],
+          byteLength,
+        })),
       goesOn: carries[condition].places[side],
     };
   });

@@ -7,7 +7,15 @@ import { TraceFnError } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Pending } from "../abstract/task.js";
-import type { Executable, Place, Plan, PlanBuffer, RoutineStep, Step, Wiring } from "../kernel-ir/plan.js";
+import type {
+  Executable,
+  Place,
+  Plan,
+  PlanBuffer,
+  RoutineStep,
+  Step,
+  Wiring,
+} from "../kernel-ir/plan.js";
 import { packedStep, packStep, withPackingSteps } from "./packing-steps.js";
 import { scheduleRoutine } from "./routines/index.js";
 import { MOST_PACKED_BYTES } from "./routines/panels.js";

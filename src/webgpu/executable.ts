@@ -110,7 +110,11 @@ export class GpuExecutable implements Executable {
       slots.push(...borrowed.map(({ id }) => id));
       if (slots.length > 0) {
         device.channel.tell("run", this.#id, slots);
-        const ranges = checks.map(({ slot, offset }) => ({ buffer: slots[slot], offset, length: 4 }));
+        const ranges = checks.map(({ slot, offset }) => ({
+          buffer: slots[slot],
+          offset,
+          length: 4,
+        }));
         send(ranges, (words) => check(checks, words));
       }
       return plan.results.map((buffer) => storages[buffer]!.retain());

@@ -20,7 +20,11 @@ const ENDLESS = {
   fused: (count) => (i) => (count.assignAdd(1), i.add(0)),
   branching: (count) => (i) => {
     count.assignAdd(1);
-    return tf.cond(i.less(0), () => i.neg(), () => i.add(0));
+    return tf.cond(
+      i.less(0),
+      () => i.neg(),
+      () => i.add(0),
+    );
   },
 };
 
@@ -30,15 +34,25 @@ test("a call on another thread gives the bits of a synchronous one", async () =>
   // By the last of these, the right factor is packed.
   for (let round = 0; round < 4; round++) {
     const { y, top } = await layers.async(x);
-    expect(Buffer.from(y.dataSync().buffer).equals(Buffer.from(expected.y.dataSync().buffer))).toBe(true);
+    expect(Buffer.from(y.dataSync().buffer).equals(Buffer.from(expected.y.dataSync().buffer))).toBe(
+      true,
+    );
     expect(top.item()).toBe(expected.top.item());
   }
 });
 
 test("loops, branches and shapes that depend on data give what they give at once", async () => {
   const f = tf.trace((x, n) => {
-    const [, total] = tf.whileLoop(([i]) => i.less(n), ([i, sum]) => [i.add(1), sum.add(x)], [ints(0), x]);
-    const signed = tf.cond(n.greater(2), () => total, () => total.neg());
+    const [, total] = tf.whileLoop(
+      ([i]) => i.less(n),
+      ([i, sum]) => [i.add(1), sum.add(x)],
+      [ints(0), x],
+    );
+    const signed = tf.cond(
+      n.greater(2),
+      () => total,
+      () => total.neg(),
+    );
     return tf.booleanMask(signed, signed.greater(0));
   });
   const x = tf.tensor([1, -2, 3]);
@@ -67,21 +81,29 @@ test("an assignment waits for the calls that read the old value", async () => {
   expect((await reading).item()).toBe(2);
 });
 
-test.each(Object.keys(ENDLESS))("an endless %s loop blocks nothing, and is cancelled", async (kind) => {
-  const [count, weight] = [new tf.Variable(7), new tf.Variable(2)];
-  const spin = tf.trace((i) => {
-    count.assignAdd(weight);
-    return tf.whileLoop((j) => j.greaterEqual(0), ENDLESS[kind](count), i);
-  });
-  const controller = new AbortController();
-  const endless = failureOf(spin.async(ints(0), { signal: controller.signal }));
-  const next = tf.trace(() => count.assignAdd(1).read()).async();
-  await pause(100);
-  expect(weight.mul(tf.ones([256, 256]).matmul(tf.ones([256, 256]))).max().item()).toBe(512);
-  controller.abort("enough");
-  expect(await endless).toMatchObject({ code: "CANCELLED", cause: "enough" });
-  expect((await next).item()).toBe(8);
-});
+test.each(Object.keys(ENDLESS))(
+  "an endless %s loop blocks nothing, and is cancelled",
+  async (kind) => {
+    const [count, weight] = [new tf.Variable(7), new tf.Variable(2)];
+    const spin = tf.trace((i) => {
+      count.assignAdd(weight);
+      return tf.whileLoop((j) => j.greaterEqual(0), ENDLESS[kind](count), i);
+    });
+    const controller = new AbortController();
+    const endless = failureOf(spin.async(ints(0), { signal: controller.signal }));
+    const next = tf.trace(() => count.assignAdd(1).read()).async();
+    await pause(100);
+    expect(
+      weight
+        .mul(tf.ones([256, 256]).matmul(tf.ones([256, 256])))
+        .max()
+        .item(),
+    ).toBe(512);
+    controller.abort("enough");
+    expect(await endless).toMatchObject({ code: "CANCELLED", cause: "enough" });
+    expect((await next).item()).toBe(8);
+  },
+);
 
 test("a call that is aborted before its turn never runs", async () => {
   const count = new tf.Variable(0);

@@ -67,7 +67,11 @@ describe("a parallel device", () => {
   test("lets each replica of a traced loop take its own number of turns", () => {
     const count = tf.withDevice(pair.name, () => new tf.Variable(0));
     const f = tf.trace((n) =>
-      tf.whileLoop((i) => i.less(n), (i) => (count.assignAdd(2), i.add(1)), ints(0)),
+      tf.whileLoop(
+        (i) => i.less(n),
+        (i) => (count.assignAdd(2), i.add(1)),
+        ints(0),
+      ),
     );
     f(pair.pack([ints(1), ints(3)]));
     expect(parts(count)).toEqual([2, 6]);
@@ -95,7 +99,10 @@ describe("a parallel device", () => {
     const v = new tf.Variable(outer.pack([pair.pack([1, 2]), other.pack([30, 40])]));
     tf.trace(() => void v.assignAdd(tf.allReduce(v)))();
     const [a, b] = outer.unpack(v);
-    expect([parts(a), other.unpack(b).map((x) => x.item())]).toEqual([[32, 44], [61, 82]]);
+    expect([parts(a), other.unpack(b).map((x) => x.item())]).toEqual([
+      [32, 44],
+      [61, 82],
+    ]);
   });
 
   test("cancels the other components when one fails, and changes no variable", async () => {
@@ -103,10 +110,16 @@ describe("a parallel device", () => {
     const f = tf.trace((index) => {
       count.assignAdd(1);
       const step = tf.gather(ints([0]), index);
-      return tf.whileLoop((i) => i.greaterEqual(0), (i) => i.add(step), ints(0));
+      return tf.whileLoop(
+        (i) => i.greaterEqual(0),
+        (i) => i.add(step),
+        ints(0),
+      );
     });
     expectError(() => f(pair.pack([ints(9), ints(0)])), "INVALID_ARGUMENT", "9");
-    await expect(f.async(pair.pack([ints(0), ints(9)]))).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
+    await expect(f.async(pair.pack([ints(0), ints(9)]))).rejects.toMatchObject({
+      code: "INVALID_ARGUMENT",
+    });
     expect(parts(count)).toEqual([0, 0]);
   });
 
@@ -114,33 +127,49 @@ describe("a parallel device", () => {
   const COLLECTIVES = {
     sum: [(x) => tf.allReduce(x), (a, b) => a.add(b)],
     mean: [(x) => tf.allReduce(x, { reduction: "mean" }), (a, b) => a.add(b).div(2)],
-    max: [(x) => tf.allReduce(x, { reduction: "max" }), (a, b) => tf.stack([a, b]).max({ axis: 0 })],
+    max: [
+      (x) => tf.allReduce(x, { reduction: "max" }),
+      (a, b) => tf.stack([a, b]).max({ axis: 0 }),
+    ],
     gather: [(x) => tf.allGather(x), (a, b) => tf.concat([a, b], 0)],
     broadcast: [(x) => tf.broadcastFrom(x, 1), (a, b) => b.add(a.mul(0))],
   };
 
   describe.each(both)("in %s code", (_, mode) => {
-    test.each(Object.keys(COLLECTIVES))("%s has the value and the gradient of plain ops", (name) => {
-      const [collective, plain] = COLLECTIVES[name];
-      const xs = [tf.tensor([1, 5, 2]), tf.tensor(name === "gather" ? [3, 4] : [3, 4, 2])];
-      const scales = pair.pack([1, 10]);
-      const loss = mode((x) => collective(x).square().sum().mul(scales));
-      const expected = tf.grad(([a, b]) => plain(a, b).square().sum().mul(11))(xs);
-      const x = pair.pack(xs);
-      expect(parts(mode(collective)(x))).toEqual([0, 1].map(() => plain(...xs).toArray()));
-      for (const gradient of [tf.grad(loss)(x), mode(tf.grad(loss))(x)]) {
-        pair.unpack(gradient).forEach((part, i) => expectClose(part, expected[i]));
-      }
-    });
+    test.each(Object.keys(COLLECTIVES))(
+      "%s has the value and the gradient of plain ops",
+      (name) => {
+        const [collective, plain] = COLLECTIVES[name];
+        const xs = [tf.tensor([1, 5, 2]), tf.tensor(name === "gather" ? [3, 4] : [3, 4, 2])];
+        const scales = pair.pack([1, 10]);
+        const loss = mode((x) => collective(x).square().sum().mul(scales));
+        const expected = tf.grad(([a, b]) => plain(a, b).square().sum().mul(11))(xs);
+        const x = pair.pack(xs);
+        expect(parts(mode(collective)(x))).toEqual([0, 1].map(() => plain(...xs).toArray()));
+        for (const gradient of [tf.grad(loss)(x), mode(tf.grad(loss))(x)]) {
+          pair.unpack(gradient).forEach((part, i) => expectClose(part, expected[i]));
+        }
+      },
+    );
   });
 
   test("gradients pass through pack and unpack", () => {
     const f = (xs) => pair.unpack(tf.allReduce(pair.pack(xs).square()))[1];
-    expect(tf.grad(f)([tf.tensor(1), tf.tensor(3)]).map((x) => x.item())).toEqual([2, 6]);
+    expect(
+      tf
+        .grad(f)([tf.tensor(1), tf.tensor(3)])
+        .map((x) => x.item()),
+    ).toEqual([2, 6]);
   });
 
   test("replicas meet inside a traced loop, also asynchronously", async () => {
-    const f = tf.trace((x) => tf.whileLoop((y) => tf.allReduce(y).less(20), (y) => y.add(tf.allReduce(y)), x));
+    const f = tf.trace((x) =>
+      tf.whileLoop(
+        (y) => tf.allReduce(y).less(20),
+        (y) => y.add(tf.allReduce(y)),
+        x,
+      ),
+    );
     expect(parts(f(pair.pack([1, 2])))).toEqual([13, 14]);
     expect(parts(await f.async(pair.pack([1, 2])))).toEqual([13, 14]);
     expect(f(tf.tensor(1)).item()).toBe(32);
@@ -156,7 +185,15 @@ describe("a parallel device", () => {
       for (let i = 0; i < 3; i++) step(data);
       return w.read();
     };
-    expectClose(train(pair.pack([[[1, 2]], [[3, 5]]])), train(tf.tensor([[1, 2], [3, 5]])));
+    expectClose(
+      train(pair.pack([[[1, 2]], [[3, 5]]])),
+      train(
+        tf.tensor([
+          [1, 2],
+          [3, 5],
+        ]),
+      ),
+    );
   });
 
   test("misuse is named", () => {
@@ -165,6 +202,10 @@ describe("a parallel device", () => {
     expectError(() => pair.pack([1, ints(1)]), "INVALID_ARGUMENT", "same dtypes");
     expectError(() => tf.allReduce(pair.pack([[1], [1, 2]])), "INVALID_ARGUMENT", "[1], [2]");
     expectError(() => tf.broadcastFrom(pair.pack([1, 2]), 2), "INVALID_ARGUMENT", "0 to 1");
-    expectError(() => tf.trace((x) => pair.unpack(x))(tf.tensor(1)), "FAILED_PRECONDITION", "outside");
+    expectError(
+      () => tf.trace((x) => pair.unpack(x))(tf.tensor(1)),
+      "FAILED_PRECONDITION",
+      "outside",
+    );
   });
 });

@@ -15,7 +15,8 @@ export function randomState(): Variable {
   let eager = currentContext();
   while (eager.parent) eager = eager.parent;
   const entropy = crypto.getRandomValues(new BigInt64Array(3));
-  const create = (): Variable => new Variable(entropy, { name: RANDOM_STATE_NAME, trainable: false });
+  const create = (): Variable =>
+    new Variable(entropy, { name: RANDOM_STATE_NAME, trainable: false });
   // Nor to a custom device, which would pin every later draw to itself.
   return (state = onDevice(currentScope() && CPU, () => eager.run(create)));
 }

@@ -26,9 +26,12 @@ export function* runCollective(
   devices: readonly string[],
   moved: (x: Tensor, device: string) => Tensor,
 ): Task<readonly Tensor[]> {
-  if (name === REPLICA_ID) return devices.map((device, id) => moved(fromValues(id, "int32"), device));
+  if (name === REPLICA_ID)
+    return devices.map((device, id) => moved(fromValues(id, "int32"), device));
   // The rule leaves open what may differ between replicas.
-  const [wanted, ...others] = parts.map(({ type }) => inferOutputs(findOp(name), [type], attrs as Attrs)[0]);
+  const [wanted, ...others] = parts.map(
+    ({ type }) => inferOutputs(findOp(name), [type], attrs as Attrs)[0],
+  );
   if (!others.every(({ shape }) => shapesAgree(shape, wanted.shape))) {
     const shapes = parts.map(({ type }) => formatShape(type.shape)).join(", ");
     const axes = name === ALL_GATHER ? " after the first axis" : "";
@@ -40,7 +43,12 @@ export function* runCollective(
   const result =
     collective.kind === "broadcast"
       ? parts[collective.source]
-      : onDevice(devices[0], () => combine(collective, parts.map((x) => moved(x, devices[0]))));
+      : onDevice(devices[0], () =>
+          combine(
+            collective,
+            parts.map((x) => moved(x, devices[0])),
+          ),
+        );
   return devices.map((device) => moved(result, device));
 }
 

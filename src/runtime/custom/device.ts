@@ -51,9 +51,14 @@ export interface RegisteredDevice<Value> {
 const METHODS = ["copyIn", "copyOut", "execute"] as const;
 const BUILT_IN = /^(cpu|gpu|tensorflow)(:|$)/i;
 
-export function register<Value>(name: string, device: CustomDevice<Value>): RegisteredDevice<Value> {
+export function register<Value>(
+  name: string,
+  device: CustomDevice<Value>,
+): RegisteredDevice<Value> {
   if (typeof name !== "string" || !/^[a-z][\w-]*(:[1-9]\d*)?$/i.test(name)) {
-    throw invalid(`a device's name is a word such as "log" or "log:1", not ${describeValue(name)}.`);
+    throw invalid(
+      `a device's name is a word such as "log" or "log:1", not ${describeValue(name)}.`,
+    );
   }
   const lacking = METHODS.find((method) => typeof device?.[method] !== "function");
   if (lacking) throw invalid(`the device has no ${lacking}(). It needs ${METHODS.join(", ")}.`);

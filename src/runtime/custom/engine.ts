@@ -62,12 +62,18 @@ export class CustomEngine<Value = unknown> implements Engine, Home {
     return this.run(op, inputs, attrs, true);
   }
 
-  *run(op: Op, inputs: readonly EagerTensor[], attrs: Attrs, isAsync: boolean): Task<EagerTensor[]> {
+  *run(
+    op: Op,
+    inputs: readonly EagerTensor[],
+    attrs: Attrs,
+    isAsync: boolean,
+  ): Task<EagerTensor[]> {
     if (op.name === MOVE && isDense(inputs[0].dtype)) return [this.#move(op, inputs[0], attrs)];
     const callee = calleeOf(op.name, attrs);
     const types = inputs.map(({ type }) => type);
     if (callee) checkArguments(callee, types);
-    if (graphsOf({ attrs }).some(hasCollective)) return yield* this.#split(op, inputs, attrs, isAsync);
+    if (graphsOf({ attrs }).some(hasCollective))
+      return yield* this.#split(op, inputs, attrs, isAsync);
 
     const intercepted = new InterceptedOp(op, inputs, attrs, (engine, values) => {
       if (engine instanceof CustomEngine) return engine.run(op, values, attrs, isAsync);
@@ -78,14 +84,21 @@ export class CustomEngine<Value = unknown> implements Engine, Home {
     const given = asUser(() => this.device.execute(intercepted, values));
     const results = isTask(given) ? yield* within(asUser, given) : given;
     if (!Array.isArray(results)) {
-      throw invalid(`"${this.name}" must give an array from execute(), not ${describeValue(results)}.`);
+      throw invalid(
+        `"${this.name}" must give an array from execute(), not ${describeValue(results)}.`,
+      );
     }
     const tensors = results.map((value) => this.wrap(value));
     return asUser(() => intercepted.finish(this.name, tensors));
   }
 
   /** Replicas meet at each collective, so the device gets a function that has one in pieces. */
-  #split(op: Op, inputs: readonly EagerTensor[], attrs: Attrs, isAsync: boolean): Task<EagerTensor[]> {
+  #split(
+    op: Op,
+    inputs: readonly EagerTensor[],
+    attrs: Attrs,
+    isAsync: boolean,
+  ): Task<EagerTensor[]> {
     const call = (f: Graph, args: readonly EagerTensor[]): Task<EagerTensor[]> =>
       this.run(callNode(f, []).op, args, { f }, isAsync);
     const callee = calleeOf(op.name, attrs);

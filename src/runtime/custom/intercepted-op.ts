@@ -102,9 +102,13 @@ export class InterceptedOp implements DeviceOp {
       const engine = onDevice(engineNamed(device).name, () => engineFor(inputs));
       const results = yield* this.#start(engine, inputs);
       this.#handles = results.map(({ dtype, payload }) =>
-        dtype === "resource" ? this.#inputs[inputs.findIndex((x) => x.payload === payload)] : undefined,
+        dtype === "resource"
+          ? this.#inputs[inputs.findIndex((x) => x.payload === payload)]
+          : undefined,
       );
-      const written = this.#written.map((cell) => (standIns.get(cell)!.payload as Cell).value.alias());
+      const written = this.#written.map((cell) =>
+        (standIns.get(cell)!.payload as Cell).value.alias(),
+      );
       return [...results.filter((_, i) => !this.#handles![i]), ...written];
     } finally {
       for (const handle of standIns.values()) handle.dispose();

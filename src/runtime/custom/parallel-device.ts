@@ -50,7 +50,8 @@ function replicating(devices: readonly string[]): CustomDevice<Components> {
         .reduce((a, b) => joinTypes([a], [b], "the components")[0]) as TensorSpec,
 
     *execute(op, inputs) {
-      if (COLLECTIVES.includes(op.name)) return [yield* runCollective(op, inputs[0], devices, moved)];
+      if (COLLECTIVES.includes(op.name))
+        return [yield* runCollective(op, inputs[0], devices, moved)];
       const shares = devices.map((_, replica) => inputs.map((input) => input[replica]));
       const results = yield* op.runOnEach(devices, shares);
       return results[0].map((_, index) => results.map((own) => own[index]));
@@ -75,7 +76,9 @@ export class ParallelDevice {
     checkArguments("ParallelDevice", "components, { name }", [components, options]);
     try {
       if (!Array.isArray(components) || components.length === 0) {
-        throw invalid(`it takes the names of one or more devices, not ${describeValue(components)}.`);
+        throw invalid(
+          `it takes the names of one or more devices, not ${describeValue(components)}.`,
+        );
       }
       this.components = Object.freeze(Array.from(components, (name) => engineNamed(name).name));
       this.name = options.name ?? `parallel:${parallelDevices.size + 1}`;
@@ -97,7 +100,9 @@ export class ParallelDevice {
       eagerly(() => this.#device.wrap(parts.map((x, i) => moved(own(x), this.components[i]))));
     const parts = Array.from(values, (value) => valueOf(toTensor(value)));
     if (currentContext().parent === null) return join(parts);
-    return customGradient((xs: Tensor[]) => [join(xs), (dy) => this.unpack(dy)], { name: "pack" })(parts);
+    return customGradient((xs: Tensor[]) => [join(xs), (dy) => this.unpack(dy)], { name: "pack" })(
+      parts,
+    );
   }
 
   /** The component of each replica. A tensor of another device is the same for all of them. */
@@ -106,7 +111,9 @@ export class ParallelDevice {
     const split = (x: Tensor): Tensor[] => eagerly(() => this.#device.unwrap(own(x)).map(own));
     const whole = valueOf(toTensor(tensor));
     if (currentContext().parent === null) return split(whole);
-    return customGradient((x: Tensor) => [split(x), (dys) => this.pack(dys)], { name: "unpack" })(whole);
+    return customGradient((x: Tensor) => [split(x), (dys) => this.pack(dys)], { name: "unpack" })(
+      whole,
+    );
   }
 }
 
@@ -115,7 +122,8 @@ function eagerly<T>(action: () => T): T {
 }
 
 function valueOf(x: Tensor): Tensor {
-  if (!currentContext().isTracing) return x instanceof MutableTensor ? currentContext().readVariable(x) : x;
+  if (!currentContext().isTracing)
+    return x instanceof MutableTensor ? currentContext().readVariable(x) : x;
   const reason = "a traced function is the program of one replica. Pack and unpack outside it.";
   throw new TraceFnError("FAILED_PRECONDITION", reason);
 }

@@ -52,7 +52,10 @@ export function* runInPieces(
     try {
       const outputs = constant
         ? [constant]
-        : yield* within((step) => atPosition(node.position, step), run(node, node.inputs.map(valueOf)));
+        : yield* within(
+            (step) => atPosition(node.position, step),
+            run(node, node.inputs.map(valueOf)),
+          );
       node.outputs.forEach((edge, i) => values.set(edge, outputs[i]));
     } catch (error) {
       throw blame(error, node.op.name);
