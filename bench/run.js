@@ -8,6 +8,7 @@ import { compare } from "./compare.js";
 import { NATIVE, PEERS } from "./engines.js";
 import { versionOf } from "./install.js";
 import { loadingWeights, publishedModels } from "./models.js";
+import { eventLoopDelay } from "./event-loop.js";
 import { machinePeak } from "./peak.js";
 import { formatTime } from "./report.js";
 import { STUDIES, study } from "./scaling.js";
@@ -25,6 +26,7 @@ const SECTIONS = [
   { name: "published models", key: "published", measure: publishedModels },
   { name: "loading weights", key: "loading", measure: loadingWeights },
   { name: "standalone module", key: "standalone", measure: standalone },
+  { name: "event-loop delay", key: "delay", measure: eventLoopDelay },
 ];
 
 function fail(message) {

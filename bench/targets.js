@@ -35,7 +35,7 @@ function row(name, target, { value, counted, isPartial }) {
 }
 
 export function printTargets(
-  { results = new Map(), peak, start, firstCall, memory, published, loading, standalone },
+  { results = new Map(), peak, start, firstCall, memory, published, loading, standalone, delay },
   { threads },
 ) {
   /** Summarises the times of `engines` over ours, on the workloads where both have one. */
@@ -110,6 +110,9 @@ export function printTargets(
       }),
       row("Standalone fashion_cnn: first result, of onnxruntime-web's", atMost(0.1), {
         value: standalone?.first,
+      }),
+      row("Server: 99th-percentile event-loop delay, of one CNN call", under(0.2), {
+        value: delay,
       }),
     ],
   );

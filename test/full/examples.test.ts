@@ -85,3 +85,30 @@ describe("on the GPU", () => {
     expectLossesAsOnCpu(inDeno, "transformer", "--steps", "30", "--length", "5");
   });
 });
+
+test.each([
+  ["Node", () => inNode("logging-device")],
+  ["Deno", () => inDeno("logging")],
+])("the logging device sees ops, copies and a whole call in %s", (_, example) => {
+  expect(example()).toMatch(/copy in.*Square\(.*copy out.*norm\(Tensor float32\[2\]\).*\n5\n/s);
+});
+
+test("the server answers, refuses a wrong body, and sheds load", () => {
+  const script = `
+    import { once } from "node:events";
+    import * as tf from "tracefn";
+    import { makeClassifier } from "./build/server/src/model.js";
+    import { classifierServer, IMAGE_BYTES } from "./build/server/src/server.js";
+    tf.configure({ maxCallsInFlight: 1 });
+    const server = classifierServer(makeClassifier().async).listen(0, "127.0.0.1");
+    await once(server, "listening");
+    const post = (length) =>
+      fetch("http://127.0.0.1:" + server.address().port, { method: "POST", body: new Uint8Array(length) });
+    const answers = await Promise.all([IMAGE_BYTES, IMAGE_BYTES, 3].map(post));
+    const { probabilities } = await answers.find(({ ok }) => ok).json();
+    console.log(JSON.stringify([answers.map(({ status }) => status).sort(), probabilities]));
+    server.close().closeAllConnections();`;
+  const output = run(ROOT, process.execPath, "--input-type=module", "--eval", script);
+  // Without biases, a black image gives every class the same score.
+  expect(JSON.parse(output)).toEqual([[200, 400, 503], Array(10).fill(Math.fround(0.1))]);
+});
