@@ -2,7 +2,7 @@
 import { parentPort, workerData } from "node:worker_threads";
 import { STACK_BYTES } from "./code.js";
 import { attempt, type DeputyData, type Errand, type Order } from "./deputy-protocol.js";
-import { entryTable } from "./entry-table.js";
+import { type EntryTable, entryTable } from "./entry-table.js";
 import { PAGE_BYTES } from "./heap.js";
 import type { Launcher } from "./launcher.js";
 import { Pool } from "./pool.js";
@@ -18,7 +18,12 @@ const heap = {
   wordsAt: (address: number, length: number) => new Int32Array(buffer, address, length),
 };
 
-function setUp() {
+interface Equipment extends Launcher {
+  readonly pool: Pool;
+  readonly entryOf: EntryTable;
+}
+
+function setUp(): Equipment {
   const reserveForGood = (): number => spareBlocks.pop()!;
   const [argsAddress, stackTop] = [reserveForGood(), reserveForGood() + STACK_BYTES];
   return {
@@ -30,7 +35,7 @@ function setUp() {
   };
 }
 
-let own: ReturnType<typeof setUp> | undefined;
+let own: Equipment | undefined;
 
 function prepare(order: Order): [Errand, Launcher] {
   // Growing by nothing makes this thread take note of what another one has grown.

@@ -14,7 +14,9 @@ export interface CodeSource {
 }
 
 /** Finds this thread's function for the id of an entry. `code` is asked only for a new kernel. */
-export function entryTable({ memory, routines: bytes, stackTop, thread }: CodeSource) {
+export type EntryTable = (id: number, code: () => Uint8Array<ArrayBuffer>) => EntryFunction;
+
+export function entryTable({ memory, routines: bytes, stackTop, thread }: CodeSource): EntryTable {
   const routines = Object.values(instantiate(new WebAssembly.Module(bytes), memory, stackTop));
   const kernels = new Lru<number, EntryFunction>(MAX_KERNELS);
 

@@ -64,7 +64,7 @@ export class GpuExecutable implements Executable {
   start(inputs: readonly Storage[]): Pending<Storage[]> {
     const { channel } = this.device;
     let answer: Pending<unknown> | undefined;
-    let check = (_: Uint8Array[]): void => {};
+    let check: ((words: Uint8Array[]) => void) | undefined;
     const results = this.#order(inputs, (ranges, verify) => {
       if (ranges.length > 0) [answer, check] = [channel.begin("read", ranges), verify];
     });
@@ -74,7 +74,8 @@ export class GpuExecutable implements Executable {
       block,
       finish() {
         try {
-          check(finish() as Uint8Array[]);
+          const words = finish() as Uint8Array[];
+          check?.(words);
           return results;
         } catch (error) {
           for (const result of results) result.release();

@@ -1,4 +1,5 @@
 import { afterEach, expect, test } from "@jest/globals";
+import type { EagerTensor } from "../../src/abstract/eager-tensor.js";
 import * as tf from "../../src/index.js";
 import { ints } from "../support/data.js";
 import { expectError } from "../support/expect.js";
@@ -133,7 +134,7 @@ test("a failure rejects its call and those that take its result, and no other", 
 test("a call holds its arguments until it ends, and no longer", async () => {
   const x = large();
   const expected = x.max().item();
-  const { storage } = x as any;
+  const { storage } = x as EagerTensor;
   const call = layers.async(x);
   x.dispose();
   expect((await call).top.item()).toBe(expected);
@@ -150,7 +151,7 @@ test("the limit refuses a call too many, and readyForCall paces producers", asyn
 });
 
 test("misuse is named", async () => {
-  const f: any = tf.trace((x) => x.neg());
+  const f = tf.trace((x) => x.neg());
   const { signal } = new AbortController();
   expect((await failureOf(f.async(tf.tensor(1), signal))).message).toContain("{ signal }");
   expect((await failureOf(f.async(tf.tensor(1), { signal, wait: 1 }))).message).toContain('"wait"');

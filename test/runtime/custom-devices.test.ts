@@ -42,7 +42,7 @@ describe("a custom device", () => {
     const device = { copyIn: (x) => x, copyOut: (x) => x, execute: (op, xs) => (op.run(xs), []) };
     expectError(() => tf.registerDevice("first", device), "ALREADY_EXISTS", '"first"');
     expectError(() => tf.registerDevice("gpu", device), "ALREADY_EXISTS", '"gpu"');
-    expectError(() => tf.registerDevice("half", {} as any), "INVALID_ARGUMENT", "copyIn");
+    expectError(() => tf.registerDevice("half", {} as never), "INVALID_ARGUMENT", "copyIn");
     tf.registerDevice("mute", device);
     expectError(() => tf.tensor(1).to("mute").neg(), "INVALID_ARGUMENT", "must give 1 values");
   });
