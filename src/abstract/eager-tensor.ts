@@ -109,8 +109,12 @@ export interface Settler {
   beforeOp(op: string, inputs: readonly EagerTensor[], attrs: Attrs): void;
 }
 
-/** Set while calls are in flight. */
-export let settler: Settler | undefined;
+let settler: Settler | undefined;
+
+/** Undefined unless calls are in flight. */
+export function currentSettler(): Settler | undefined {
+  return settler;
+}
 
 export function setSettler(value: Settler | undefined): void {
   settler = value;

@@ -1,7 +1,7 @@
 import type { Attrs } from "../abstract/attrs.js";
 import { AbstractContext, type MutableTensor } from "../abstract/context.js";
 import type { TypedArray } from "../abstract/dtype.js";
-import { type Cell, EagerTensor, settler } from "../abstract/eager-tensor.js";
+import { type Cell, currentSettler, EagerTensor } from "../abstract/eager-tensor.js";
 import type { StandIn } from "../abstract/stand-in.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Tensor } from "../abstract/tensor.js";
@@ -46,7 +46,7 @@ export class EagerContext extends AbstractContext {
   /** @internal */
   dispatch(name: string, tensors: readonly Tensor[], attrs: Attrs): Tensor[] {
     const [op, inputs] = [findOp(name), tensors.map(asEager)];
-    settler?.beforeOp(name, inputs, attrs);
+    currentSettler()?.beforeOp(name, inputs, attrs);
     const engine = this.chooseEngine(inputs, op);
     return noteCreated(engine.execute(op, inputs, completeAttrs(op.attrs, attrs)));
   }

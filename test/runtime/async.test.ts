@@ -1,6 +1,7 @@
 import { afterEach, expect, test } from "@jest/globals";
 import type { EagerTensor } from "../../src/abstract/eager-tensor.js";
 import * as tf from "../../src/index.js";
+import { ROOT, run } from "../support/command.js";
 import { ints } from "../support/data.js";
 import { expectError } from "../support/expect.js";
 
@@ -73,6 +74,21 @@ test("calls and synchronous code see a variable in program order", async () => {
   expect([v.min().item(), v.max().item()]).toEqual([12345, 12345]);
   expect((await Promise.all(calls)).map((x) => x.item())).toEqual([1, 12, 123, 12345]);
   expect(new Set(await between)).toEqual(new Set([12]));
+});
+
+test("the built package loses no update, and lives until its last call has ended", () => {
+  const script = `
+    import * as tf from "tracefn";
+    const ones = tf.ones([1024, 1024]);
+    const v = new tf.Variable(ones);
+    const bump = tf.trace(() => void v.assignAdd(ones));
+    for (let i = 0; i < 8; i++) {
+      bump.async();
+      await new Promise(setImmediate);
+      v.assignAdd(ones);
+    }
+    bump.async().then(() => console.log(v.min().item(), v.max().item()));`;
+  expect(run(ROOT, process.execPath, "--input-type=module", "--eval", script).trim()).toBe("18 18");
 });
 
 test("an assignment waits for the calls that read the old value", async () => {

@@ -7,7 +7,7 @@ import {
   NUMBERS,
   type TypedArray,
 } from "../../abstract/dtype.js";
-import { Cell, EagerTensor, settler } from "../../abstract/eager-tensor.js";
+import { Cell, currentSettler, EagerTensor } from "../../abstract/eager-tensor.js";
 import { blame, invalid } from "../../abstract/errors.js";
 import { apiMethod, checkArguments } from "../../abstract/public.js";
 import { formatType, type TensorType, typesAgree } from "../../abstract/tensor-type.js";
@@ -145,7 +145,7 @@ export class Variable extends MutableTensor {
   }
 
   override data<T extends TypedArray = Float32Array>(): Promise<T> {
-    const context = currentContext();
+    const [context, settler] = [currentContext(), currentSettler()];
     const read = (): Promise<T> => context.readVariable(this).data();
     if (settler === undefined || context.parent !== null) return read();
     const cell = this.handle.payload as Cell;
