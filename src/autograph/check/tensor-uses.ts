@@ -97,7 +97,8 @@ function isPrimitive(node: TS.Node, program: Program): boolean {
 
 /** The operator of `node`, if it is given a tensor. */
 function misusedOperator(node: TS.Node, program: Program): string | undefined {
-  const is = (operand: TS.Node): boolean => isTensorOperand(operand, program);
+  const is = (operand: TS.Expression): boolean =>
+    [operand, unwrapped(operand)].some((one) => isTensorOperand(one, program));
   if (ts.isSwitchStatement(node)) {
     const comparesPrimitives = node.caseBlock.clauses.some(
       (clause) => ts.isCaseClause(clause) && isPrimitive(clause.expression, program),
