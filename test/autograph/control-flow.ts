@@ -133,6 +133,28 @@ test.each([
     "a loop that only a return ends",
     "(x) => { while (true) { if (x.item() > 5) return { x }; x = x.add(2); } }",
   ],
+  [
+    "a loop that only a throw ends",
+    "(x) => { while (true) { if (x.item() > 99) throw new Error('planned 2'); x = x.add(1); } }",
+  ],
+  [
+    "digits in a message",
+    "(x) => { if (x.item() < 0) throw new Error('planned 3: ' + x.item().toFixed(1)); return x; }",
+  ],
+  [
+    "a tensor that the first row sets",
+    "(x) => { let best; for (const r of tf.stack([x, x.neg(), x])) if (!best || r.item() > best.item()) best = r; return best.neg(); }",
+  ],
+  [
+    "a count that nothing uses",
+    "let calls = 0;\n(x) => { if (x.item() < 0) return x; calls++; while (x.item() < 2) { calls += 1; x = x.add(1); } return x; }",
+  ],
+  ["numbers in an array for an op", "(x) => x.add([[x.item(), 1]])"],
+  [
+    "an array by its index, until a tensor says stop",
+    "(x) => { const w = [1, 2, 3, 4]; let s = 0; for (let i = 0; i < w.length; i++) { s += w[i]; if (s > x.item()) break; } return s; }",
+  ],
+  ["bind", "(x) => ((a, b) => (a > b ? a : b)).bind(null, 1)(x.item())"],
   ["a tensor, which is true", "(x) => (x ? 1 : 2)"],
 ])("%s", (_, source) => void expectSame(source, SIGNS));
 
@@ -190,6 +212,12 @@ test("gradients flow through branches and loops, but not through item()", () => 
   }
 });
 
+test("range does not round a symbolic bound", () => {
+  const f = tf.trace(evaluate("(x) => tf.range(x.item())"));
+  expect(f(tf.tensor(2)).toArray()).toEqual([0, 1]);
+  expect(() => f(tf.tensor(1.5))).toThrow(/1.5 is not whole/);
+});
+
 test("a throw keeps its message, and stops what follows it", () => {
   const [f, count] = evaluate(`
     const count = new tf.Variable(0);
@@ -226,6 +254,11 @@ describe("what cannot be converted is refused on its line", () => {
     ["if (v) delete object.n;", /changed under a condition/],
     ["if (v) Object.assign(object, {});", /changed under a condition/],
     ["if (v) outer = 1;", /outer is changed/],
+    ["if (v) outer++; x.mul(outer);", /outer is changed/],
+    ["x.mul(outer); if (v) outer++;", /outer is changed/],
+    ["new Map([[v, 1]]);", /unconverted code/],
+    ["try { tf.leakyRelu(x, { alpha: v }); } catch {}", /depends on a tensor/],
+    ["try { x.toArray(); } catch {}", /cannot read a symbolic tensor/],
     ["outer = v;", /outlives the trace/],
     ["other.log.push(v);", /outlives the trace/],
     ["let y; if (v) y = x; y.neg();", /one branch only/],

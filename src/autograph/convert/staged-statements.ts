@@ -191,18 +191,22 @@ export class StagedStatements {
     const { text } = frame;
     const isFor = ts.isForStatement(node);
     const test = isFor ? node.condition : (node as TS.WhileStatement).expression;
-    const captured = text.scopes
-      .declaredIn(node)
-      .filter((one) => frame.isCell(one) && one.isCaptured);
-    const cells = captured.map((variable) => frame.cellOf(variable)).join(", ");
+    const own = text.scopes.declaredIn(node).filter((one) => frame.isCell(one));
+    const [cells, counters] = [true, false].map((isCaptured) =>
+      own
+        .filter((variable) => variable.isCaptured === isCaptured)
+        .map((variable) => frame.cellOf(variable))
+        .join(", "),
+    );
     const body = cells
       ? `() => ${text.runtime}.withCopies([${cells}], (${cells}) => ${this.bodyOf(node.statement)})`
       : this.#thunk(node.statement);
     const parts = [
       `label: ${labelOf(node)}`,
-      test && `test: ${thunk(expression(test, frame))}`,
+      test && test.kind !== ts.SyntaxKind.TrueKeyword && `test: ${thunk(expression(test, frame))}`,
       isFor && node.incrementor && `update: ${thunk(expression(node.incrementor, frame))}`,
       ts.isDoStatement(node) && "startsWithBody: true",
+      counters && `counters: [${counters}]`,
       `body: ${body}`,
     ];
     const start = isFor ? `${frame.hoisted(node)}${initializers(node, frame).join(", ")};\n` : "";

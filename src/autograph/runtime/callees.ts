@@ -53,6 +53,12 @@ export function originOf(fn: object): Origin {
   return origins.get(fn)!;
 }
 
+/** Lets a function of this runtime be given symbolic values. */
+export function asConverted<F extends object>(fn: F): F {
+  origins.set(fn, "converted");
+  return fn;
+}
+
 export function nameOf(fn: object): string {
   const { name } = fn as { name?: unknown };
   return typeof name === "string" && name ? `${name}()` : "a function";

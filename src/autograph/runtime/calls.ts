@@ -1,7 +1,7 @@
 /** Every call that converted code makes. */
 import { overDefined } from "./branch.js";
 import { callScalar, isScalarFunction, SEARCHES } from "./built-ins.js";
-import { originOf } from "./callees.js";
+import { asConverted, originOf } from "./callees.js";
 import * as contents from "./contents.js";
 import { callForeign, callNative, type Invoke } from "./foreign-calls.js";
 import { callLibrary } from "./library-calls.js";
@@ -72,6 +72,8 @@ function apply(fn: Callable, receiver: unknown, args: readonly unknown[]): unkno
   if (fn === Function.prototype.call) return redirect(receiver, args[0], fresh(args.slice(1)));
   if (fn === Function.prototype.apply) return redirect(receiver, args[0], args[1]);
   if (fn === (Reflect.apply as unknown)) return redirect(args[0], args[1], args[2]);
+  if (fn === Function.prototype.bind && originOf(receiver as object) === "converted")
+    return asConverted(Reflect.apply(fn, receiver, args) as object);
   if (isScalarFunction(fn)) return callScalar(fn, args);
   const search = SEARCHES.get(fn);
   if (search && Array.isArray(receiver) && args.length === 1) {

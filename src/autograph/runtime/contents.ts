@@ -8,6 +8,7 @@ import { describe, findIn, isStructure, isSymbolic, membersOf } from "./symbolic
 
 function entriesOf(object: object): unknown[] {
   if (Array.isArray(object)) return object;
+  if (object instanceof Date) return [object.getTime()];
   if (object instanceof Map) return [...object.keys(), ...object.values()];
   // While a method is traced, the fields of the plain objects in `this` are accessors.
   return [
@@ -55,8 +56,8 @@ export function guardContents(value: unknown, { isLenient = false } = {}): void 
   dependOn([{ ...(trace.changed.get(value) ?? snapshot(value)), isLenient }]);
 }
 
-export function refuseChange(what: string): never {
-  const isLoop = state.trace?.region?.isLoop;
+export function refuseChange(what: string, region = state.trace?.region): never {
+  const isLoop = region?.isLoop;
   return refuse(
     `${what} is changed ${isLoop ? "in a loop" : "under a condition"} that depends on a tensor, ` +
       "but was made outside. A trace would change it once, whatever the tensor. Assign a new value " +

@@ -25,10 +25,6 @@ export function mention(value: Tensor): string | undefined {
   return mentions && MARK + (mentions.push(value) - 1) + MARK;
 }
 
-export function isMakingMessage(): boolean {
-  return mentions !== undefined;
-}
-
 export function raise(operand: () => unknown): never {
   const [outer, mentioned] = [mentions, [] as Tensor[]];
   mentions = state.trace?.region && mentioned;
@@ -51,15 +47,20 @@ export function assertInstead(error: unknown): Thrown | undefined {
   const pieces = String(error).split(MARK);
   const parts = pieces.map((piece, i) => (i % 2 ? thrown.mentioned[Number(piece)] : piece.trim()));
   atPosition(thrown.position, () => assert(false, ...parts.filter((part) => part !== "")));
+  state.trace!.stagedThrows++;
   return thrown;
+}
+
+/** Whether the library gave this error for want of a value that eager code has. */
+export function isOfTracing(error: unknown): error is TraceFnError {
+  const pattern = /symbolic tensor|while tracing|escaped the trace/;
+  return error instanceof TraceFnError && pattern.test(error.reason);
 }
 
 /** Throws `error` on if eager code would not have met it here, so that no `catch` may see it. */
 export function checkCatchable(error: unknown): void {
-  const isOfTracing =
-    error instanceof TraceFnError && /symbolic tensor|while tracing/.test(error.reason);
   const isFailure = error !== undefined && error === state.trace?.failure;
-  if (error instanceof Refusal || isOfTracing || isFailure) throw error;
+  if (error instanceof Refusal || isOfTracing(error) || isFailure) throw error;
 }
 
 function nodesOf(context: AbstractContext | null): readonly Node[] {

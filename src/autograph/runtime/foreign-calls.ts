@@ -105,5 +105,6 @@ export function callNative(
     for (const other of [...others, ...nested]) contents.guardContents(other, { isLenient: true });
   }
   const result = within("caller", moves ? "converted" : callerFor(fn), () => invoke(args));
+  if (name === "Map" && result instanceof Map) checkNotSymbolic([...result.keys()], nameOf(fn));
   return MAKE.has(name) ? fresh(result) : result;
 }

@@ -7,12 +7,12 @@ import { branch, overDefined, satisfies } from "./branch.js";
 import { call, construct, constructSuper, Method, method } from "./calls.js";
 import { attempt, choose, forget, land, Returned, select, sequence } from "./completions.js";
 import { guardContents, iterable } from "./contents.js";
-import { checkCatchable, raise } from "./failures.js";
+import { checkCatchable, isOfTracing, raise } from "./failures.js";
 import { each, loop, withCopies } from "./loops.js";
 import { binary, isNullish, logical, sampleOf, stepped, stringOf, unary } from "./operators.js";
 import { Cell, outerVariable, type Place } from "./places.js";
 import { get, PrivateKey, property, remove, toKey } from "./properties.js";
-import { fresh, refuse, state } from "./state.js";
+import { fresh, Refusal, refuse, state } from "./state.js";
 import { describe, isUndecided, narrowed, refuseUnion, Union } from "./symbolic.js";
 
 interceptTraces(runTraced);
@@ -26,6 +26,9 @@ function sited<Args extends unknown[], Result>(
     state.site = site;
     try {
       return operation(...args);
+    } catch (error) {
+      if (state.trace && isOfTracing(error) && !(error instanceof Refusal)) refuse(error.reason);
+      throw error;
     } finally {
       state.site = outer;
     }
@@ -33,11 +36,15 @@ function sited<Args extends unknown[], Result>(
 }
 
 /** The target of a compound assignment, with the value that it had before the right side ran. */
-type Loaded = readonly [Place, unknown];
+type Loaded = readonly [place: Place, old: unknown, isUsed: boolean];
 
-function step([place, value]: Loaded, operator: string, givesOld: boolean): unknown {
-  const [old, next] = stepped(operator, value);
-  place.write(next);
+function store([place, , isUsed]: Loaded, value: unknown): unknown {
+  return isUsed ? place.write(value) : place.writeUpdate(value);
+}
+
+function step(loaded: Loaded, operator: string, givesOld: boolean): unknown {
+  const [old, next] = stepped(operator, loaded[1]);
+  store(loaded, next);
   return givesOld ? old : next;
 }
 
@@ -126,9 +133,10 @@ export default {
   load: (place: Place, isUsed: boolean): Loaded => [
     place,
     isUsed ? place.read() : place.readToUpdate(),
+    isUsed,
   ],
-  update: sited(([place, old]: Loaded, operator: string, operand: unknown) =>
-    place.write(binary(operator, old, operand)),
+  update: sited((loaded: Loaded, operator: string, operand: unknown) =>
+    store(loaded, binary(operator, loaded[1], operand)),
   ),
   updateLazily: sited(([place, old]: Loaded, operator: string, operand: () => unknown) =>
     logical(operator, old, () => place.write(operand())),

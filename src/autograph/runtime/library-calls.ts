@@ -1,6 +1,7 @@
 /** The library takes a symbolic value as a tensor that, like a number, has no dtype of its own. */
 import { MutableTensor } from "../../abstract/context.js";
 import type { DType } from "../../abstract/dtype.js";
+import { TraceFnError } from "../../abstract/errors.js";
 import { isPlainObject } from "../../abstract/nest.js";
 import { StandIn } from "../../abstract/stand-in.js";
 import { spec } from "../../abstract/tensor-type.js";
@@ -12,7 +13,8 @@ import { fromUnsigned } from "./bigints.js";
 import { overDefined } from "./branch.js";
 import { callerFor, nameOf } from "./callees.js";
 import { guardContents, objectsIn, symbolicIn } from "./contents.js";
-import { refuse, state, within } from "./state.js";
+import { isWhole } from "./numbers.js";
+import { Refusal, refuse, state, within } from "./state.js";
 import * as symbolic from "./symbolic.js";
 import { isStructure, Symbolic, Union } from "./symbolic.js";
 
@@ -102,6 +104,19 @@ function checkOptions(fn: object, args: readonly unknown[]): void {
   }
 }
 
+/** Eagerly the values of its arguments give `range` its dtype. A trace has to take them for whole. */
+function checkWhole([start, limit, options]: readonly unknown[]): void {
+  const { delta, dtype } = (options ?? {}) as { delta?: unknown; dtype?: DType };
+  const bounds = [start, limit, delta];
+  const isFraction = (x: unknown): boolean => typeof x === "number" && !Number.isInteger(x);
+  if (dtype || bounds.some((x) => isFraction(x) || (x instanceof Tensor && !x.isWeak))) return;
+  for (const bound of bounds) {
+    if (!(bound instanceof Symbolic) || bound.kind !== "number") continue;
+    const remedy = 'is not whole. Pass { dtype: "float32" }.';
+    ops.assert(isWhole(bound.wrapped), "range: the bound or step", bound.wrapped, remedy);
+  }
+}
+
 /** `invoke` calls or constructs `fn` with the arguments that it is given. */
 export function callLibrary(
   fn: object,
@@ -122,6 +137,14 @@ export function callLibrary(
     const lowered = replaceSymbolic(args, (part) =>
       fn === spec ? null : asTensor(part as Symbolic),
     );
-    return restore(within("caller", caller, () => invoke(lowered as unknown[])));
+    if (fn === ops.range) checkWhole(args);
+    try {
+      return restore(within("caller", caller, () => invoke(lowered as unknown[])));
+    } catch (error) {
+      // Eager code would have passed a plain value, and might not have failed.
+      const isOfLibrary = error instanceof TraceFnError && !(error instanceof Refusal);
+      if (!isOfLibrary || lowered === args || callbacks.length > 0) throw error;
+      return refuse(`${nameOf(fn)} was given a value that depends on a tensor: ${error.reason}`);
+    }
   });
 }

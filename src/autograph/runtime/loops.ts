@@ -3,24 +3,27 @@ import { MutableTensor } from "../../abstract/context.js";
 import { StandIn } from "../../abstract/stand-in.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { toTensor } from "../../ops/core/call.js";
-import { identity } from "../../ops/functions.js";
+import { identity, range } from "../../ops/functions.js";
 import { emitLoop } from "../../tracing/control/emit.js";
 import { TracingContext } from "../../tracing/tracing-context.js";
 import { branch, overDefined, type Truth } from "./branch.js";
-import { type Completion, endsWith, land, resume, type Statement } from "./completions.js";
+import { type Completion, endsWith, forget, land, resume, type Statement } from "./completions.js";
 import { iterable } from "./contents.js";
 import { type Layout, Merge, sequence } from "./layout.js";
 import { binary, truthOf } from "./operators.js";
 import { Cell, type Place } from "./places.js";
 import { Region } from "./region.js";
 import { Refusal, refuse, state } from "./state.js";
-import { describe, optionsOf, Symbolic, Union } from "./symbolic.js";
+import { describe, narrowed, optionsOf, Symbolic, Union } from "./symbolic.js";
 
 /** How a turn ends if another follows. */
 const AGAIN = "again";
 
 /** A loop's turn is traced until what it carries settles. Each pass settles at least one value. */
 const SPARE_PASSES = 6;
+
+/** A loop with no test is taken for one that only a `throw` ends, after staging this many. */
+const MAX_UNROLLED_THROWS = 64;
 
 export interface Loop {
   /** The number in its "break" and "continue" completions. */
@@ -29,6 +32,8 @@ export interface Loop {
   readonly test?: () => unknown;
   readonly update?: () => unknown;
   readonly startsWithBody?: boolean;
+  /** The variables of a `for`, which nothing reads once it has ended. */
+  readonly counters?: readonly Cell[];
 }
 
 function againIf(test: Truth): Completion {
@@ -40,20 +45,68 @@ function againIf(test: Truth): Completion {
 }
 
 /** Runs a loop's body, and where that neither broke nor returned, `next`. */
-function takeTurn(label: number, body: Statement, next: Statement): Completion {
-  return land(`break ${label}`, resume(land(`continue ${label}`, body()), undefined, next));
+function takeTurn(
+  label: number,
+  body: Statement,
+  next: Statement,
+  counters: readonly Cell[] = [],
+): Completion {
+  const ending = land(`continue ${label}`, body());
+  const leave = (): Completion => forget(counters, narrowed(ending));
+  return land(`break ${label}`, branch(endsWith(ending, undefined), next, leave));
 }
 
-export function loop({ label, body, test, update, startsWithBody }: Loop): Completion {
+export function loop({ label, body, test, update, startsWithBody, counters }: Loop): Completion {
   const check = (): Completion => againIf(!test || truthOf(test()));
-  const turn = (): Completion => takeTurn(label, body, () => (update?.(), check()));
+  const turn = (): Completion => takeTurn(label, body, () => (update?.(), check()), counters);
   let outcome = startsWithBody ? AGAIN : check();
-  while (outcome === AGAIN) outcome = turn();
-  return optionsOf(outcome).includes(AGAIN) ? stage(outcome, turn) : outcome;
+  const stagedThrows = (): number => state.trace?.stagedThrows ?? 0;
+  const limit = test ? Infinity : stagedThrows() + MAX_UNROLLED_THROWS;
+  while (outcome === AGAIN && stagedThrows() < limit) outcome = turn();
+  if (!optionsOf(outcome).includes(AGAIN)) return outcome;
+  try {
+    return stage(outcome, turn);
+  } catch (error) {
+    if (!(error instanceof Refusal) || !test) throw error;
+    // If the test needs no tensor, each turn can lie in the branch of the one before it.
+    const unrolled = (): Completion =>
+      takeTurn(label, body, () => {
+        update?.();
+        const next = check();
+        if (next instanceof Union) throw error;
+        return next === AGAIN ? unrolled() : next;
+      });
+    return instead(error, () => resume(outcome, AGAIN, unrolled));
+  }
 }
 
-/** Records `turn` as a While that runs for as long as its outcome, at first `start`, is AGAIN. */
-function stage(start: Completion, turn: Statement): Completion {
+/** Tries another way after a refusal, which stands if that fails too. */
+function instead(refusal: Refusal, action: Statement): Completion {
+  const trace = state.trace!;
+  trace.failure = undefined;
+  try {
+    return action();
+  } catch {
+    throw (trace.failure = refusal);
+  }
+}
+
+/** Whether a turn certainly gives its first value to something that had none. */
+function givesFirstValue({ ends }: Region): boolean {
+  return [...ends].some(
+    ([place, end]) => place.peek() == null && optionsOf(end).every((option) => option != null),
+  );
+}
+
+/**
+ * Records `turn` as a While that runs for as long as its outcome, at first `start`, is AGAIN.
+ * It gives AGAIN, and records nothing, if `declines` the first trace of the turn.
+ */
+function stage(
+  start: Completion,
+  turn: Statement,
+  declines?: (turn: Region) => boolean,
+): Completion {
   const outcome = new Cell("the loop's outcome").declare(start);
   // Whatever a carried structure was made from has other references to it.
   const merge = new Merge(Infinity);
@@ -75,6 +128,7 @@ function stage(start: Completion, turn: Statement): Completion {
       outcome.write(undefined);
       outcome.write(turn());
     });
+    if (pass === 0 && declines?.(region)) return (region.context.abandon(), AGAIN);
     for (const [place, end] of region.ends) {
       samples.set(place, [...(samples.get(place) ?? [place.peek()]), end]);
     }
@@ -155,7 +209,7 @@ export function each(label: number, items: unknown, visit: Visit): Completion {
 }
 
 /** A graph loop, unless that cannot be converted and the rows can be counted. */
-function eachRow(label: number, source: Tensor, visit: Visit): Completion {
+function eachRow(label: number, source: Tensor, visit: Visit, isRest = false): Completion {
   const rows = source instanceof MutableTensor ? identity(source) : source;
   const count = rows.dim(0);
   if (typeof count === "number" && count < 2) return eachItem(label, rows, visit);
@@ -166,13 +220,27 @@ function eachRow(label: number, source: Tensor, visit: Visit): Completion {
     index.write(current.add(1));
     return takeTurn(label, () => visit(rows.gather(current)), hasRow);
   };
+  const mayPeel = typeof count === "number" && !isRest;
   try {
-    return stage(againIf(binary(">", count, 0) as Truth), turn);
+    const start = againIf(binary(">", count, 0) as Truth);
+    const outcome = stage(start, turn, mayPeel ? givesFirstValue : undefined);
+    if (outcome !== AGAIN) return outcome;
   } catch (error) {
     if (!(error instanceof Refusal) || typeof count !== "number") throw error;
     state.trace!.failure = undefined;
     return eachItem(label, rows, visit);
   }
+  // A While might not run, for all that its results say, so the first row comes before it.
+  const rest = (): Completion => eachRow(label, rows.gather(range(1, count)), visit, true);
+  return resume(
+    takeTurn(
+      label,
+      () => visit(rows.gather(0)),
+      () => AGAIN,
+    ),
+    AGAIN,
+    rest,
+  );
 }
 
 /** Once a tensor decides an exit, each further item gets a branch of its own. */

@@ -7,7 +7,7 @@ import { describeValue } from "../../abstract/errors.js";
 import { StandIn } from "../../abstract/stand-in.js";
 import { dependOn, type Guard, tick } from "../../tracing/guards.js";
 import { checkStorable, refuseChange } from "./contents.js";
-import { isOuter, state } from "./state.js";
+import { isOuter, state, within } from "./state.js";
 
 /** What a variable holds before its declaration, and after its last use. It merges with anything. */
 export const DEAD = Symbol("dead");
@@ -18,6 +18,8 @@ export abstract class Place {
   #guardedFor = 0;
   /** The guard that `count++` went without, which is due if the count is ever used. */
   #owed: Guard | undefined;
+  /** Set once `count++` has run under a tensor's condition, so that the count is not eager code's. */
+  #refuseUse: (() => never) | undefined;
 
   constructor(
     readonly name: string,
@@ -42,6 +44,17 @@ export abstract class Place {
     return value;
   }
 
+  /** The other half of `readToUpdate`. A count that the trace never uses may change anywhere. */
+  writeUpdate(value: unknown): unknown {
+    const { trace, site } = state;
+    const isCount = typeof value === "number" && isOuter(this.bornAt) && this.#guardedFor === 0;
+    if (!trace?.region || !isCount) return this.write(value);
+    const { region } = trace;
+    this.#refuseUse = () => within("site", site, () => refuseChange(this.name, region));
+    this.poke(value);
+    return value;
+  }
+
   write(value: unknown): unknown {
     const region = state.trace?.region;
     if (isOuter(this.bornAt)) {
@@ -59,6 +72,7 @@ export abstract class Place {
 
   protected guard(value: unknown): void {
     const { trace } = state;
+    if (trace) this.#refuseUse?.();
     if (!trace || !isOuter(this.bornAt)) return;
     if (this.#owed && !isOuter(this.#writtenAt)) dependOn([this.#owed]);
     if (this.#guardedFor !== trace.startedAt) dependOn([this.#guardOf(value)]);

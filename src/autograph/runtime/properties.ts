@@ -5,9 +5,8 @@ import { Tensor } from "../../abstract/tensor.js";
 import { shape, size } from "../../ops/functions.js";
 import { dependOn, isStable } from "../../tracing/guards.js";
 import { overDefined } from "./branch.js";
-import { callerFor, originOf } from "./callees.js";
+import { asConverted, callerFor, originOf } from "./callees.js";
 import { checkChangeable, checkStorable, checkUnsealed } from "./contents.js";
-import { isMakingMessage } from "./failures.js";
 import { intern, Place } from "./places.js";
 import { birthOf, fresh, isObject, isOuter, refuse, state, within } from "./state.js";
 import { describe, isSize, narrowed, refuseUnion, Symbolic, Union } from "./symbolic.js";
@@ -32,7 +31,14 @@ function descriptorOf(object: object | null, key: PropertyKey): PropertyDescript
   return own ?? descriptorOf(Object.getPrototypeOf(object) as object | null, key);
 }
 
-class Property extends Place {
+/** An object can be read as a whole, so no change of a member is safe to take for a mere count. */
+abstract class Member extends Place {
+  override writeUpdate(value: unknown): unknown {
+    return this.write(value);
+  }
+}
+
+class Property extends Member {
   constructor(
     readonly object: object,
     readonly key: PropertyKey,
@@ -79,7 +85,7 @@ class Property extends Place {
   }
 }
 
-class PrivateProperty extends Place {
+class PrivateProperty extends Member {
   constructor(
     readonly object: object,
     readonly key: PrivateKey,
@@ -151,8 +157,9 @@ function memberOfSymbolic(value: Symbolic, key: PropertyKey): unknown {
   const sample = { number: 0, boolean: false, bigint: 0n }[value.kind];
   if (!(key in Object(sample))) return undefined;
   if (key === "valueOf") return Object.prototype.valueOf;
+  // This refuses but in the message of a staged `throw`, where `toFixed` and kin give plain digits.
   const text = `${value as unknown as string}`;
-  return isMakingMessage() ? String.prototype.toString.bind(text) : undefined;
+  return asConverted(() => text);
 }
 
 export function get(target: unknown, key: unknown): unknown {

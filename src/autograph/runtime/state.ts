@@ -18,6 +18,8 @@ export class Trace {
   narrowings: ReadonlyMap<Tensor, readonly number[]> = new Map();
   /** The error that ends the trace, even if some `catch` swallows it. */
   failure: unknown;
+  /** How many `throw` statements have become assertions. */
+  stagedThrows = 0;
   /** The latest `return`, which in the end is that of the traced function. */
   returnedAt: Site | undefined;
   /** The objects whose contents are guarded already. */

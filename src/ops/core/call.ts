@@ -54,9 +54,18 @@ function scalarOf(value: number, dtype: DType = "float32"): EagerTensor {
   return scalar.alias();
 }
 
+/** Whether `value` is, or has in its arrays, a number that only each call of a trace decides. */
+function holdsWeak(value: unknown): boolean {
+  return Array.isArray(value) ? value.some(holdsWeak) : value instanceof Tensor && value.isWeak;
+}
+
 /** A tensor stays as it is; anything else takes `dtype`, if one is given. */
 export function toTensor(value: TensorLike, dtype?: DType): Tensor {
   if (value instanceof Tensor) return value.isWeak ? castTo(value, dtype ?? "float32") : value;
+  if (holdsWeak(value)) {
+    const items = (value as TensorLike[]).map((item) => toTensor(item, dtype));
+    return call("Pack", items);
+  }
   const literal = typeof value === "number" ? scalarOf(value, dtype) : fromValues(value, dtype);
   literal.isLiteral = true;
   return literal;
