@@ -10,6 +10,7 @@ import { writeAttr } from "./attr-proto.js";
 import { withCountedLoops } from "./counted-loops.js";
 import { freeze, mutableCaptures } from "./freeze.js";
 import { legalNodeName, Namespace, quoteAll } from "./names.js";
+import { withPlainConvolutions } from "./plain-convolutions.js";
 import type { Draft, NodeDef } from "./schema.js";
 import { type AnyConcreteFunction, withKeys } from "./signature.js";
 import { checkMessageSize } from "./tensor-proto.js";
@@ -57,10 +58,11 @@ function refuseState(variables: readonly Variable[]): void {
 export const exportGraphDef = api("exportGraphDef", "fn", (fn: AnyConcreteFunction): Uint8Array => {
   const { closure, inputKeys, outputKeys } = withKeys(fn);
   refuseState(mutableCaptures(closure).map(({ handle }) => Variable.ofHandle(handle)));
-  const { parameters, nodes, results } = withCountedLoops(withoutCalls(freeze(closure)));
+  const flat = withoutCalls(freeze(closure));
+  const { parameters, nodes, results } = withCountedLoops(withPlainConvolutions(flat));
   const names = new Namespace(legalNodeName);
   const [inputs, outputs] = [inputKeys, outputKeys].map((keys) => keys.map((k) => names.claim(k)));
-  const library = new LibraryWriter();
+  const library = new LibraryWriter(false, withPlainConvolutions);
   const writer = new NodeWriter(names, library.nameOf, "graph");
   parameters.forEach((parameter, i) => writer.references.set(parameter, inputs[i]));
 

@@ -22,7 +22,11 @@ export class LibraryWriter {
   readonly #names = new Map<Graph, string>();
   readonly #functions = new Map<string, Draft<FunctionDef>>();
 
-  constructor(private readonly keepsPositions = false) {}
+  constructor(
+    private readonly keepsPositions = false,
+    /** Rewrites each graph before it is written. */
+    private readonly prepare = (graph: Graph): Graph => graph,
+  ) {}
 
   get functions(): Draft<FunctionDef>[] {
     return [...this.#functions.values()];
@@ -40,7 +44,7 @@ export class LibraryWriter {
 
   #add(graph: Graph, isOwn: boolean): string {
     const base = legalFunctionName(graph.name.replace(HASH_SUFFIX, ""));
-    const def = writeFunction(graph, base, this.nameOf);
+    const def = writeFunction(this.prepare(graph), base, this.nameOf);
     let name = `${base}_${hashOf(encode("Function", def))}`;
     if (isOwn) name = `${base}_${hashOf(fromText(name + this.#functions.size))}`;
     // Equal functions from different lines stay apart, so that an error shows the right one.

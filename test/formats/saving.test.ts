@@ -57,6 +57,22 @@ describe("a SavedModel", () => {
     );
   });
 
+  test.each([
+    [[3, 3, 2, 6], { strides: 2 }],
+    [[2, 3, 1, 8], {}],
+    [[2, 3, 4, 2], { dilations: [3, 2] }],
+  ])("has only plain convolutions for a filter %j with %j", async (shape, options) => {
+    const [x, filter] = [tf.randomNormal([2, 7, 8, 4]), new tf.Variable(tf.randomNormal(shape))];
+    const convolve = (x) => tf.conv2d(x, filter, { padding: "same", ...options });
+    const serving_default = tf.trace(convolve).concrete(tf.spec([null, null, null, 4]));
+    await tf.save("memory://convolution", { signatures: { serving_default } });
+    const { signatures, opCounts } = await tf.load("memory://convolution");
+    expectClose(signatures.serving_default({ x }).output_0, convolve(x));
+    expect(
+      opCounts.Split ?? opCounts.DepthwiseConv2dNative ?? opCounts.SpaceToBatchND,
+    ).toBeTruthy();
+  });
+
   test("leaves all else in its folder, and refuses to replace what is no model's", async () => {
     mkdirSync(at("mixed/variables"), { recursive: true });
     for (const name of ["mixed/notes", "mixed/variables/mine"]) writeFileSync(at(name), "kept");

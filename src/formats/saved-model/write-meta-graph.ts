@@ -8,6 +8,7 @@ import { writeDebugInfo } from "../../proto/debug-info.js";
 import { GRAPH_VERSIONS } from "../../proto/export-graph.js";
 import { capturedVariables, freezeTensors } from "../../proto/freeze.js";
 import { legalNodeName, Namespace } from "../../proto/names.js";
+import { withPlainConvolutions } from "../../proto/plain-convolutions.js";
 import type { Draft } from "../../proto/schema.js";
 import type { KeyedClosure } from "../../proto/signature.js";
 import { checkMessageSize } from "../../proto/tensor-proto.js";
@@ -80,7 +81,7 @@ export function encodeSavedModel(
   values: Snapshot,
 ): { graph: Uint8Array; debugInfo: Uint8Array; content: BundleContent } {
   const served = Array.from(signatures, servedOf);
-  const library = new LibraryWriter(true);
+  const library = new LibraryWriter(true, withPlainConvolutions);
   const kinds = new Map<Trackable, Draft<SavedObject>>();
   const object = (trackable: Trackable, kind: Draft<SavedObject>): Trackable => {
     kinds.set(trackable, kind);
