@@ -77,6 +77,8 @@ OPS = {
     "EuclideanNorm": (lambda x: tf.math.reduce_euclidean_norm(x, 1), [(3, 4)]),
     "Cross": (tf.linalg.cross, [(2, 3), (2, 3)]),
     "AdjustContrastv2": (lambda x: tf.image.adjust_contrast(x, 1.7), [IMAGES], NO_GRADIENT),
+    "RGBToHSV": (lambda x: [raw.RGBToHSV(images=abs(x)), raw.HSVToRGB(images=tf.sigmoid(x)), raw.AdjustHue(images=x, delta=-0.3), raw.AdjustSaturation(images=abs(x), scale=1.4)], [IMAGES], NO_GRADIENT),
+    "CombinedNonMaxSuppression": (lambda b, s: [*tf.image.combined_non_max_suppression(b, s, 2, 9, 0.1, 0.2), *tf.image.combined_non_max_suppression(b[:, :, :1], s, 7, 30, 0.1, 0.0, True, False)], [(2, 6, 3, 4), (2, 6, 3)], NO_GRADIENT),
     "ApproximateEqual": (lambda x: raw.ApproximateEqual(x=x, y=x * x, tolerance=0.5), [(6,)]),
     "FakeQuant": (lambda x: [tf.quantization.fake_quant_with_min_max_vars(x, -0.7, 1.1, 4, True), tf.quantization.fake_quant_with_min_max_args(x, 0.1, 1.0), tf.quantization.fake_quant_with_min_max_vars_per_channel(x, [-1.0, -2.0], [1.3, -0.1], 3)], [(9, 2)]),
 }

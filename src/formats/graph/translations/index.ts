@@ -1,4 +1,6 @@
 import "./arithmetic.js";
+import "./colors.js";
+import "./detection.js";
 import "./fused.js";
 import "./indexing.js";
 import "./lists.js";
