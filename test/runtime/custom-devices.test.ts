@@ -93,6 +93,17 @@ describe("a parallel device", () => {
     expect(tf.randomUniform([1]).device).toBe("cpu");
   });
 
+  test("serves a withDevice inside a traced function", async () => {
+    const total = (x) => tf.allReduce(x.add(tf.replicaId()));
+    const f = tf.trace((x) => tf.withDevice(pair.name, () => total(x)).mul(2));
+    expect([f(ints(1)).item(), (await f.async(ints(1))).item()]).toEqual([6, 6]);
+    expect(
+      tf
+        .trace((x) => x.to("first").neg())(ints(1))
+        .item(),
+    ).toBe(-1);
+  });
+
   test("nests", () => {
     const other = new tf.ParallelDevice(["cpu", "cpu"]);
     const outer = new tf.ParallelDevice([pair.name, other.name]);

@@ -19,6 +19,7 @@ import { Executor } from "../executor.js";
 import { complete, within } from "../fiber.js";
 import { MOVE } from "../placement.js";
 import { withoutScratch } from "../scratch-scope.js";
+import { arrivalAt } from "./arrival.js";
 import type { CustomDevice } from "./device.js";
 import { InterceptedOp } from "./intercepted-op.js";
 import { hasCollective, runInPieces } from "./pieces.js";
@@ -43,11 +44,14 @@ function asUser<T>(action: () => T): T {
 
 export class CustomEngine<Value = unknown> implements Engine, Home {
   readonly isCustom = true;
+  readonly #arrive: (attrs: Attrs) => Attrs;
 
   constructor(
     readonly name: string,
     private readonly device: CustomDevice<Value>,
-  ) {}
+  ) {
+    this.#arrive = arrivalAt(name);
+  }
 
   /** Elements have no dtype or shape yet, so they are copied in when an op takes them. */
   store(array: TypedArray, isSpare: boolean): Storage {
@@ -65,9 +69,10 @@ export class CustomEngine<Value = unknown> implements Engine, Home {
   *run(
     op: Op,
     inputs: readonly EagerTensor[],
-    attrs: Attrs,
+    requested: Attrs,
     isAsync: boolean,
   ): Task<EagerTensor[]> {
+    const attrs = this.#arrive(requested);
     if (op.name === MOVE && isDense(inputs[0].dtype)) return [this.#move(op, inputs[0], attrs)];
     const callee = calleeOf(op.name, attrs);
     const types = inputs.map(({ type }) => type);
