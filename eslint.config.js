@@ -16,6 +16,7 @@ const LAYERS = [
   ["proto"],
   ["training"],
   ["formats"],
+  ["libtensorflow"],
   ["autograph", "standalone"],
   ["cli"],
 ];

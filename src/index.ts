@@ -1,6 +1,8 @@
 import { setDefaultContext } from "./abstract/context.js";
 import "./ops/functions.js";
 import "./ops/methods.js";
+import { foreignOpInScope, tensorFlowProvider } from "./libtensorflow/provider.js";
+import { setForeignOps } from "./ops/core/op.js";
 import { callAsync } from "./runtime/async-call.js";
 import { AsyncExecutor } from "./runtime/async-executor.js";
 import { EagerContext, engineOf, setDevice, setExecutor } from "./runtime/eager-context.js";
@@ -22,6 +24,8 @@ addProvider({
     return gpu && engineOf(gpu);
   },
 });
+addProvider(tensorFlowProvider);
+setForeignOps(foreignOpInScope);
 setDefaultContext(new EagerContext());
 
 export { AbstractContext, currentContext } from "./abstract/context.js";
@@ -39,6 +43,7 @@ export { importGraphDef, type ImportGraphOptions } from "./formats/graph/import-
 export { load } from "./formats/load.js";
 export type { LoadOptions, Model, ModelFormat, Signature } from "./formats/model.js";
 export { save, type SaveOptions } from "./formats/saved-model/save.js";
+export * from "./libtensorflow/index.js";
 export type { Size, Sizes, TensorLike } from "./ops/core/call.js";
 export * from "./ops/functions.js";
 export {

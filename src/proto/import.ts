@@ -1,6 +1,7 @@
 /** The bytes of a `FunctionDefLibrary` as a concrete function. */
 import { describeValue, invalid, unimplemented } from "../abstract/errors.js";
 import { api } from "../abstract/public.js";
+import { findForeignOp } from "../ops/core/op.js";
 import { Closure, type ConcreteFunction, flatFunction } from "../tracing/concrete-function.js";
 import { Graph, type Parameter } from "../tracing/graph.js";
 import { attachPositions } from "./debug-info.js";
@@ -58,6 +59,7 @@ function calleesFirst(entry: FunctionDef, library: Library): FunctionDef[] {
   const calledBy = (node: NodeDef): FunctionDef[] => {
     if (isKnownOp(node.op)) return functionsNamedBy(node).map(find);
     if (library.has(node.op)) return [find(node.op)];
+    if (findForeignOp(node.op)) return functionsNamedBy(node).map(find);
     if (node.op === "") throw invalid("it has no op.");
     unknownOps.add(node.op);
     return node.attr.flatMap(({ value }) => library.get(value?.func?.name ?? "") ?? []);

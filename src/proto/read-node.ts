@@ -32,7 +32,7 @@ export function functionsNamedBy(def: NodeDef): string[] {
 
 /** A node may name a function of the library in place of an op. */
 export function readNode(def: NodeDef, inputs: readonly Edge[], callees: Callees): Node {
-  const callee = isKnownOp(def.op) ? undefined : callees.get(def.op)!.graph;
+  const callee = isKnownOp(def.op) ? undefined : callees.get(def.op)?.graph;
   const op = findOp(callee ? "StatefulPartitionedCall" : def.op);
   const given = new AttrReader(callee ? [] : def.attr);
   const attrs = callee ? { f: callee } : readAttrs(op, given, callees);
@@ -46,7 +46,7 @@ export function readNode(def: NodeDef, inputs: readonly Edge[], callees: Callees
 
 /** For each output of a node, the name that references to it use. */
 export function outputNames(def: NodeDef, { op, outputs }: Node, callees: Callees): string[] {
-  const args = isKnownOp(def.op)
+  const args = isKnownOp(def.op) || !callees.has(def.op)
     ? spread(op.outputs, outputs.length)
     : callees.get(def.op)!.def.signature.output_arg;
   return args.map(({ name }) => name);

@@ -87,3 +87,9 @@ class HostContext extends EagerContext {
     return this.engine;
   }
 }
+
+/** Runs the `run` rules of ops for an engine that makes no plans. */
+export function hostOf(engine: Engine): (action: () => EagerTensor[]) => EagerTensor[] {
+  const host = new HostContext(engine);
+  return (action) => collectGarbage(() => host.run(action));
+}

@@ -145,3 +145,6 @@ export function originsOf(graph: Graph): Edge[] {
     op.name === "Identity" ? inputs : outputs,
   );
 }
+
+/** The graphs that were traced with `jitCompile`. */
+export const xlaGraphs = new WeakSet<Graph>();

@@ -152,7 +152,7 @@ function apply(args: unknown[], options: TraceOptions): unknown {
   }
   const fn = checkFunction(target);
   const given = second as TraceOptions | undefined;
-  checkArguments("trace", "fn, { signature, name }", args as [AnyFunction, TraceOptions?]);
+  checkArguments("trace", "fn, { signature, name, jitCompile }", args as [AnyFunction, TraceOptions?]);
   if (tracedFunctions.has(fn) && given === undefined) return fn;
   return expose(new Tracer(fn, given ?? options, false));
 }
@@ -161,6 +161,6 @@ export const trace = api("trace", "...args", (...args: unknown[]) => {
   const isFactory = args.length === 0 || (args.length === 1 && isPlainObject(args[0]));
   if (!isFactory) return apply(args, {});
   const options = (args[0] ?? {}) as TraceOptions;
-  checkArguments("trace", "{ signature, name }", [options]);
+  checkArguments("trace", "{ signature, name, jitCompile }", [options]);
   return api("trace", "...args", (...decorated: unknown[]) => apply(decorated, options));
 }) as TraceFunction;

@@ -13,6 +13,7 @@ import {
 } from "./arguments.js";
 import { asConcreteFunction, type ConcreteFunction } from "./concrete-function.js";
 import { applyTraced } from "./conversion.js";
+import { xlaGraphs } from "./graph.js";
 import { collectGuards, dependOn } from "./guards.js";
 import { asyncRefusal, record, type Recording } from "./record.js";
 import { tensorKeysOf } from "./tensor-keys.js";
@@ -23,6 +24,8 @@ export interface TraceOptions {
   name?: string;
   /** The specs of the first arguments. One trace then serves all the tensors that fit them. */
   signature?: readonly SpecStructure[];
+  /** Whether XLA compiles it on TensorFlow's devices. Other devices ignore this. */
+  jitCompile?: boolean;
 }
 
 export type AnyFunction = (...args: never[]) => unknown;
@@ -55,11 +58,12 @@ export class Tracer {
   readonly #fn: AnyFunction;
   readonly #signature: readonly SpecStructure[];
   readonly #usesThis: boolean;
+  readonly #isForXla: boolean;
   readonly #ownCache = new TraceCache();
   readonly #instanceCaches = new WeakMap<object, TraceCache>();
   #hasWarned = false;
 
-  constructor(fn: AnyFunction, { name, signature = [] }: TraceOptions, isMethod: boolean) {
+  constructor(fn: AnyFunction, { name, signature = [], jitCompile = false }: TraceOptions, isMethod: boolean) {
     this.name = name ?? (fn.name || "function");
     if (typeof this.name !== "string")
       throw invalid(`name must be a string, not ${describeValue(name)}.`);
@@ -67,7 +71,11 @@ export class Tracer {
     if (!Array.isArray(signature) || !leavesOf(signature).every((x) => x instanceof TensorSpec)) {
       throw invalid("a signature is an array with a spec(shape, dtype) for each tensor argument.");
     }
+    if (typeof jitCompile !== "boolean") {
+      throw invalid(`jitCompile must be true or false, not ${describeValue(jitCompile)}.`);
+    }
     this.#fn = fn;
+    this.#isForXla = jitCompile;
     this.#signature = mapLeaves(signature, (spec) => spec) as SpecStructure[];
     // `model.step(x)` and `step(x)` share their traces unless the function can tell them apart.
     this.#usesThis = isMethod || /\b(this|super)\b/.test(Function.prototype.toString.call(fn));
@@ -180,6 +188,7 @@ export class Tracer {
       const [recording, guards] = collectGuards(this.#instanceOf(receiver), key.objects, () =>
         record(this.name, body, args, slots),
       );
+      if (this.#isForXla) xlaGraphs.add(recording.closure.graph);
       this.traceCount++;
       this.cacheOf(receiver).traceCount++;
       return { recording, guards, firstCall: undefined };

@@ -146,8 +146,19 @@ export function hasOp(name: string): boolean {
   return registry.has(name);
 }
 
+let foreignOps: ((name: string) => Op | undefined) | undefined;
+
+/** Wires in the ops that a device has and tracefn lacks. `find` answers only under that device. */
+export function setForeignOps(find: typeof foreignOps): void {
+  foreignOps = find;
+}
+
+export function findForeignOp(name: string): Op | undefined {
+  return foreignOps?.(name);
+}
+
 export function findOp(name: string): Op {
-  const op = registry.get(name);
+  const op = registry.get(name) ?? findForeignOp(name);
   if (op) return op;
   const reason = "tracefn has no such op. docs/ops.md lists those that it has.";
   throw new TraceFnError("UNIMPLEMENTED", reason, { op: name });

@@ -1,0 +1,152 @@
+/** Where a tensor's bytes lie in TensorFlow, and the books that let them go without disposal. */
+import type { ConcreteType } from "../abstract/eager-tensor.js";
+import { TraceFnError } from "../abstract/errors.js";
+import { Payload } from "../abstract/storage.js";
+import { type DeviceMemory, Residency } from "../kernel-ir/residency.js";
+import { writeAttr } from "../proto/attr-proto.js";
+import { Lru } from "../abstract/lru.js";
+import { typeKey } from "../abstract/tensor-type.js";
+import type { AttrValue } from "../abstract/attrs.js";
+import type { AttrKind } from "../ops/core/attr.js";
+import type { AttrEntries, Draft } from "../proto/schema.js";
+import type { Pointer } from "./c-api.js";
+import { type Callable, callable, type Session } from "./session.js";
+
+/** The `shared_name` of a variable that lives for as long as its handle does. */
+const ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+
+type VariableOps = Readonly<Record<"create" | "assign" | "read", Callable>>;
+
+const variableOps = new Lru<string, VariableOps>(256);
+
+function variableOpsFor(type: ConcreteType): VariableOps {
+  const entry = (key: string, kind: AttrKind, value: AttrValue): Draft<AttrEntries>[0] => ({
+    key,
+    value: writeAttr({ kind, isList: false }, value),
+  });
+  const known = variableOps.get(typeKey(type));
+  if (known) return known;
+  const dtype = entry("dtype", "type", type.dtype);
+  const identity = [entry("shape", "shape", type.shape), entry("shared_name", "string", ANONYMOUS)];
+  return variableOps.set(typeKey(type), {
+    create: callable("VarHandleOp", [dtype, ...identity], 1),
+    assign: callable("AssignVariableOp", [dtype], 0),
+    read: callable("ReadVariableOp", [dtype], 1),
+  });
+}
+
+/** One device of one session. */
+export interface Place {
+  readonly session: Session;
+  readonly fullName: string;
+  /** Whether what this process uploads is there already. */
+  readonly isHost: boolean;
+}
+
+/**
+ * One value on one device: as a tensor, as the content of a variable, or as both, which share their
+ * memory. Each form is made from the other when it is first needed.
+ */
+export class Room {
+  place!: Place;
+  type!: ConcreteType;
+  #tensor: Pointer | undefined;
+  #variable: Pointer | undefined;
+
+  /** Takes over a handle on the value, or on a variable that holds it. */
+  fill(place: Place, type: ConcreteType, tensor?: Pointer, variable?: Pointer): this {
+    this.place = place;
+    this.type = type;
+    this.#tensor = tensor;
+    this.#variable = variable;
+    return this;
+  }
+
+  get tensor(): Pointer {
+    return (this.#tensor ??= this.#run("read", [this.#variable!])[0]);
+  }
+
+  /** Nothing may write to it. */
+  get variable(): Pointer {
+    return (this.#variable ??= this.newVariable());
+  }
+
+  newVariable(): Pointer {
+    const { tensor } = this;
+    const [variable] = this.#run("create", []);
+    this.#run("assign", [variable, tensor]);
+    return variable;
+  }
+
+  /** Hands over the variable, to be updated in place. The room is empty afterwards. */
+  takeVariable(): Pointer {
+    const { variable } = this;
+    this.#variable = undefined;
+    this.empty();
+    return variable;
+  }
+
+  read(): Uint8Array {
+    return this.place.session.download(this.tensor);
+  }
+
+  empty(): void {
+    if (this.#tensor) this.place.session.release(this.#tensor);
+    if (this.#variable) this.place.session.release(this.#variable);
+    this.#tensor = this.#variable = undefined;
+  }
+
+  #run(op: keyof VariableOps, inputs: readonly Pointer[]): Pointer[] {
+    return this.place.session.execute(variableOpsFor(this.type)[op], this.place.fullName, inputs);
+  }
+}
+
+/** TensorFlow allocates for itself, so a room is empty until its device fills it. */
+const memory: DeviceMemory<Room> = {
+  name: "TensorFlow's memory",
+  limit: Infinity,
+  budget: 2 ** 28,
+  spillBatch: 2 ** 20,
+  allocate: () => new Room(),
+  free: (room) => room.empty(),
+  write: () => {},
+  view: ({ room }) => room.read(),
+  copyOut: (batch) => batch.map(({ room }) => readUnlessLost(room)),
+};
+
+/** A tensor whose worker died must not fail the op that makes room, but whoever reads it later. */
+function readUnlessLost(room: Room): Uint8Array {
+  try {
+    return room.read();
+  } catch (error) {
+    if (!(error instanceof TraceFnError)) throw error;
+    const get = (): never => {
+      throw error;
+    };
+    return new Proxy(new Uint8Array(), { get });
+  }
+}
+
+export const residency = new Residency(memory);
+
+const dropped = new FinalizationRegistry<() => void>((release) => release());
+
+/** A resource or a variant that an op of TensorFlow's own made, and that only its ops can read. */
+export class Opaque extends Payload {
+  constructor(
+    readonly session: Session,
+    readonly handle: Pointer,
+  ) {
+    super();
+    dropped.register(this, session.release.bind(session, handle), this);
+  }
+
+  protected free(): void {
+    dropped.unregister(this);
+    this.session.release(this.handle);
+  }
+
+  override toString(): string {
+    return "(held by TensorFlow)";
+  }
+}

@@ -1,0 +1,169 @@
+/** One of TensorFlow's eager contexts, in terms of its own handles. */
+import type { DType } from "../abstract/dtype.js";
+import type { ConcreteType } from "../abstract/eager-tensor.js";
+import { TraceFnError } from "../abstract/errors.js";
+import { type Shape, sizeOf } from "../abstract/shape.js";
+import type { AttrEntries, Draft } from "../proto/schema.js";
+import { readDType, writeDType } from "../proto/type-proto.js";
+import { toText } from "../proto/wire.js";
+import type { CApi, Pointer } from "./c-api.js";
+import { library } from "./library.js";
+import { messages } from "./messages.js";
+import { applySettings } from "./settings.js";
+import { Status } from "./status.js";
+
+/** An op or a function, ready to be executed. */
+export interface Callable {
+  readonly name: string;
+  readonly attrs: readonly (readonly [name: string, proto: Uint8Array])[];
+  readonly resultCount: number;
+}
+
+export function callable(name: string, attrs: Draft<AttrEntries>, resultCount: number): Callable {
+  const encoded = attrs.map(({ key, value }) => [key!, messages.encode("Attr", value!)] as const);
+  return { name, attrs: encoded, resultCount };
+}
+
+/** The size of a `TF_TString`. */
+const STRING_BYTES = 24;
+
+export class Session {
+  readonly c: CApi = library().c;
+  readonly status = new Status(this.c);
+  /** Set while ops are only queued, so that a cancellation can reach them. */
+  cancellation: Pointer | undefined;
+  /** How many queued ops have not been waited for. */
+  launches = 0;
+  /** How long a collective waits for its other members. Zero is for ever. */
+  collectiveSeconds = 0;
+  #context: Pointer | undefined;
+  // koffi is slow to pass a typed array that is new, so these two serve every call.
+  #results = new BigUint64Array(16);
+  readonly #resultCount = new Int32Array(1);
+
+  constructor() {
+    const { c, status } = this;
+    const settings = applySettings(c);
+    const [options, config] = [c.TFE_NewContextOptions(), messages.encode("Config", settings)];
+    status.check(c.TFE_ContextOptionsSetConfig(options, config, config.length, status.pointer));
+    this.#context = status.check(c.TFE_NewContext(options, status.pointer));
+    c.TFE_DeleteContextOptions(options);
+    c.TFE_ContextSetSoftDevicePlacement(this.context, settings.allow_soft_placement!, status.pointer);
+  }
+
+  get isOpen(): boolean {
+    return this.#context !== undefined;
+  }
+
+  get context(): Pointer {
+    if (this.#context !== undefined) return this.#context;
+    const reason = "this tensor was lost when its cluster was closed or TensorFlow was reset.";
+    throw new TraceFnError("FAILED_PRECONDITION", reason);
+  }
+
+  /** Refuses all further use. The context itself stays, unless the caller deletes it. */
+  close(): void {
+    this.#context = undefined;
+  }
+
+  deviceNames(): string[] {
+    const { c, status } = this;
+    const list = status.check(c.TFE_ContextListDevices(this.context, status.pointer));
+    const nameAt = (_: unknown, i: number): string => c.TF_DeviceListName(list, i, status.pointer);
+    const names = Array.from({ length: c.TF_DeviceListCount(list) }, nameAt);
+    c.TF_DeleteDeviceList(list);
+    return names;
+  }
+
+  /** Borrows the inputs, and gives new handles. */
+  execute({ name, attrs, resultCount }: Callable, device: string, inputs: readonly Pointer[]): Pointer[] {
+    const { c, status, cancellation } = this;
+    const { pointer } = status;
+    const op = status.check(c.TFE_NewOp(this.context, name, pointer));
+    try {
+      status.check(c.TFE_OpSetDevice(op, device, pointer));
+      for (const [key, proto] of attrs) {
+        status.check(c.TFE_OpSetAttrValueProto(op, key, proto, proto.length, pointer));
+      }
+      // Only the first op of a kind can be refused an input, and then its execution fails too.
+      for (const input of inputs) c.TFE_OpAddInput(op, input, pointer);
+      if (cancellation) c.TFE_OpSetCancellationManager(op, cancellation, pointer);
+      if (resultCount > this.#results.length) this.#results = new BigUint64Array(resultCount);
+      this.#resultCount[0] = resultCount;
+      status.check(c.TFE_Execute(op, this.#results, this.#resultCount, pointer));
+    } finally {
+      c.TFE_DeleteOp(op);
+    }
+    const results: Pointer[] = [];
+    for (let i = 0; i < resultCount; i++) results.push(this.#results[i]);
+    return results;
+  }
+
+  release(handle: Pointer): void {
+    if (this.isOpen) this.c.TFE_DeleteTensorHandle(handle);
+  }
+
+  dtypeOf(handle: Pointer): DType {
+    return readDType(this.c.TFE_TensorHandleDataType(handle));
+  }
+
+  shapeOf(handle: Pointer): Shape {
+    const { c, status } = this;
+    const length = status.check(c.TFE_TensorHandleNumDims(handle, status.pointer));
+    return Array.from({ length }, (_, i) => c.TFE_TensorHandleDim(handle, i, status.pointer));
+  }
+
+  /** A handle on a copy of the bytes, in this process's memory. */
+  upload(bytes: Uint8Array, { dtype, shape }: ConcreteType): Pointer {
+    const { c, status } = this;
+    const sizes = BigInt64Array.from(shape, BigInt);
+    const tensor = c.TF_AllocateTensor(writeDType(dtype), sizes, sizes.length, bytes.length);
+    if (!tensor) {
+      throw new TraceFnError("RESOURCE_EXHAUSTED", `TensorFlow has no room for ${bytes.length} bytes.`);
+    }
+    if (bytes.length > 0) c.memcpy(c.TF_TensorData(tensor), bytes, bytes.length);
+    const handle = c.TFE_NewTensorHandle(tensor, status.pointer);
+    c.TF_DeleteTensor(tensor);
+    return status.check(handle);
+  }
+
+  copyTo(device: string, handle: Pointer): Pointer {
+    const { c, status, context } = this;
+    return status.check(c.TFE_TensorHandleCopyToDevice(handle, context, device, status.pointer));
+  }
+
+  download(handle: Pointer): Uint8Array {
+    const { c } = this;
+    return this.#resolve(handle, (tensor) =>
+      this.bytesAt(c.TF_TensorData(tensor), c.TF_TensorByteSize(tensor)),
+    );
+  }
+
+  downloadStrings(handle: Pointer, shape: Shape): string[] {
+    const { c } = this;
+    return this.#resolve(handle, (tensor) =>
+      Array.from({ length: sizeOf(shape) }, (_, i) => {
+        const item = c.TF_TensorData(tensor) + BigInt(i * STRING_BYTES);
+        return toText(this.bytesAt(c.TF_StringGetDataPointer(item), c.TF_StringGetSize(item)));
+      }),
+    );
+  }
+
+  /** A copy of native memory. */
+  bytesAt(address: Pointer, length: number): Uint8Array {
+    const bytes = new Uint8Array(length);
+    if (length > 0) this.c.memcpy(bytes, address, length);
+    return bytes;
+  }
+
+  #resolve<T>(handle: Pointer, read: (tensor: Pointer) => T): T {
+    const { c, status } = this;
+    void this.context;
+    const tensor = status.check(c.TFE_TensorHandleResolve(handle, status.pointer));
+    try {
+      return read(tensor);
+    } finally {
+      c.TF_DeleteTensor(tensor);
+    }
+  }
+}
