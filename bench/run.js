@@ -55,7 +55,12 @@ if (values.device === "gpu") {
   await compareOnGpu(isChosen, options, runtime).catch(({ message }) => fail(message));
   process.exit();
 }
-if (values.device !== "cpu") fail("--device takes cpu or gpu.");
+if (values.device === "tensorflow") {
+  const { measureTensorFlow } = await import("./tensorflow.js");
+  await measureTensorFlow(isChosen, options).catch(({ message }) => fail(message));
+  process.exit();
+}
+if (values.device !== "cpu") fail("--device takes cpu, gpu or tensorflow.");
 
 const parts = [WORKLOADS, SECTIONS, STUDIES];
 const [workloads, sections, studies] = parts.map((part) => part.filter(isChosen));

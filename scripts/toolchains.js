@@ -81,3 +81,8 @@ function environment(name, packages) {
   rmSync(unfinished);
   return folder;
 }
+
+/** The variable that leads tracefn to the libtensorflow which Python's TensorFlow comes with. */
+export function libtensorflowVariables() {
+  return { TRACEFN_LIBTENSORFLOW: join(tensorflowEnvironment(), "lib") };
+}

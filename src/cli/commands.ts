@@ -101,6 +101,20 @@ export function declareCommands(program: Command): void {
     .option("--no-debug-info", "leave out the source positions, and so the file paths")
     .action(lazily(() => import("./commands/compile.js")));
   addModelOptions(compile);
+  program
+    .command("doctor")
+    .description("say which devices work, and what the others need")
+    .option("--json", "print JSON")
+    .action(lazily(() => import("./commands/doctor.js")));
+  program
+    .command("worker")
+    .description("serve as one task of a TensorFlow cluster")
+    .option("--cluster <json>", "the addresses of each job, or their file (default: TF_CONFIG's)")
+    .option("--job <name>", "this task's job (default: TF_CONFIG's, or the first)")
+    .option("--task <index>", "its number in the job (default: TF_CONFIG's)")
+    .option("--threads <count>", "how many threads share an op (default: one a core)", Number)
+    .option("--trusted-network", "accept that anyone who reaches the port can run code as you")
+    .action(lazily(() => import("./commands/worker.js")));
 
   program.helpCommand("help [command]", "display help for a command");
 }

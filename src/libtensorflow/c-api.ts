@@ -95,6 +95,7 @@ export const C_API = {
   TF_NewServer: [P, P, "size_t", P],
   TF_ServerStart: ["void", P, P],
   TFE_ContextSetServerDef: ["void", P, "int", P, "size_t", P],
+  TFE_EnableCollectiveOps: ["void", P, P, "size_t", P],
   TFE_ContextUpdateServerDef: ["void", P, "int", P, "size_t", P],
 
   TFE_HandleToDLPack: [P, P, P],

@@ -11,7 +11,7 @@ import { type Invocation, invokeTogether } from "./invocation.js";
 import { callable, type Session } from "./session.js";
 
 /** Those that every collective has a kernel for. */
-const DTYPES = ["float32", "float64", "int32", "int64"];
+export const COLLECTIVE_DTYPES = ["float32", "float64", "int32", "int64"];
 
 /** Where collectives meet: members find each other by equal keys. */
 export interface Meeting {
@@ -114,7 +114,7 @@ export function collect(
     devices.length > 1 &&
     new Set(devices.map(({ fullName }) => fullName)).size === devices.length &&
     devices.every(({ session }) => session === devices[0].session) &&
-    DTYPES.includes(dtype) &&
+    COLLECTIVE_DTYPES.includes(dtype) &&
     sizeOf(shape) > 0 &&
     inputs.every(({ type }) => type.dtype === dtype && sameShape(type.shape, shape)) &&
     (collective.kind !== "gather" || (shape.length > 0 && areRanked(devices)));

@@ -92,12 +92,3 @@ export function* invokeTogether(invocations: readonly Invocation[]): Task<EagerT
     for (const frame of frames) frame.close();
   }
 }
-
-/** Runs such a task to its end, without the event loop. */
-export function block<T>(task: Task<T>): T {
-  for (;;) {
-    const next = task.next();
-    if (next.done) return next.value;
-    next.value?.block();
-  }
-}

@@ -36,6 +36,8 @@ export class Session {
   launches = 0;
   /** How long a collective waits for its other members. Zero is for ever. */
   collectiveSeconds = 0;
+  /** Where the latest op ran, for messages. */
+  lastDevice: string | undefined;
   #context: Pointer | undefined;
   // koffi is slow to pass a typed array that is new, so these two serve every call.
   #results = new BigUint64Array(16);
@@ -79,6 +81,7 @@ export class Session {
   execute({ name, attrs, resultCount }: Callable, device: string, inputs: readonly Pointer[]): Pointer[] {
     const { c, status, cancellation } = this;
     const { pointer } = status;
+    this.lastDevice = device;
     const op = status.check(c.TFE_NewOp(this.context, name, pointer));
     try {
       status.check(c.TFE_OpSetDevice(op, device, pointer));

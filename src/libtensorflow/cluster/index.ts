@@ -1,0 +1,38 @@
+/** The public functions of clusters. Their code loads when they are first called. */
+import { api } from "../../abstract/public.js";
+import type { Tensor } from "../../abstract/tensor.js";
+import type {
+  Cluster,
+  ClusterSpec,
+  ClusterTask,
+  ConnectOptions,
+  DataParallelOptions,
+  DataParallelTrainer,
+  JoinOptions,
+} from "./types.js";
+
+export type * from "./types.js";
+
+/** Makes the devices of running workers usable. Without a spec, it takes the one in `TF_CONFIG`. */
+export const connectCluster = api(
+  "connectCluster",
+  "spec, { trustedNetwork, timeoutMs, startupTimeoutMs, address, keepAliveMs, isolate }",
+  (spec?: ClusterSpec, options: ConnectOptions = {}): Promise<Cluster> =>
+    import("./connect.js").then(({ connect }) => connect(spec, options)),
+);
+
+/** Makes this process one task of a cluster in which every task runs the same program. */
+export const joinCluster = api(
+  "joinCluster",
+  "spec, { trustedNetwork, timeoutMs, startupTimeoutMs, job, task }",
+  (spec?: ClusterSpec, options: JoinOptions = {}): Promise<ClusterTask> =>
+    import("./join.js").then(({ join }) => join(spec, options)),
+);
+
+/** Trains a copy of a model on each device. `loss` gives the mean over the examples that it gets. */
+export const dataParallel = api(
+  "dataParallel",
+  "loss, { model, optimizer, devices, checkpoint, checkpointEvery }",
+  (loss: (...batch: Tensor[]) => Tensor, options: DataParallelOptions): Promise<DataParallelTrainer> =>
+    import("./data-parallel.js").then(({ Trainer }) => Trainer.start(loss, options)),
+);

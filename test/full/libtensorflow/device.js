@@ -1,0 +1,142 @@
+/** The native device against the CPU. libtensorflow never unloads, so this has a process of its own. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import * as tf from "tracefn";
+import { assertClose } from "./close.js";
+
+tf.configureTensorFlow({ cpuDevices: 2, intraOpThreads: 2 });
+const native = (fn) => tf.withDevice("tensorflow", fn);
+const SECOND = "/job:localhost/replica:0/task:0/device:CPU:1";
+const x = tf.tensor([1, -2, 3, 4, 5, -6], { shape: [2, 3] });
+
+test("lists its devices, and takes their short names", () => {
+  const names = tf.listDevices().map(({ name }) => name);
+  assert(names.includes("tensorflow") && names.includes(SECOND));
+  for (const name of ["/cpu:1", "/device:CPU:1", "CPU:1"]) assert.equal(x.to(name).device, SECOND);
+  assert.throws(() => x.to("/device:GPU:7"), { code: "NOT_FOUND" });
+  assert.throws(() => x.to("/job:worker/task:0"), /connectCluster/);
+  assert.throws(() => tf.configureTensorFlow({ cpuDevices: 3 }), { code: "FAILED_PRECONDITION" });
+});
+
+test("eager ops leave their results there, and fail as on the CPU", () => {
+  const f = () => x.reshape([3, 2]).matmul(x).softmax().sum({ axis: 0 });
+  assert.equal(native(f).add(1).device, "tensorflow");
+  assertClose(native(f), f());
+  assert.deepEqual(native(() => tf.where(x.greater(4))).toArray(), [[1n, 1n]]);
+  assert.throws(() => native(() => x.matmul(x)), { code: "INVALID_ARGUMENT", op: "MatMul" });
+});
+
+test("an error in a function names the op and its line, and keeps earlier effects", () => {
+  const count = new tf.Variable(0);
+  const f = tf.trace((i) => {
+    count.assignAdd(1);
+    return tf.gather(x.add(count), i);
+  });
+  const expected = { code: "INVALID_ARGUMENT", op: "GatherV2", location: /device\.js:\d+/ };
+  assert.throws(() => native(() => f(tf.tensor(9, { dtype: "int32" }))), expected);
+  assert.equal(count.item(), 1);
+});
+
+test("an op without a kernel runs on the CPU", () => {
+  const small = tf.tensor([3, 9], { dtype: "uint64" });
+  const f = (a) => tf.sign(a).add(a);
+  for (const g of [f, tf.trace(f)]) assert.deepEqual(native(() => g(small)).toArray(), f(small).toArray());
+});
+
+test("a variable stays there, and neither its snapshots nor its twins change", () => {
+  const [v, twin] = [new tf.Variable(x), new tf.Variable(x)];
+  const double = tf.trace(() => void v.assignAdd(v));
+  native(double);
+  const snapshot = v.read();
+  twin.assign(v);
+  native(() => (double(), double(), v.assignSub(x)));
+  assert.equal(v.device, "tensorflow");
+  assertClose(v, x.mul(7));
+  for (const old of [snapshot, twin]) assertClose(old, x.mul(2));
+});
+
+test("training and random draws agree with the CPU", () => {
+  const train = () => {
+    tf.setSeed(1);
+    const model = { w: new tf.Variable(tf.randomNormal([3, 2])) };
+    const optimizer = new tf.Adam({ learningRate: 0.1 });
+    const loss = () => x.matmul(model.w).add(tf.randomUniform([2])).square().mean();
+    const step = tf.trace(() => optimizer.minimize(loss, model));
+    for (let i = 0; i < 5; i++) step();
+    optimizer.minimize(loss, model);
+    return model.w;
+  };
+  assertClose(native(train), train());
+});
+
+test("tapes work across devices, and through loops", () => {
+  const power = tf.trace((a) => tf.whileLoop(([i]) => i.less(3), ([i, y]) => [i.add(1), y.mul(a).sin()], [tf.tensor(0), a])[1]);
+  const mixed = tf.trace((a) => native(() => tf.withDevice("cpu", () => a.cos()).mul(a)).to(SECOND));
+  const gradient = tf.grad((a) => mixed(native(() => power(a))).sum());
+  const expected = tf.grad((a) => power(a).cos().mul(power(a)).sum())(x);
+  assertClose(gradient(x), expected);
+  assertClose(native(() => tf.trace(gradient)(x)), expected);
+});
+
+test("jitCompile goes through XLA", () => {
+  const v = new tf.Variable(0);
+  const f = tf.trace((a) => (v.assignAdd(1), a.exp().sum()), { jitCompile: true });
+  assertClose(native(() => f(x)), x.exp().sum());
+  assert.equal(v.item(), 1);
+  const roots = tf.trace((a) => tf.currentContext().execute("MatrixSquareRoot", [a]), { jitCompile: true });
+  assert.throws(() => native(() => roots(tf.eye(2))), /XLA/);
+});
+
+test("any of TensorFlow's ops can be called, exported and imported", () => {
+  const invert = (a) => tf.currentContext().execute("MatrixInverse", [a], { adjoint: true })[0];
+  const matrix = tf.tensor([1, 2, 0, 4], { shape: [2, 2] });
+  const expected = tf.tensor([1, 0, -0.5, 0.25], { shape: [2, 2] });
+  assertClose(native(() => invert(matrix)), expected);
+  assert.throws(() => invert(matrix), { code: "UNIMPLEMENTED" });
+  const bytes = native(() => tf.exportFunction(tf.trace(invert).concrete(matrix)));
+  const imported = native(() => tf.importFunction(bytes));
+  assertClose(native(() => imported(matrix)), expected);
+  assert.throws(() => imported(matrix), /withDevice\("tensorflow"/);
+  const [text] = native(() => tf.currentContext().execute("AsString", [x]));
+  assertClose(native(() => tf.currentContext().execute("StringToNumber", [text]))[0], x);
+});
+
+test("DLPack checks strides, and calls the deleter once", async () => {
+  assertClose(tf.fromDLPack(tf.toDLPack(x)), x);
+  const { default: koffi } = await import("koffi");
+  let deletions = 0;
+  const deleter = koffi.register(() => deletions++, koffi.pointer(koffi.proto("void", ["void *"])));
+  const copyOf = (type, values) => {
+    const address = koffi.alloc(type, values.length);
+    koffi.encode(address, type, values, values.length);
+    return koffi.address(address);
+  };
+  const float32OfRank2 = 2n | (2n << 32n) | (32n << 40n) | (1n << 48n);
+  const managed = (strides) => {
+    const [data, shape] = [copyOf("float", [0, ...x.dataSync()]), copyOf("int64", [2, 3])];
+    return copyOf("uint64", [data, 1n, float32OfRank2, shape, copyOf("int64", strides), 4n, 0n, deleter]);
+  };
+  assert.throws(() => tf.fromDLPack(managed([1, 2])), /not row-major/);
+  assert.equal(deletions, 0);
+  const taken = tf.fromDLPack(managed([3, 1]));
+  assertClose(taken, x);
+  taken.dispose();
+  assert.equal(deletions, 1);
+});
+
+test("dropped tensors are freed in a loop that never yields", () => {
+  const big = native(() => tf.ones([2 ** 20]));
+  const kept = big.mul(3);
+  const before = process.memoryUsage.rss();
+  for (let i = 0; i < 400; i++) big.add(i);
+  assert(process.memoryUsage.rss() - before < 2 ** 30);
+  assert.equal(kept.mean().item(), 3);
+});
+
+test("tensors and variables outlive a reset", () => {
+  const v = native(() => new tf.Variable(x.add(1)).assignAdd(x));
+  const f = tf.trace(() => v.assignAdd(x).read());
+  native(f);
+  tf.resetTensorFlow();
+  assertClose(native(f), x.mul(4).add(1));
+});
