@@ -101,7 +101,9 @@ export const C_API = {
   TFE_HandleToDLPack: [P, P, P],
   TFE_HandleFromDLPack: [P, P, P, P],
 
+  // Those of the libc that TensorFlow uses.
   memcpy: [P, P, P, "size_t"],
+  malloc_trim: ["int", "size_t"],
 } as const satisfies Signatures;
 
 export type CApi = Bound<typeof C_API>;

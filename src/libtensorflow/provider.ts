@@ -23,12 +23,15 @@ const DEVICE_NAME =
 const devices = new Map<string, NativeDevice>();
 let local: Session | undefined;
 
-/** Makes these the devices of a session, in place of those that it had. Those that stay keep their tensors. */
+/**
+ * Makes these the devices of a session. Each is a new home, even under an old name: its worker may
+ * have restarted, and lost the copies that other tensors keep there.
+ */
 export function setDevices(session: Session, names: readonly string[]): void {
   for (const [name, device] of devices) {
-    if (device.session === session && !names.includes(name)) devices.delete(name);
+    if (device.session === session) devices.delete(name);
   }
-  for (const name of names.filter((each) => devices.get(each)?.session !== session)) {
+  for (const name of names) {
     devices.set(name, new NativeDevice(session, name, name, name === HOST));
   }
 }

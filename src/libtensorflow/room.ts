@@ -1,15 +1,16 @@
 /** Where a tensor's bytes lie in TensorFlow, and the books that let them go without disposal. */
+import type { AttrValue } from "../abstract/attrs.js";
 import type { ConcreteType } from "../abstract/eager-tensor.js";
 import { TraceFnError } from "../abstract/errors.js";
-import { Payload } from "../abstract/storage.js";
-import { type DeviceMemory, Residency } from "../kernel-ir/residency.js";
-import { writeAttr } from "../proto/attr-proto.js";
 import { Lru } from "../abstract/lru.js";
+import { Payload } from "../abstract/storage.js";
 import { typeKey } from "../abstract/tensor-type.js";
-import type { AttrValue } from "../abstract/attrs.js";
+import { type DeviceMemory, Residency } from "../kernel-ir/residency.js";
 import type { AttrKind } from "../ops/core/attr.js";
+import { writeAttr } from "../proto/attr-proto.js";
 import type { AttrEntries, Draft } from "../proto/schema.js";
 import type { Pointer } from "./c-api.js";
+import { library } from "./library.js";
 import { type Callable, callable, type Session } from "./session.js";
 
 /** The `shared_name` of a variable that lives for as long as its handle does. */
@@ -101,13 +102,29 @@ export class Room {
   }
 }
 
+const BUDGET = 2 ** 28;
+let allocatedSinceTrim = 0;
+
+/** glibc does not reuse an aligned block for another of its size, so it must give the pages back. */
+function newRoom(bytes: number): Room {
+  if ((allocatedSinceTrim += bytes) > BUDGET) {
+    allocatedSinceTrim = 0;
+    try {
+      library().c.malloc_trim(0);
+    } catch {
+      // Another libc has neither the function nor the need.
+    }
+  }
+  return new Room();
+}
+
 /** TensorFlow allocates for itself, so a room is empty until its device fills it. */
 const memory: DeviceMemory<Room> = {
   name: "TensorFlow's memory",
   limit: Infinity,
-  budget: 2 ** 28,
+  budget: BUDGET,
   spillBatch: 2 ** 20,
-  allocate: () => new Room(),
+  allocate: newRoom,
   free: (room) => room.empty(),
   write: () => {},
   view: ({ room }) => room.read(),

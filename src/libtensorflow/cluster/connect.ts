@@ -1,4 +1,5 @@
 /** A client's connection to workers. */
+import { setTimeout as delay } from "node:timers/promises";
 import { onDevice } from "../../abstract/device-scope.js";
 import { describeValue, invalid, TraceFnError } from "../../abstract/errors.js";
 import { apiMethod } from "../../abstract/public.js";
@@ -16,6 +17,8 @@ import type { Cluster, ClusterSpec, ConnectOptions, SharedVariable } from "./typ
 import { awaitMembers, checkDurations, Watchdog } from "./watchdog.js";
 
 const REMEDY = "Once it runs again, call the cluster's update().";
+/** For so long gRPC remembers that an address refused it. */
+const RECONNECT_MS = 1300;
 
 type Settings = Required<Omit<ConnectOptions, "address" | "trustedNetwork">>;
 
@@ -65,8 +68,17 @@ class Connection implements Cluster {
   async update(spec?: ClusterSpec): Promise<void> {
     if (!this.#session.isOpen) throw new TraceFnError("FAILED_PRECONDITION", "the cluster is closed.");
     const members = spec === undefined ? this.#members : membersOf(spec);
-    await awaitMembers(members, this.settings.startupTimeoutMs);
-    await this.define(members);
+    const deadline = performance.now() + this.settings.startupTimeoutMs;
+    for (;;) {
+      await awaitMembers(members, Math.max(1, Math.round(deadline - performance.now())));
+      await delay(RECONNECT_MS);
+      try {
+        return await this.define(members);
+      } catch (error) {
+        const isEarly = error instanceof TraceFnError && error.code === "UNAVAILABLE";
+        if (!isEarly || performance.now() > deadline) throw error;
+      }
+    }
   }
 
   @apiMethod("name, initial, { device }")

@@ -94,7 +94,10 @@ export class Trainer implements DataParallelTrainer {
   restore(): Promise<void> {
     return this.#inTurn(async () => {
       const { model, optimizer } = this.options;
-      await onDevice(CPU, () => restoreCheckpoint(this.#folder, { model, optimizer }));
+      this.#replicas.clear();
+      // There an assignment needs nothing of the old value, which may be lost.
+      const { name } = this.engines[0];
+      await onDevice(name, () => restoreCheckpoint(this.#folder, { model, optimizer }));
       this.steps = optimizer.iterations.item();
     });
   }

@@ -38,9 +38,12 @@ test("an error in a function names the op and its line, and keeps earlier effect
 });
 
 test("an op without a kernel runs on the CPU", () => {
-  const small = tf.tensor([3, 9], { dtype: "uint64" });
-  const f = (a) => tf.sign(a).add(a);
-  for (const g of [f, tf.trace(f)]) assert.deepEqual(native(() => g(small)).toArray(), f(small).toArray());
+  const bytes = tf.tensor([3, 2], { dtype: "uint8" });
+  const f = (a) => a.pow(a).add(a);
+  for (const g of [f, tf.trace(f)]) {
+    const { ops } = tf.reportPlacement(() => assert.deepEqual(native(() => g(bytes)).toArray(), [30, 6]));
+    assert.deepEqual(ops.map(({ device }) => device), ["cpu", "tensorflow"]);
+  }
 });
 
 test("a variable stays there, and neither its snapshots nor its twins change", () => {
