@@ -13,13 +13,18 @@ const LINK_BYTES_PER_MS = 1.25e6;
 async function timeStep(devices, hidden) {
   const weights = (shape) => new tf.Variable(tf.randomNormal(shape, { stddev: 0.05 }));
   const model = { hidden: weights([784, hidden]), output: weights([hidden, 10]) };
-  const loss = (x) => tf.logSoftmax(x.matmul(model.hidden).relu().matmul(model.output)).mean().neg();
+  const loss = (x) =>
+    tf.logSoftmax(x.matmul(model.hidden).relu().matmul(model.output)).mean().neg();
   const optimizer = new tf.SGD({ learningRate: 0.01 });
   const trainer = await tf.dataParallel(loss, { model, optimizer, devices });
   const [batch, reports] = [tf.randomUniform([WORKERS * SHARD, 784]), []];
   for (let i = 0; i < WARM_UP_STEPS + STEPS; i++) reports.push(await trainer.step(batch));
   const medianOf = (key) => median(reports.slice(WARM_UP_STEPS).map((report) => report[key]));
-  return { compute: medianOf("computeMs"), allReduce: medianOf("allReduceMs"), bytes: 4 * 794 * hidden };
+  return {
+    compute: medianOf("computeMs"),
+    allReduce: medianOf("allReduceMs"),
+    bytes: 4 * 794 * hidden,
+  };
 }
 
 const spec = localSpec(WORKERS);
@@ -32,7 +37,10 @@ await Promise.all(workers.map(stopWorker));
 const hopMs = tiny.allReduce / 2;
 const sendingMs = Math.max(full.allReduce - tiny.allReduce, full.bytes / LINK_BYTES_PER_MS);
 const ringMs = (n) => 2 * (n - 1) * (hopMs + sendingMs / n);
-const row = (label, allReduce) => [label, ...[full.compute, allReduce, full.compute + allReduce].map(formatTime)];
+const row = (label, allReduce) => [
+  label,
+  ...[full.compute, allReduce, full.compute + allReduce].map(formatTime),
+];
 printTable(
   `A cluster's step: ${formatBytes(full.bytes)} of gradients, ${SHARD} examples a worker`,
   ["Workers", "Compute", "All-reduce", "Step"],
@@ -41,4 +49,6 @@ printTable(
     ...[8, 64].map((n) => row(`${n} machines, estimated`, ringMs(n))),
   ],
 );
-console.log("\nThe estimates take a ring at 10 Gbit/s at most, and leave out the client's own link.");
+console.log(
+  "\nThe estimates take a ring at 10 Gbit/s at most, and leave out the client's own link.",
+);

@@ -24,7 +24,10 @@ function bareCall(concrete, inputs) {
     c.TFE_Execute(op, results, count, status);
     if (c.TF_GetCode(status) !== 0) throw new Error(c.TF_Message(status));
     c.TFE_DeleteOp(op);
-    const [tensor, values] = [c.TFE_TensorHandleResolve(results[0], status), new Float32Array(SIZE)];
+    const [tensor, values] = [
+      c.TFE_TensorHandleResolve(results[0], status),
+      new Float32Array(SIZE),
+    ];
     c.memcpy(values, c.TF_TensorData(tensor), values.byteLength);
     c.TF_DeleteTensor(tensor);
     c.TFE_DeleteTensorHandle(results[0]);
@@ -40,7 +43,10 @@ async function nativeCall({ rounds }) {
   const repeat = (call) => () => {
     for (let i = 0; i < CALLS_A_TIMING; i++) call();
   };
-  const times = await inRounds(rounds, calls.map((call) => () => timeRepeatedly(repeat(call))));
+  const times = await inRounds(
+    rounds,
+    calls.map((call) => () => timeRepeatedly(repeat(call))),
+  );
   const [bare, ours] = times.map((each) => median(each) / CALLS_A_TIMING);
   printTable(
     "A native call, with its result read",

@@ -4,7 +4,14 @@ import { networkInterfaces } from "node:os";
 
 /** Runs Node in a new network namespace. Whatever it leaves running ends with it. */
 export function runLoopbackOnly(args, options) {
-  const namespaces = ["--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"];
+  const namespaces = [
+    "--map-root-user",
+    "--net",
+    "--pid",
+    "--fork",
+    "--kill-child",
+    "--mount-proc",
+  ];
   const shell = ["sh", "-c", 'ip link set lo up && "$@"', "sh"];
   return spawnSync("unshare", [...namespaces, ...shell, process.execPath, ...args], options);
 }

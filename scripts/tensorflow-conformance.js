@@ -7,7 +7,8 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { libtensorflowVariables } from "./toolchains.js";
 
-if (process.argv.length !== 3) throw new Error("Usage: node scripts/tensorflow-conformance.js RUNNER");
+if (process.argv.length !== 3)
+  throw new Error("Usage: node scripts/tensorflow-conformance.js RUNNER");
 const runner = [resolve(process.argv[2]), "--device", "tensorflow"];
 const deno = ["node_modules/deno/bin.cjs", "run", "-A", "--no-lock"];
 const options = {

@@ -75,18 +75,25 @@ export function memberOf(
   ): Invocation => {
     const timeout = device.session.collectiveSeconds;
     const all: typeof own = [["T", "type", dtype], ["timeout_seconds", "float", timeout], ...own];
-    const attrs = all.map(([key, kind, x]) => ({ key, value: writeAttr({ kind, isList: false }, x) }));
+    const attrs = all.map(([key, kind, x]) => ({
+      key,
+      value: writeAttr({ kind, isList: false }, x),
+    }));
     const resultTypes = [{ dtype, shape: result }];
     return { device, callable: callable(op, attrs, 1), inputs, written: new Set(), resultTypes };
   };
   const noTokens: [string, AttrKind, AttrValue] = ["Nordering_token", "int", 0];
   if (collective.kind === "reduce") {
     const { reduction } = collective;
-    return invocation("CollectiveReduceV2", [input, ...keys], [
-      noTokens,
-      ["merge_op", "string", reduction === "max" ? "Max" : "Add"],
-      ["final_op", "string", reduction === "mean" ? "Div" : "Id"],
-    ]);
+    return invocation(
+      "CollectiveReduceV2",
+      [input, ...keys],
+      [
+        noTokens,
+        ["merge_op", "string", reduction === "max" ? "Max" : "Add"],
+        ["final_op", "string", reduction === "mean" ? "Div" : "Id"],
+      ],
+    );
   }
   if (collective.kind === "gather") {
     const joined = shape.with(0, shape[0] * group.size);

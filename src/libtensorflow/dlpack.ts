@@ -1,7 +1,14 @@
 /** Tensors to and from other libraries in this process, as the address of a `DLManagedTensor`. */
 import { currentContext } from "../abstract/context.js";
 import { currentScope } from "../abstract/device-scope.js";
-import { byteWidth, DENSE, type DenseDType, isDense, isFloat, isUnsigned } from "../abstract/dtype.js";
+import {
+  byteWidth,
+  DENSE,
+  type DenseDType,
+  isDense,
+  isFloat,
+  isUnsigned,
+} from "../abstract/dtype.js";
 import { EagerTensor } from "../abstract/eager-tensor.js";
 import { describeValue, invalid } from "../abstract/errors.js";
 import { api } from "../abstract/public.js";
@@ -91,7 +98,9 @@ function readType(session: Session, fields: DataView): { dtype: DenseDType; shap
  */
 export const fromDLPack = api("fromDLPack", "address", (address: bigint): Tensor => {
   if (typeof address !== "bigint" || address <= 0n) {
-    throw invalid(`it takes a DLManagedTensor's address as a bigint, not ${describeValue(address)}.`);
+    throw invalid(
+      `it takes a DLManagedTensor's address as a bigint, not ${describeValue(address)}.`,
+    );
   }
   const session = localSession();
   const { c, status } = session;
@@ -107,11 +116,17 @@ export const fromDLPack = api("fromDLPack", "address", (address: bigint): Tensor
   if (kind !== DL_CPU) throw invalid("it must lie on the CPU, or on a CUDA GPU without an offset.");
 
   // TensorFlow aborts on memory that is not aligned as its own is, so the elements are copied.
-  const [data, length] = [fields.getBigUint64(AT.data, true), sizeOf(type.shape) * byteWidth(type.dtype)];
+  const [data, length] = [
+    fields.getBigUint64(AT.data, true),
+    sizeOf(type.shape) * byteWidth(type.dtype),
+  ];
   if (!data && length > 0) throw invalid("its data is a null pointer.");
   const bytes = session.bytesAt(data + offset, length);
   const deleter = fields.getBigUint64(AT.deleter, true);
   if (deleter) koffi().call(deleter, koffi().proto("void", ["void *"]), address);
   const engine = engineNamed(localDevice(currentScope()?.device).name);
-  return new EagerTensor(type, engine.store(type.dtype === "bool" ? bytes.map(Math.sign) : bytes, true));
+  return new EagerTensor(
+    type,
+    engine.store(type.dtype === "bool" ? bytes.map(Math.sign) : bytes, true),
+  );
 });

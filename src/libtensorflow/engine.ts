@@ -20,7 +20,14 @@ import { type Collective, type Engine, engineNamed } from "../runtime/engine.js"
 import { staticTypes } from "../runtime/executor.js";
 import { isRecording, notePlacement, takeDetour } from "../runtime/placement.js";
 import { calleeOf, checkArguments } from "../tracing/call.js";
-import { constantOf, type Graph, type GraphParts, graphsOf, interpret, xlaGraphs } from "../tracing/graph.js";
+import {
+  constantOf,
+  type Graph,
+  type GraphParts,
+  graphsOf,
+  interpret,
+  xlaGraphs,
+} from "../tracing/graph.js";
 import { collect } from "./collectives.js";
 import type { NativeDevice } from "./device.js";
 import { functionsOf, located, type NativeFunction } from "./functions.js";
@@ -81,12 +88,19 @@ export class NativeEngine implements Engine {
   ): Task<EagerTensor[]> | undefined {
     const engines = names.map(engineNamed);
     if (!engines.every((engine) => engine instanceof NativeEngine)) return undefined;
-    return collect(collective, inputs, engines.map((engine) => engine.device()));
+    return collect(
+      collective,
+      inputs,
+      engines.map((engine) => engine.device()),
+    );
   }
 
   /** The call of a graph that `runsWhole`. */
   invocationOf(graph: Graph, inputs: readonly EagerTensor[]): Invocation {
-    checkArguments(graph, inputs.map(({ type }) => type));
+    checkArguments(
+      graph,
+      inputs.map(({ type }) => type),
+    );
     const device = this.device();
     const callable = functionsOf(device.session).entryFor(graph);
     const written = graph.effect === "writes" ? handleUseOf(graph).pinned : NONE;
@@ -105,13 +119,20 @@ export class NativeEngine implements Engine {
   #call(graph: Graph, inputs: readonly EagerTensor[]): EagerTensor[] {
     const program = this.#programOf(graph);
     if (program) {
-      checkArguments(graph, inputs.map(({ type }) => type));
+      checkArguments(
+        graph,
+        inputs.map(({ type }) => type),
+      );
       return this.#interpret(program, inputs);
     }
     const invocation = this.invocationOf(graph, inputs);
     try {
       const results = invoke(invocation);
-      if (isRecording()) notePlacement(this.name, graph.nodes.filter((node) => !constantOf(node)));
+      if (isRecording())
+        notePlacement(
+          this.name,
+          graph.nodes.filter((node) => !constantOf(node)),
+        );
       return results;
     } catch (error) {
       return this.#recover(error, graph, invocation);
@@ -120,7 +141,8 @@ export class NativeEngine implements Engine {
 
   /** A function with an op that lacks a kernel runs node by node, so that the CPU can take that. */
   #recover(error: unknown, graph: Graph, { callable, inputs }: Invocation): EagerTensor[] {
-    if (!lacksKernel(error) || xlaGraphs.has(graph)) throw located(error, callable as NativeFunction);
+    if (!lacksKernel(error) || xlaGraphs.has(graph))
+      throw located(error, callable as NativeFunction);
     this.#programs.set(graph, graph);
     return this.#interpret(graph, inputs);
   }
@@ -160,7 +182,9 @@ export class NativeEngine implements Engine {
     if (isOwnOp({ op, attrs })) return engineNamed(CPU).execute(op, inputs, attrs);
 
     const device = this.device();
-    const key = [idOf(device.session), op.name, attrsKey(attrs), types.map((x) => x.dtype)].join(" ");
+    const key = [idOf(device.session), op.name, attrsKey(attrs), types.map((x) => x.dtype)].join(
+      " ",
+    );
     const callable =
       this.#ops.get(key) ??
       this.#ops.set(key, functionsOf(device.session).opFor(op, attrs, types, resultTypes));

@@ -19,11 +19,13 @@ export interface NativeFunction extends Callable {
   readonly origins: ReadonlyMap<string, { op?: string; location?: string }>;
 }
 
-const dropped = new FinalizationRegistry<{ session: Session; name: string }>(({ session, name }) => {
-  if (!session.isOpen) return;
-  session.c.TFE_ContextRemoveFunction(session.context, name, session.status.pointer);
-  session.status.take();
-});
+const dropped = new FinalizationRegistry<{ session: Session; name: string }>(
+  ({ session, name }) => {
+    if (!session.isOpen) return;
+    session.c.TFE_ContextRemoveFunction(session.context, name, session.status.pointer);
+    session.status.take();
+  },
+);
 
 function flag(node: Draft<NodeDef>, key: string): void {
   node.attr!.push({ key, value: { b: true } });
@@ -50,7 +52,12 @@ export class FunctionLibrary {
   }
 
   /** One op with its attributes, the implied ones too. */
-  opFor(op: Op, attrs: Attrs, inputs: readonly TensorType[], results: readonly TensorType[]): Callable {
+  opFor(
+    op: Op,
+    attrs: Attrs,
+    inputs: readonly TensorType[],
+    results: readonly TensorType[],
+  ): Callable {
     const [from, to] = [inputs, results].map((types) => types.map((type) => ({ type })));
     const writer = new NodeWriter(new Namespace(), (f) => this.#functionOf(f).name, "function");
     for (const edge of from) writer.references.set(edge, "");

@@ -51,7 +51,8 @@ class Frame {
     if (!(cell instanceof Cell) || this.#variables?.has(cell)) return;
     const { storage } = cell.value;
     const room = device.roomOf(cell.value);
-    const isOwn = storage.home === device && storage.references === 1 && !inputs.includes(cell.value);
+    const isOwn =
+      storage.home === device && storage.references === 1 && !inputs.includes(cell.value);
     (this.#variables ??= new Map()).set(cell, isOwn ? room.takeVariable() : room.newVariable());
     if (!isOwn) return;
     storage.residence?.free();

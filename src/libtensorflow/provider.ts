@@ -74,7 +74,7 @@ export const tensorFlowProvider: Provider = {
     try {
       return [...new Set([deviceNamed(DEFAULT_DEVICE), ...devices.values()])].map(describe);
     } catch (error) {
-      if (error instanceof TraceFnError && error.code === "UNAVAILABLE") return [];
+      if (error instanceof TraceFnError) return [];
       throw error;
     }
   },
@@ -90,7 +90,10 @@ export const tensorFlowProvider: Provider = {
 export function nativeEngineNamed(name: string): NativeEngine {
   const engine = engineNamed(name);
   if (engine instanceof NativeEngine) return engine;
-  throw new TraceFnError("INVALID_ARGUMENT", `${describeValue(name)} is no device of TensorFlow's.`);
+  throw new TraceFnError(
+    "INVALID_ARGUMENT",
+    `${describeValue(name)} is no device of TensorFlow's.`,
+  );
 }
 
 /** An op that only TensorFlow has, if the code runs under one of its devices. */

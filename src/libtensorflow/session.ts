@@ -50,7 +50,11 @@ export class Session {
     status.check(c.TFE_ContextOptionsSetConfig(options, config, config.length, status.pointer));
     this.#context = status.check(c.TFE_NewContext(options, status.pointer));
     c.TFE_DeleteContextOptions(options);
-    c.TFE_ContextSetSoftDevicePlacement(this.context, settings.allow_soft_placement!, status.pointer);
+    c.TFE_ContextSetSoftDevicePlacement(
+      this.context,
+      settings.allow_soft_placement!,
+      status.pointer,
+    );
   }
 
   get isOpen(): boolean {
@@ -78,7 +82,11 @@ export class Session {
   }
 
   /** Borrows the inputs, and gives new handles. */
-  execute({ name, attrs, resultCount }: Callable, device: string, inputs: readonly Pointer[]): Pointer[] {
+  execute(
+    { name, attrs, resultCount }: Callable,
+    device: string,
+    inputs: readonly Pointer[],
+  ): Pointer[] {
     const { c, status, cancellation } = this;
     const { pointer } = status;
     this.lastDevice = device;
@@ -122,7 +130,10 @@ export class Session {
     const sizes = BigInt64Array.from(shape, BigInt);
     const tensor = c.TF_AllocateTensor(writeDType(dtype), sizes, sizes.length, bytes.length);
     if (!tensor) {
-      throw new TraceFnError("RESOURCE_EXHAUSTED", `TensorFlow has no room for ${bytes.length} bytes.`);
+      throw new TraceFnError(
+        "RESOURCE_EXHAUSTED",
+        `TensorFlow has no room for ${bytes.length} bytes.`,
+      );
     }
     if (bytes.length > 0) c.memcpy(c.TF_TensorData(tensor), bytes, bytes.length);
     const handle = c.TFE_NewTensorHandle(tensor, status.pointer);

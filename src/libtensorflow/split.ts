@@ -14,7 +14,8 @@ function isVariant({ dtype }: TensorType): boolean {
 
 /** Whether only tracefn can run it. No imported function may print to a file. */
 export function isOwnOp({ op, attrs }: Pick<Node, "op" | "attrs">): boolean {
-  if (op.name === "PrintV2") return attrs.output_stream !== "stdout" && attrs.output_stream !== "stderr";
+  if (op.name === "PrintV2")
+    return attrs.output_stream !== "stdout" && attrs.output_stream !== "stderr";
   return op.name.startsWith("_");
 }
 

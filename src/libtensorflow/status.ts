@@ -27,7 +27,12 @@ export class Status {
     const { c, pointer } = this;
     const code = c.TF_GetCode(pointer);
     if (code === 0) return undefined;
-    const reason = c.TF_Message(pointer).trim().split(/\s*\n\s*/).map(inert).join("\n");
+    const reason = c
+      .TF_Message(pointer)
+      .trim()
+      .split(/\s*\n\s*/)
+      .map(inert)
+      .join("\n");
     c.TF_SetStatus(pointer, 0, "");
     return this.explain(new TraceFnError(CODES[code - 1] ?? "UNKNOWN", reason));
   }

@@ -46,13 +46,18 @@ export function readNode(def: NodeDef, inputs: readonly Edge[], callees: Callees
 
 /** For each output of a node, the name that references to it use. */
 export function outputNames(def: NodeDef, { op, outputs }: Node, callees: Callees): string[] {
-  const args = isKnownOp(def.op) || !callees.has(def.op)
-    ? spread(op.outputs, outputs.length)
-    : callees.get(def.op)!.def.signature.output_arg;
+  const args =
+    isKnownOp(def.op) || !callees.has(def.op)
+      ? spread(op.outputs, outputs.length)
+      : callees.get(def.op)!.def.signature.output_arg;
   return args.map(({ name }) => name);
 }
 
-export function readAttrs(op: Pick<Op, "attrs">, given: AttrReader, callees: Callees = new Map()): Attrs {
+export function readAttrs(
+  op: Pick<Op, "attrs">,
+  given: AttrReader,
+  callees: Callees = new Map(),
+): Attrs {
   const resolve = (name: AttrValue): AttrValue =>
     Array.isArray(name) ? (name.map(resolve) as Graph[]) : callees.get(name as string)!.graph;
   const values = Object.entries(op.attrs).map(([name, form]) => {

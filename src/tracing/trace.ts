@@ -152,7 +152,11 @@ function apply(args: unknown[], options: TraceOptions): unknown {
   }
   const fn = checkFunction(target);
   const given = second as TraceOptions | undefined;
-  checkArguments("trace", "fn, { signature, name, jitCompile }", args as [AnyFunction, TraceOptions?]);
+  checkArguments(
+    "trace",
+    "fn, { signature, name, jitCompile }",
+    args as [AnyFunction, TraceOptions?],
+  );
   if (tracedFunctions.has(fn) && given === undefined) return fn;
   return expose(new Tracer(fn, given ?? options, false));
 }

@@ -63,7 +63,11 @@ export class Tracer {
   readonly #instanceCaches = new WeakMap<object, TraceCache>();
   #hasWarned = false;
 
-  constructor(fn: AnyFunction, { name, signature = [], jitCompile = false }: TraceOptions, isMethod: boolean) {
+  constructor(
+    fn: AnyFunction,
+    { name, signature = [], jitCompile = false }: TraceOptions,
+    isMethod: boolean,
+  ) {
     this.name = name ?? (fn.name || "function");
     if (typeof this.name !== "string")
       throw invalid(`name must be a string, not ${describeValue(name)}.`);

@@ -8,7 +8,7 @@ import { expectError } from "../support/expect.js";
 test("nothing starts unless the network is said to be trusted", async () => {
   for (const start of [tf.connectCluster, tf.joinCluster]) {
     for (const trustedNetwork of [undefined, false, "yes" as never]) {
-      await expect(start({}, { trustedNetwork })).rejects.toMatchObject({ code: "PERMISSION_DENIED" });
+      expectError(() => start({}, { trustedNetwork }), "PERMISSION_DENIED", "trustedNetwork");
     }
   }
   const { status, stderr } = await tracefn("worker", "--cluster", "{}");
@@ -39,5 +39,9 @@ test("settings are checked together, and jitCompile means nothing to the CPU", (
   const change = () => tf.configureTensorFlow({ cpuDevices: 2, minClusterSize: 0 });
   expectError(change, "INVALID_ARGUMENT", "minClusterSize");
   expect(tf.configureTensorFlow().cpuDevices).toBe(1);
-  expect(tf.trace((x) => x.neg(), { jitCompile: true })(tf.tensor(2)).item()).toBe(-2);
+  expect(
+    tf
+      .trace((x) => x.neg(), { jitCompile: true })(tf.tensor(2))
+      .item(),
+  ).toBe(-2);
 });

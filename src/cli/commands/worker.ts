@@ -2,7 +2,15 @@
 import { existsSync, readFileSync } from "node:fs";
 import { configureTensorFlow } from "../../index.js";
 import { startServer } from "../../libtensorflow/cluster/server.js";
-import { checkTrust, describeMembers, findSelf, membersOf, parseJson, specOrDefault, type TfConfig } from "../../libtensorflow/cluster/spec.js";
+import {
+  describeMembers,
+  findSelf,
+  membersOf,
+  parseJson,
+  specOrDefault,
+  type TfConfig,
+} from "../../libtensorflow/cluster/spec.js";
+import { checkTrust } from "../../libtensorflow/cluster/trust.js";
 import type { ClusterSpec } from "../../libtensorflow/cluster/types.js";
 import { UsageError } from "../failure.js";
 import { print } from "../terminal.js";
@@ -18,7 +26,8 @@ interface Options {
 /** A spec, or a whole TF_CONFIG, as text or in a file. */
 function readCluster(given: string): TfConfig {
   const isText = given.trimStart().startsWith("{");
-  if (!isText && !existsSync(given)) throw new UsageError(`--cluster is no JSON and no file: ${given}`);
+  if (!isText && !existsSync(given))
+    throw new UsageError(`--cluster is no JSON and no file: ${given}`);
   const parsed = parseJson<TfConfig>(isText ? given : readFileSync(given, "utf8"), "--cluster");
   return parsed.cluster ? parsed : { cluster: parsed as ClusterSpec };
 }

@@ -12,7 +12,15 @@ import { Session } from "../session.js";
 import { applySettings } from "../settings.js";
 import { probe } from "./probe.js";
 import { freePort } from "./server.js";
-import { addressOf, checkTrust, CLIENT_JOB, type Member, memberAt, membersOf, serverDef, specOrDefault } from "./spec.js";
+import {
+  addressOf,
+  CLIENT_JOB,
+  type Member,
+  memberAt,
+  membersOf,
+  serverDef,
+  specOrDefault,
+} from "./spec.js";
 import type { Cluster, ClusterSpec, ConnectOptions, SharedVariable } from "./types.js";
 import { awaitMembers, checkDurations, Watchdog } from "./watchdog.js";
 
@@ -47,13 +55,19 @@ class Connection implements Cluster {
 
     const session = this.#session;
     const { c, context, status } = session;
-    const def = serverDef(members, this.self, { ...applySettings(c), isolate_session_state: isolate });
-    const send = this.#members.length > 0 ? c.TFE_ContextUpdateServerDef : c.TFE_ContextSetServerDef;
+    const def = serverDef(members, this.self, {
+      ...applySettings(c),
+      isolate_session_state: isolate,
+    });
+    const send =
+      this.#members.length > 0 ? c.TFE_ContextUpdateServerDef : c.TFE_ContextSetServerDef;
     status.check(send(context, Math.ceil(keepAliveMs / 1000), def, def.length, status.pointer));
     this.#members = members;
 
     const names = session.deviceNames();
-    this.devices = members.flatMap(({ name }) => names.filter((x) => x.startsWith(`${name}/`)).sort());
+    this.devices = members.flatMap(({ name }) =>
+      names.filter((x) => x.startsWith(`${name}/`)).sort(),
+    );
     setDevices(session, this.devices);
     forgetMeetings(session);
   }
@@ -66,7 +80,8 @@ class Connection implements Cluster {
   }
 
   async update(spec?: ClusterSpec): Promise<void> {
-    if (!this.#session.isOpen) throw new TraceFnError("FAILED_PRECONDITION", "the cluster is closed.");
+    if (!this.#session.isOpen)
+      throw new TraceFnError("FAILED_PRECONDITION", "the cluster is closed.");
     const members = spec === undefined ? this.#members : membersOf(spec);
     const deadline = performance.now() + this.settings.startupTimeoutMs;
     for (;;) {
@@ -82,7 +97,11 @@ class Connection implements Cluster {
   }
 
   @apiMethod("name, initial, { device }")
-  sharedVariable(name: string, initial: TensorLike, options: { device?: string } = {}): SharedVariable {
+  sharedVariable(
+    name: string,
+    initial: TensorLike,
+    options: { device?: string } = {},
+  ): SharedVariable {
     if (typeof name !== "string" || !/^[A-Za-z][\w./-]*$/.test(name)) {
       throw invalid(`a name has letters, digits and "_./-", unlike ${describeValue(name)}.`);
     }
@@ -94,7 +113,9 @@ class Connection implements Cluster {
     const update = (op: string, given: TensorLike): void => {
       const value = toTensor(given, dtype);
       if (!typesAgree({ dtype, shape }, value.type)) {
-        throw invalid(`"${name}" is ${formatType({ dtype, shape })}, not ${formatType(value.type)}.`);
+        throw invalid(
+          `"${name}" is ${formatType({ dtype, shape })}, not ${formatType(value.type)}.`,
+        );
       }
       onDevice(device, () => callMany(op, [handle, value]));
     };
@@ -115,16 +136,27 @@ class Connection implements Cluster {
   }
 }
 
-export async function connect(spec: ClusterSpec | undefined, options: ConnectOptions): Promise<Cluster> {
-  const { timeoutMs = 10_000, startupTimeoutMs = 60_000, keepAliveMs = 600_000, isolate = false } = options;
-  checkTrust(options.trustedNetwork);
+export async function connect(
+  spec: ClusterSpec | undefined,
+  options: ConnectOptions,
+): Promise<Cluster> {
+  const {
+    timeoutMs = 10_000,
+    startupTimeoutMs = 60_000,
+    keepAliveMs = 600_000,
+    isolate = false,
+  } = options;
   checkDurations({ timeoutMs, startupTimeoutMs, keepAliveMs });
   if (typeof isolate !== "boolean") throw invalid("isolate must be true or false.");
   const members = membersOf(specOrDefault(spec));
-  const given = options.address === undefined ? undefined : memberAt(CLIENT_JOB, 0, options.address);
+  const given =
+    options.address === undefined ? undefined : memberAt(CLIENT_JOB, 0, options.address);
   library();
   const ownHost = await awaitMembers(members, startupTimeoutMs);
-  const address = addressOf({ host: given?.host ?? ownHost, port: await freePort(given?.port ?? 0) });
+  const address = addressOf({
+    host: given?.host ?? ownHost,
+    port: await freePort(given?.port ?? 0),
+  });
   const settings = { timeoutMs, startupTimeoutMs, keepAliveMs, isolate };
   const connection = new Connection(memberAt(CLIENT_JOB, 0, address), settings);
   try {

@@ -32,13 +32,18 @@ async function awaited<T>(task: Task<T>): Promise<T> {
   }
 }
 
-function checkOptions(loss: Loss, { model, optimizer, devices, checkpointEvery = 1 }: Partial<DataParallelOptions> = {}): void {
-  if (typeof loss !== "function") throw invalid(`loss must be a function, not ${describeValue(loss)}.`);
+function checkOptions(
+  { model, optimizer, devices, checkpointEvery = 1 }: Partial<DataParallelOptions> = {},
+): void {
   if (Object(model) !== model) throw invalid("model must be the object that holds the variables.");
-  if (!(optimizer instanceof Optimizer)) throw invalid("optimizer must be one, such as new Adam().");
-  if (!Array.isArray(devices) || devices.length === 0) throw invalid("devices must list some names.");
+  if (!(optimizer instanceof Optimizer))
+    throw invalid("optimizer must be one, such as new Adam().");
+  if (!Array.isArray(devices) || devices.length === 0)
+    throw invalid("devices must list some names.");
   if (!Number.isInteger(checkpointEvery) || checkpointEvery < 1) {
-    throw invalid(`checkpointEvery must be a positive integer, not ${describeValue(checkpointEvery)}.`);
+    throw invalid(
+      `checkpointEvery must be a positive integer, not ${describeValue(checkpointEvery)}.`,
+    );
   }
 }
 
@@ -51,7 +56,10 @@ function shard(batch: readonly Tensor[], count: number): Tensor[][] {
   const sizes = Array.from({ length: count }, (_, i) => Math.floor((total + i) / count));
   return onDevice(CPU, () => {
     const parts = batch.map((x) => split(x, sizes));
-    return sizes.map((size, i) => [tensor(size / total, { dtype: "float64" }), ...parts.map((x) => x[i])]);
+    return sizes.map((size, i) => [
+      tensor(size / total, { dtype: "float64" }),
+      ...parts.map((x) => x[i]),
+    ]);
   });
 }
 
@@ -69,12 +77,14 @@ export class Trainer implements DataParallelTrainer {
   ) {}
 
   static async start(loss: Loss, options: DataParallelOptions): Promise<Trainer> {
-    checkOptions(loss, options);
+    checkOptions(options);
     const trainer = new Trainer(loss, options, options.devices.map(nativeEngineNamed));
     trainer.steps = options.optimizer.build(options.model).iterations.item();
     if (options.checkpoint === undefined) return trainer;
     // A failure before the first checkpoint then has something to return to.
-    await ((await findCheckpoint(checkPath(options.checkpoint))) ? trainer.restore() : trainer.save());
+    await ((await findCheckpoint(checkPath(options.checkpoint)))
+      ? trainer.restore()
+      : trainer.save());
     return trainer;
   }
 
@@ -123,17 +133,26 @@ export class Trainer implements DataParallelTrainer {
   readonly #gradients = trace((share: Tensor, ...batch: Tensor[]): Tensor => {
     const tape = new GradientTape();
     const loss = tape.record(() => this.loss(...batch));
-    if (!(loss instanceof Tensor) || loss.rank !== 0) throw invalid("loss must give a scalar tensor.");
+    if (!(loss instanceof Tensor) || loss.rank !== 0)
+      throw invalid("loss must give a scalar tensor.");
     const variables = (this.#variables = variablesOf(this.options.model, { trainable: true }));
     const gradients = tape.gradient(loss, variables).map((x, i) => x ?? zerosLike(variables[i]));
     const dtype = variables.some((x) => x.dtype === "float64") ? "float64" : "float32";
-    return concat([loss, ...gradients].map((x) => x.reshape([-1]).cast(dtype)), 0).mul(share.cast(dtype));
+    return concat(
+      [loss, ...gradients].map((x) => x.reshape([-1]).cast(dtype)),
+      0,
+    ).mul(share.cast(dtype));
   });
 
   readonly #update = trace((sum: Tensor): Tensor => {
     const variables = this.#variables;
-    const [loss, ...parts] = split(sum, [1, ...variables.map(({ shape }) => sizeOf(shape as number[]))]);
-    const gradients = variables.map(({ shape, dtype }, i) => parts[i].reshape(shape as number[]).cast(dtype));
+    const [loss, ...parts] = split(sum, [
+      1,
+      ...variables.map(({ shape }) => sizeOf(shape as number[])),
+    ]);
+    const gradients = variables.map(({ shape, dtype }, i) =>
+      parts[i].reshape(shape as number[]).cast(dtype),
+    );
     this.options.optimizer.applyGradients(gradients, variables);
     return loss;
   });
@@ -144,8 +163,11 @@ export class Trainer implements DataParallelTrainer {
       closure.inputsFor(args[i]).map((x) => this.#replicas.inputOn(i, x as EagerTensor)),
     );
     const invocations = closures.map(({ graph }, i) => {
-      if (runsWhole(graph, this.engines[i].name)) return this.engines[i].invocationOf(graph, inputs[i]);
-      throw invalid("loss must run on any device: leave out withDevice(), to() and captured lists.");
+      if (runsWhole(graph, this.engines[i].name))
+        return this.engines[i].invocationOf(graph, inputs[i]);
+      throw invalid(
+        "loss must run on any device: leave out withDevice(), to() and captured lists.",
+      );
     });
     return (yield* invokeTogether(invocations)).flat();
   }
@@ -162,7 +184,9 @@ export class Trainer implements DataParallelTrainer {
   *#step(batch: readonly Tensor[]): Task<StepReport> {
     const start = performance.now();
     const shards = shard(batch, this.engines.length);
-    const closures = shards.map(([share, ...rest]) => this.#gradients.concrete(share, ...rest).closure);
+    const closures = shards.map(
+      ([share, ...rest]) => this.#gradients.concrete(share, ...rest).closure,
+    );
     this.options.optimizer.build(this.options.model);
     this.#replicas.refresh();
     try {
@@ -171,7 +195,10 @@ export class Trainer implements DataParallelTrainer {
       const sums = yield* this.#allReduce(parts);
       const allReduceMs = performance.now() - computed;
       const { closure } = this.#update.concrete(sums[0]);
-      const losses = yield* this.#onEach(sums.map(() => closure), sums.map((sum) => [sum]));
+      const losses = yield* this.#onEach(
+        sums.map(() => closure),
+        sums.map((sum) => [sum]),
+      );
       const loss = losses[0].item();
       this.#replicas.agree();
       for (const each of [...shards.flat(), ...parts, ...sums, ...losses]) each.dispose();

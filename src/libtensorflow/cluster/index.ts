@@ -1,6 +1,8 @@
 /** The public functions of clusters. Their code loads when they are first called. */
+import { describeValue, invalid } from "../../abstract/errors.js";
 import { api } from "../../abstract/public.js";
 import type { Tensor } from "../../abstract/tensor.js";
+import { checkTrust } from "./trust.js";
 import type {
   Cluster,
   ClusterSpec,
@@ -17,22 +19,33 @@ export type * from "./types.js";
 export const connectCluster = api(
   "connectCluster",
   "spec, { trustedNetwork, timeoutMs, startupTimeoutMs, address, keepAliveMs, isolate }",
-  (spec?: ClusterSpec, options: ConnectOptions = {}): Promise<Cluster> =>
-    import("./connect.js").then(({ connect }) => connect(spec, options)),
+  (spec?: ClusterSpec, options: ConnectOptions = {}): Promise<Cluster> => {
+    checkTrust(options.trustedNetwork);
+    return import("./connect.js").then(({ connect }) => connect(spec, options));
+  },
 );
 
 /** Makes this process one task of a cluster in which every task runs the same program. */
 export const joinCluster = api(
   "joinCluster",
   "spec, { trustedNetwork, timeoutMs, startupTimeoutMs, job, task }",
-  (spec?: ClusterSpec, options: JoinOptions = {}): Promise<ClusterTask> =>
-    import("./join.js").then(({ join }) => join(spec, options)),
+  (spec?: ClusterSpec, options: JoinOptions = {}): Promise<ClusterTask> => {
+    checkTrust(options.trustedNetwork);
+    return import("./join.js").then(({ join }) => join(spec, options));
+  },
 );
 
 /** Trains a copy of a model on each device. `loss` gives the mean over the examples that it gets. */
 export const dataParallel = api(
   "dataParallel",
   "loss, { model, optimizer, devices, checkpoint, checkpointEvery }",
-  (loss: (...batch: Tensor[]) => Tensor, options: DataParallelOptions): Promise<DataParallelTrainer> =>
-    import("./data-parallel.js").then(({ Trainer }) => Trainer.start(loss, options)),
+  (
+    loss: (...batch: Tensor[]) => Tensor,
+    options: DataParallelOptions,
+  ): Promise<DataParallelTrainer> => {
+    if (typeof loss !== "function") {
+      throw invalid(`loss must be a function, not ${describeValue(loss)}.`);
+    }
+    return import("./data-parallel.js").then(({ Trainer }) => Trainer.start(loss, options));
+  },
 );

@@ -12,7 +12,7 @@ import { nativeEngineNamed, setDevices } from "../provider.js";
 import { Session } from "../session.js";
 import { applySettings } from "../settings.js";
 import { freePort } from "./server.js";
-import { checkTrust, findSelf, membersOf, serverDef, specOrDefault } from "./spec.js";
+import { findSelf, membersOf, serverDef, specOrDefault } from "./spec.js";
 import type { ClusterSpec, ClusterTask, JoinOptions } from "./types.js";
 import { awaitMembers, checkDurations, Watchdog } from "./watchdog.js";
 
@@ -32,29 +32,40 @@ function taskOn(device: string, rank: number, size: number): ClusterTask {
   const [group, engine] = [meeting(size, GROUP_KEY), nativeEngineNamed(device)];
   const meet = (collective: Collective, x: Tensor): Tensor => {
     const input = operandOf(x);
-    if (collective.kind === "gather" && input.rank === 0) throw invalid("a scalar has no first axis.");
+    if (collective.kind === "gather" && input.rank === 0)
+      throw invalid("a scalar has no first axis.");
     const isSource = collective.kind === "broadcast" && collective.source === rank;
-    return size === 1 ? input : invoke(memberOf(group, collective, engine.device(), input, isSource))[0];
+    return size === 1
+      ? input
+      : invoke(memberOf(group, collective, engine.device(), input, isSource))[0];
   };
   return {
     rank,
     size,
     device,
-    allReduce: api("allReduce", "x, reduction", (x: Tensor, reduction: "sum" | "mean" | "max" = "sum") => {
-      if (["sum", "mean", "max"].includes(reduction)) return meet({ kind: "reduce", reduction }, x);
-      throw invalid(`reduction must be "sum", "mean" or "max", not ${describeValue(reduction)}.`);
-    }),
+    allReduce: api(
+      "allReduce",
+      "x, { reduction }",
+      (x: Tensor, { reduction = "sum" }: { reduction?: "sum" | "mean" | "max" } = {}) => {
+        if (["sum", "mean", "max"].includes(reduction))
+          return meet({ kind: "reduce", reduction }, x);
+        throw invalid(`reduction must be "sum", "mean" or "max", not ${describeValue(reduction)}.`);
+      },
+    ),
     allGather: api("allGather", "x", (x: Tensor) => meet({ kind: "gather" }, x)),
-    broadcast: api("broadcast", "x, source", (x: Tensor, source: number = 0) => {
-      if (Number.isInteger(source) && source >= 0 && source < size) return meet({ kind: "broadcast", source }, x);
+    broadcastFrom: api("broadcastFrom", "x, source", (x: Tensor, source: number) => {
+      if (Number.isInteger(source) && source >= 0 && source < size)
+        return meet({ kind: "broadcast", source }, x);
       throw invalid(`source must be a rank below ${size}, not ${describeValue(source)}.`);
     }),
   };
 }
 
-export async function join(spec: ClusterSpec | undefined, options: JoinOptions): Promise<ClusterTask> {
+export async function join(
+  spec: ClusterSpec | undefined,
+  options: JoinOptions,
+): Promise<ClusterTask> {
   const { timeoutMs = 10_000, startupTimeoutMs = 60_000 } = options;
-  checkTrust(options.trustedNetwork);
   checkDurations({ timeoutMs, startupTimeoutMs });
   const members = membersOf(specOrDefault(spec));
   const self = findSelf(members, options.job, options.task);

@@ -16,7 +16,9 @@ export function probe({ host, port }: Member, timeoutMs: number): Promise<string
       resolve(ownAddress);
     };
     const timer = setTimeout(end, timeoutMs);
-    socket.on("data", (reply) => end(reply[FRAME_TYPE_AT] === SETTINGS ? socket.localAddress : undefined));
+    socket.on("data", (reply) =>
+      end(reply[FRAME_TYPE_AT] === SETTINGS ? socket.localAddress : undefined),
+    );
     socket.on("error", () => end()).on("close", () => end());
   });
 }

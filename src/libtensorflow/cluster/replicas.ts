@@ -33,7 +33,8 @@ export class Replicas {
   inputOn(replica: number, input: EagerTensor): EagerTensor {
     const cell = input.payload;
     if (replica === 0 || !(cell instanceof Cell)) return input;
-    if (!this.#mirrors.has(cell)) this.#mirrors.set(cell, { copies: [], agreed: cell.value.storage });
+    if (!this.#mirrors.has(cell))
+      this.#mirrors.set(cell, { copies: [], agreed: cell.value.storage });
     const { copies } = this.#mirrors.get(cell)!;
     return (copies[replica] ??= new EagerTensor(input.type, copyOf(cell, replica)));
   }
@@ -41,6 +42,7 @@ export class Replicas {
 
 /** The random state gets a key of its own, so that replicas draw different numbers. */
 function copyOf({ value, name, trainable }: Cell, replica: number): Cell {
-  const own = name === RANDOM_STATE_NAME ? onDevice(CPU, () => value.add([0, 0, replica])) : value.alias();
+  const own =
+    name === RANDOM_STATE_NAME ? onDevice(CPU, () => value.add([0, 0, replica])) : value.alias();
   return new Cell(own as EagerTensor, name, trainable);
 }

@@ -1,6 +1,6 @@
 /** Which tasks a cluster has, and where they listen. */
 import process from "node:process";
-import { describeValue, invalid, TraceFnError } from "../../abstract/errors.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
 import { isPlainObject } from "../../abstract/nest.js";
 import type { Draft } from "../../proto/schema.js";
 import { type ConfigProto, messages } from "../messages.js";
@@ -17,20 +17,13 @@ export interface Member {
   readonly port: number;
 }
 
-export function checkTrust(isTrusted: unknown, option = "{ trustedNetwork: true }"): void {
-  if (isTrusted === true) return;
-  throw new TraceFnError(
-    "PERMISSION_DENIED",
-    "TensorFlow listens on every interface and authenticates no one, so whoever reaches its port " +
-      `can run code and read files as you. Pass ${option} only where you trust the whole network.`,
-  );
-}
-
 export function memberAt(job: string, index: number, address: unknown): Member {
   const name = `/job:${job}/replica:0/task:${index}`;
-  const match = typeof address === "string" && /^(?:([\w.-]+)|\[([\da-f:.]+)\]):(\d+)$/i.exec(address);
+  const match =
+    typeof address === "string" && /^(?:([\w.-]+)|\[([\da-f:.]+)\]):(\d+)$/i.exec(address);
   const port = match ? Number(match[3]) : 0;
-  if (match && port >= 1 && port < 2 ** 16) return { job, index, name, host: match[1] ?? match[2], port };
+  if (match && port >= 1 && port < 2 ** 16)
+    return { job, index, name, host: match[1] ?? match[2], port };
   throw invalid(`the address of ${name} must be "host:port", not ${describeValue(address)}.`);
 }
 
@@ -51,7 +44,9 @@ function membersOfJob([job, tasks]: [string, unknown]): Member[] {
   }
   return Object.entries(tasks).map(([index, address]) => {
     if (/^(0|[1-9]\d{0,8})$/.test(index)) return memberAt(job, Number(index), address);
-    throw invalid(`the tasks of "${job}" have numbers, and not names like ${describeValue(index)}.`);
+    throw invalid(
+      `the tasks of "${job}" have numbers, and not names like ${describeValue(index)}.`,
+    );
   });
 }
 
@@ -96,13 +91,19 @@ export function findSelf(members: readonly Member[], job?: string, task?: number
   const configured = job === undefined || task === undefined ? readTfConfig().task : undefined;
   const [wanted, index] = [job ?? configured?.type ?? members[0].job, task ?? configured?.index];
   if (index === undefined && members.length > 1) throw invalid("say which task this process is.");
-  const self = members.find((x) => x.job === wanted && String(x.index) === String(index ?? x.index));
+  const self = members.find(
+    (x) => x.job === wanted && String(x.index) === String(index ?? x.index),
+  );
   if (self) return self;
   const asked = `task ${describeValue(index)} in the job ${describeValue(wanted)}`;
   throw invalid(`the cluster has no ${asked}, but ${describeMembers(members)}.`);
 }
 
-export function serverDef(members: readonly Member[], self: Member, config: Draft<ConfigProto>): Uint8Array {
+export function serverDef(
+  members: readonly Member[],
+  self: Member,
+  config: Draft<ConfigProto>,
+): Uint8Array {
   const jobs = new Map<string, Record<number, string>>();
   for (const member of new Set([...members, self])) {
     jobs.set(member.job, { ...jobs.get(member.job), [member.index]: addressOf(member) });

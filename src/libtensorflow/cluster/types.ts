@@ -4,7 +4,9 @@ import type { TensorLike } from "../../ops/core/call.js";
 import type { Optimizer } from "../../training/optimizer.js";
 
 /** For each job, the `"host:port"` of its tasks: in order, or by their numbers. */
-export type ClusterSpec = Readonly<Record<string, readonly string[] | Readonly<Record<number, string>>>>;
+export type ClusterSpec = Readonly<
+  Record<string, readonly string[] | Readonly<Record<number, string>>>
+>;
 
 interface NetworkOptions {
   /** Must be true: this process will listen on every interface, and authenticate no one. */
@@ -57,11 +59,11 @@ export interface ClusterTask {
   readonly size: number;
   /** Where its collectives run and leave their results. */
   readonly device: string;
-  allReduce(x: Tensor, reduction?: "sum" | "mean" | "max"): Tensor;
+  allReduce(x: Tensor, options?: { reduction?: "sum" | "mean" | "max" }): Tensor;
   /** Joins the tasks' tensors along the first axis. */
   allGather(x: Tensor): Tensor;
   /** The tensor of the task with that rank. The others pass one of the same type. */
-  broadcast(x: Tensor, source?: number): Tensor;
+  broadcastFrom(x: Tensor, source: number): Tensor;
 }
 
 export interface DataParallelOptions {

@@ -30,7 +30,8 @@ const libc = bind(SOCKETS, openLibrary(null));
 
 function isConnectedTo(descriptor: number, hosts: BlockList, port: number): boolean {
   const [peer, length] = [Buffer.alloc(IPV6_BYTES), Uint32Array.of(IPV6_BYTES)];
-  if (libc.getpeername(descriptor, peer, length) !== 0 || peer.readUInt16BE(2) !== port) return false;
+  if (libc.getpeername(descriptor, peer, length) !== 0 || peer.readUInt16BE(2) !== port)
+    return false;
   if (length[0] === IPV4_BYTES) return hosts.check(peer.subarray(4, 8).join("."));
   return hosts.check(peer.toString("hex", 8, 24).match(/.{4}/g)!.join(":"), "ipv6");
 }

@@ -16,12 +16,15 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 const SYMPTOMS: readonly ErrorCode[] = [
   "UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED", "CANCELLED", "UNKNOWN", "INTERNAL", "FAILED_PRECONDITION",
 ];
-const RESTARTED = /Unable to find a context_id|Unable to find the relevant tensor remote_handle|remote workers have been restarted/;
+const RESTARTED =
+  /Unable to find a context_id|Unable to find the relevant tensor remote_handle|remote workers have been restarted/;
 
 export function checkDurations(durations: Readonly<Record<string, unknown>>): void {
   for (const [name, ms] of Object.entries(durations)) {
     if (typeof ms === "number" && ms > 0 && ms <= MAX_TIMER_MS) continue;
-    throw invalid(`${name} must be from 1 to ${MAX_TIMER_MS} milliseconds, not ${describeValue(ms)}.`);
+    throw invalid(
+      `${name} must be from 1 to ${MAX_TIMER_MS} milliseconds, not ${describeValue(ms)}.`,
+    );
   }
 }
 

@@ -15,7 +15,10 @@ const spec = localSpec(2);
 const startWorkers = () => spec.worker.map((_, i) => startWorker(spec, i));
 const options = { trustedNetwork: true, timeoutMs: 5000, startupTimeoutMs: 240_000 };
 const checkpoint = mkdtempSync(join(tmpdir(), "tracefn-"));
-const SECOND_IS_LOST = { code: /UNAVAILABLE|DEADLINE_EXCEEDED/, message: /task:1 \(127.0.0.1:2223\)/ };
+const SECOND_IS_LOST = {
+  code: /UNAVAILABLE|DEADLINE_EXCEEDED/,
+  message: /task:1 \(127.0.0.1:2223\)/,
+};
 
 let workers = startWorkers();
 const cluster = await tf.connectCluster(spec, options);
@@ -59,7 +62,12 @@ test("two workers train as one process does, though one is killed midway", async
 
   const { loss, ...parts } = classifier();
   const { devices } = cluster;
-  const trainer = await tf.dataParallel(loss, { ...parts, devices, checkpoint, checkpointEvery: 4 });
+  const trainer = await tf.dataParallel(loss, {
+    ...parts,
+    devices,
+    checkpoint,
+    checkpointEvery: 4,
+  });
   while (trainer.steps < 6) await trainer.step(...batches[trainer.steps]);
   await stopWorker(workers[1]);
   await assert.rejects(trainer.step(...batches[6]), SECOND_IS_LOST);
@@ -94,7 +102,10 @@ test("workers can be removed and added", async () => {
 
 test("clients share named variables, or keep them apart", async () => {
   cluster.sharedVariable("count", 1).assignAdd(2);
-  for (const [isolate, expected] of [[false, 3], [true, 0]]) {
+  for (const [isolate, expected] of [
+    [false, 3],
+    [true, 0],
+  ]) {
     const other = await tf.connectCluster(spec, { ...options, isolate });
     assert.equal(other.sharedVariable("count", 0).read().item(), expected);
     other.close();
@@ -109,7 +120,10 @@ test("a worker that never starts is named", async () => {
 test("tasks that run the same program meet in collectives", async () => {
   const program = fileURLToPath(new URL("task.js", import.meta.url));
   const run = (index) => {
-    const TF_CONFIG = JSON.stringify({ cluster: localSpec(2, 2400), task: { type: "worker", index } });
+    const TF_CONFIG = JSON.stringify({
+      cluster: localSpec(2, 2400),
+      task: { type: "worker", index },
+    });
     return promisify(execFile)(process.execPath, [program], { env: { ...process.env, TF_CONFIG } });
   };
   for (const { stdout } of await Promise.all([0, 1].map(run))) {

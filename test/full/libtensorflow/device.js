@@ -38,11 +38,16 @@ test("an error in a function names the op and its line, and keeps earlier effect
 });
 
 test("an op without a kernel runs on the CPU", () => {
-  const bytes = tf.tensor([3, 2], { dtype: "uint8" });
-  const f = (a) => a.pow(a).add(a);
+  const bytes = tf.tensor([[3]], { dtype: "uint8" });
+  const f = (a) => a.matmul(a).add(a);
   for (const g of [f, tf.trace(f)]) {
-    const { ops } = tf.reportPlacement(() => assert.deepEqual(native(() => g(bytes)).toArray(), [30, 6]));
-    assert.deepEqual(ops.map(({ device }) => device), ["cpu", "tensorflow"]);
+    const { ops } = tf.reportPlacement(() =>
+      assert.deepEqual(native(() => g(bytes)).toArray(), [[12]]),
+    );
+    assert.deepEqual(
+      ops.map(({ device }) => device),
+      ["cpu", "tensorflow"],
+    );
   }
 });
 
@@ -63,7 +68,12 @@ test("training and random draws agree with the CPU", () => {
     tf.setSeed(1);
     const model = { w: new tf.Variable(tf.randomNormal([3, 2])) };
     const optimizer = new tf.Adam({ learningRate: 0.1 });
-    const loss = () => x.matmul(model.w).add(tf.randomUniform([2])).square().mean();
+    const loss = () =>
+      x
+        .matmul(model.w)
+        .add(tf.randomUniform([2]))
+        .square()
+        .mean();
     const step = tf.trace(() => optimizer.minimize(loss, model));
     for (let i = 0; i < 5; i++) step();
     optimizer.minimize(loss, model);
@@ -73,32 +83,81 @@ test("training and random draws agree with the CPU", () => {
 });
 
 test("tapes work across devices, and through loops", () => {
-  const power = tf.trace((a) => tf.whileLoop(([i]) => i.less(3), ([i, y]) => [i.add(1), y.mul(a).sin()], [tf.tensor(0), a])[1]);
-  const mixed = tf.trace((a) => native(() => tf.withDevice("cpu", () => a.cos()).mul(a)).to(SECOND));
+  const power = tf.trace(
+    (a) =>
+      tf.whileLoop(
+        ([i]) => i.less(3),
+        ([i, y]) => [i.add(1), y.mul(a).sin()],
+        [tf.tensor(0), a],
+      )[1],
+  );
+  const mixed = tf.trace((a) =>
+    native(() => tf.withDevice("cpu", () => a.cos()).mul(a)).to(SECOND),
+  );
   const gradient = tf.grad((a) => mixed(native(() => power(a))).sum());
   const expected = tf.grad((a) => power(a).cos().mul(power(a)).sum())(x);
   assertClose(gradient(x), expected);
-  assertClose(native(() => tf.trace(gradient)(x)), expected);
+  assertClose(
+    native(() => tf.trace(gradient)(x)),
+    expected,
+  );
 });
 
 test("jitCompile goes through XLA", () => {
   const v = new tf.Variable(0);
   const f = tf.trace((a) => (v.assignAdd(1), a.exp().sum()), { jitCompile: true });
-  assertClose(native(() => f(x)), x.exp().sum());
+  assertClose(
+    native(() => f(x)),
+    x.exp().sum(),
+  );
   assert.equal(v.item(), 1);
-  const roots = tf.trace((a) => tf.currentContext().execute("MatrixSquareRoot", [a]), { jitCompile: true });
+  const roots = tf.trace((a) => tf.currentContext().execute("MatrixSquareRoot", [a]), {
+    jitCompile: true,
+  });
   assert.throws(() => native(() => roots(tf.eye(2))), /XLA/);
+});
+
+test("asynchronous calls keep their order, and an endless loop can be cancelled", async () => {
+  const total = new tf.Variable(0);
+  const add = tf.trace((a) => total.assignAdd(a).read());
+  const sums = await Promise.all([1, 2].map((n) => native(() => add.async(tf.tensor(n)))));
+  assertClose(tf.stack(sums), tf.tensor([1, 3]));
+  const isPositive = (y) => y.greater(0);
+  const endless = tf.trace((a) => tf.whileLoop(isPositive, (y) => y.add(add(a)), a));
+  const call = native(() => endless.async(tf.tensor(1), { signal: AbortSignal.timeout(200) }));
+  await assert.rejects(call, { code: "CANCELLED" });
+  assert.equal(native(() => add(tf.tensor(1))).item(), 4);
+});
+
+test("a ParallelDevice uses TensorFlow's collectives", () => {
+  const replicas = new tf.ParallelDevice(["/cpu:0", SECOND]);
+  const packed = replicas.pack([tf.tensor([1, 5]), tf.tensor([3, 4])]);
+  for (const [result, expected] of [
+    [tf.allReduce(packed, { reduction: "mean" }), [2, 4.5]],
+    [tf.allReduce(packed, { reduction: "max" }), [3, 5]],
+    [tf.allGather(packed), [1, 5, 3, 4]],
+    [tf.broadcastFrom(packed, 1), [3, 4]],
+    [tf.broadcastFrom(packed, 0), [1, 5]],
+  ]) {
+    for (const each of replicas.unpack(result)) assert.deepEqual(each.toArray(), expected);
+  }
 });
 
 test("any of TensorFlow's ops can be called, exported and imported", () => {
   const invert = (a) => tf.currentContext().execute("MatrixInverse", [a], { adjoint: true })[0];
   const matrix = tf.tensor([1, 2, 0, 4], { shape: [2, 2] });
   const expected = tf.tensor([1, 0, -0.5, 0.25], { shape: [2, 2] });
-  assertClose(native(() => invert(matrix)), expected);
+  assertClose(
+    native(() => invert(matrix)),
+    expected,
+  );
   assert.throws(() => invert(matrix), { code: "UNIMPLEMENTED" });
   const bytes = native(() => tf.exportFunction(tf.trace(invert).concrete(matrix)));
   const imported = native(() => tf.importFunction(bytes));
-  assertClose(native(() => imported(matrix)), expected);
+  assertClose(
+    native(() => imported(matrix)),
+    expected,
+  );
   assert.throws(() => imported(matrix), /withDevice\("tensorflow"/);
   const [text] = native(() => tf.currentContext().execute("AsString", [x]));
   assertClose(native(() => tf.currentContext().execute("StringToNumber", [text]))[0], x);
@@ -117,7 +176,16 @@ test("DLPack checks strides, and calls the deleter once", async () => {
   const float32OfRank2 = 2n | (2n << 32n) | (32n << 40n) | (1n << 48n);
   const managed = (strides) => {
     const [data, shape] = [copyOf("float", [0, ...x.dataSync()]), copyOf("int64", [2, 3])];
-    return copyOf("uint64", [data, 1n, float32OfRank2, shape, copyOf("int64", strides), 4n, 0n, deleter]);
+    return copyOf("uint64", [
+      data,
+      1n,
+      float32OfRank2,
+      shape,
+      copyOf("int64", strides),
+      4n,
+      0n,
+      deleter,
+    ]);
   };
   assert.throws(() => tf.fromDLPack(managed([1, 2])), /not row-major/);
   assert.equal(deletions, 0);
