@@ -1,7 +1,7 @@
 /** Synchronous data-parallel training: a shard a device, one all-reduce, and the same update on each. */
 import { CPU, onDevice } from "../../abstract/device-scope.js";
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
-import { describeValue, invalid, TraceFnError } from "../../abstract/errors.js";
+import { describeValue, invalid } from "../../abstract/errors.js";
 import { sizeOf } from "../../abstract/shape.js";
 import type { Task } from "../../abstract/task.js";
 import { Tensor } from "../../abstract/tensor.js";
@@ -32,9 +32,12 @@ async function awaited<T>(task: Task<T>): Promise<T> {
   }
 }
 
-function checkOptions(
-  { model, optimizer, devices, checkpointEvery = 1 }: Partial<DataParallelOptions> = {},
-): void {
+function checkOptions({
+  model,
+  optimizer,
+  devices,
+  checkpointEvery = 1,
+}: Partial<DataParallelOptions> = {}): void {
   if (Object(model) !== model) throw invalid("model must be the object that holds the variables.");
   if (!(optimizer instanceof Optimizer))
     throw invalid("optimizer must be one, such as new Adam().");
