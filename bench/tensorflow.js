@@ -8,6 +8,8 @@ import { formatRatio, formatTime, printTable } from "./report.js";
 import { inRounds, median, timeRepeatedly } from "./timing.js";
 
 const CALLS_A_TIMING = 50;
+/** V8 takes some thousand calls to optimise the path, which the rounds of warm-up do not reach. */
+const WARM_UP_CALLS = 8000;
 const SIZE = 16;
 
 /** The fewest C calls that run the function on handles that exist, and read its result. */
@@ -40,6 +42,7 @@ async function nativeCall({ rounds }) {
   const inputs = [3, 4].map((value) => tf.ones([SIZE]).mul(value).to("tensorflow"));
   const calls = [bareCall(hypot.concrete(...inputs), inputs), () => hypot(...inputs).dataSync()];
   if (calls.some((call) => call()[0] !== 5)) throw new Error("a native call gave a wrong result.");
+  for (let i = 0; i < WARM_UP_CALLS; i++) calls.forEach((call) => call());
   const repeat = (call) => () => {
     for (let i = 0; i < CALLS_A_TIMING; i++) call();
   };

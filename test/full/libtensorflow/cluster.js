@@ -1,10 +1,11 @@
 /** Worker processes and their clients, which the tests hand on from one to the next. */
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import * as tf from "tracefn";
@@ -85,6 +86,7 @@ test("two workers train as one process does, though one is killed midway", async
 test("a frozen worker is named, and the others go on", async () => {
   const [kept, remote] = [first, second].map((device) => tf.tensor([1, 2]).to(device).add(1));
   workers[1].kill("SIGSTOP");
+  while (!readFileSync(`/proc/${workers[1].pid}/stat`, "utf8").includes(") T ")) await delay(10);
   assert.throws(() => remote.add(1), SECOND_IS_LOST);
   assert.throws(() => remote.toArray(), SECOND_IS_LOST);
   assert.deepEqual(kept.add(1).toArray(), [3, 4]);
