@@ -14,10 +14,15 @@ function loadScript(require, name, hash) {
   const [fs, vm] = [require("node:fs"), require("node:vm")];
   const filename = require("node:url").fileURLToPath(new URL(name, import.meta.url));
   const cache = `${filename}.${hash}-${globalThis.process.versions.v8}.cache`;
-  const isCached = fs.existsSync(cache) && vm.runInThisContext("Object") === Object;
-  if (!isCached) return require(filename).run;
-  const options = { filename, cachedData: fs.readFileSync(cache) };
-  return new vm.Script(fs.readFileSync(filename, "utf8"), options).runInThisContext();
+  try {
+    if (fs.existsSync(cache) && vm.runInThisContext("Object") === Object) {
+      const options = { filename, cachedData: fs.readFileSync(cache) };
+      return new vm.Script(fs.readFileSync(filename, "utf8"), options).runInThisContext();
+    }
+  } catch {
+    // A cache that may not be read only costs time.
+  }
+  return require(filename).run;
 }
 
 /** The imports and exports of a chunk, and its other statements. Every name stays, for stack traces. */

@@ -25,7 +25,16 @@ export const wasmDevice: Device = {
   store: (array) => machine().residency.store(array),
 };
 
+/** Deno tells it only with `--allow-sys`. */
+function processorName(): string | undefined {
+  try {
+    return cpus()[0]?.model.trim();
+  } catch {
+    return undefined;
+  }
+}
+
 export function describeCpu(): DeviceInfo {
-  const description = `WebAssembly SIMD on ${cpus()[0]?.model.trim() || "this processor"}`;
+  const description = `WebAssembly SIMD on ${processorName() || "this processor"}`;
   return { name: CPU, description, isSoftware: false };
 }
