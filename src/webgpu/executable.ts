@@ -102,9 +102,11 @@ export class GpuExecutable implements Executable {
       plan.buffers.forEach((buffer, i) => {
         if (buffer.kind !== "result") return;
         // A shader may not write a buffer that it also binds for reading, so a variable's new value
-        // gets a new one. It is as sure to be used as the old value was.
+        // gets a new one. It is as sure to be used as the old value was, unless that stays behind.
         const old = buffer.replaces === undefined ? undefined : storages[buffer.replaces];
-        made.push((storages[i] = device.create(buffer.bytes, old?.wasSpilled)));
+        made.push(
+          (storages[i] = device.create(buffer.bytes, old?.references === 1 && old.wasSpilled)),
+        );
       });
       const slots = tensors.map((buffer) => device.residency.roomOf(storages[buffer]!).id);
       for (const bytes of workspaces) borrowed.push(device.residency.reserve(bytes));
