@@ -67,7 +67,7 @@ export abstract class AbstractContext {
 
   /** @internal The elements, for the device that will compute on them. A spare array is kept. */
   store(array: TypedArray, isSpare = false): Storage {
-    return this.root.store(array, isSpare);
+    return this.parent!.store(array, isSpare);
   }
 
   /** @internal The value of a variable, to be passed straight to `dispatch`. */

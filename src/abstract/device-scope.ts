@@ -20,3 +20,8 @@ export function onDevice<T>(device: string | undefined, action: () => T): T {
   if (device === undefined) return action();
   return (scopes ??= new AsyncLocalStorage()).run({ device }, action);
 }
+
+/** For making a value that outlives its maker's `withDevice`, and must draw no later op there. */
+export function onCpu<T>(action: () => T): T {
+  return onDevice(currentScope() && CPU, action);
+}

@@ -53,7 +53,7 @@ export class EagerTensor extends Tensor {
 
   override get device(): string {
     const { payload } = this;
-    if (payload instanceof Cell) return payload.value.device;
+    if (payload instanceof Cell) return payload.drawsOps ? payload.value.device : CPU;
     return (payload instanceof Storage && payload.home?.name) || CPU;
   }
 
@@ -122,6 +122,8 @@ export function setSettler(value: Settler | undefined): void {
 
 /** The payload of a `resource` tensor: the one mutable thing, which holds a variable's value. */
 export class Cell extends Payload {
+  /** False for state that all devices share: its last user must not decide where the next runs. */
+  drawsOps = true;
   #value: EagerTensor;
 
   /** Takes ownership of `value`. */

@@ -61,6 +61,8 @@ export class Storage extends Payload {
   wasSpilled = false;
   /** The device that they belong to, even while JavaScript holds them. Null is the CPU. */
   home: Home | null = null;
+  /** Whether a traced function made them. They then go wherever it is called. */
+  isOfTrace = false;
   /** How often a device could have used another form of the bytes, since they last changed. */
   demand = 0;
   /** How many runs on other threads use the bytes where they lie. */

@@ -12,10 +12,14 @@ export type Evaluate = (node: Node, inputs: readonly EagerTensor[]) => EagerTens
 export function foldConstants(evaluate: Evaluate): Pass {
   return (graph) => {
     const constants = new Map<Edge, EagerTensor>();
+    const results = new Set(graph.results);
     return rewriteNodes(graph, (node, nodes) => {
       const own = constantOf(node);
       const inputs = node.inputs.map((input) => constants.get(input));
-      const isFoldable = node.op.lower && effectOf(node) === "none" && inputs.every((x) => !!x);
+      // A constant does not remember the device that was asked for.
+      const isPlaced = node.device !== undefined && node.outputs.some((x) => results.has(x));
+      const isFoldable =
+        node.op.lower && effectOf(node) === "none" && !isPlaced && inputs.every((x) => !!x);
       const values = own ? [own] : isFoldable ? tryFolding(node, inputs, evaluate) : undefined;
       if (values === undefined) return keep(node, nodes);
       return values.map((value, i) => {

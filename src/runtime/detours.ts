@@ -5,7 +5,9 @@ import type { TensorType } from "../abstract/tensor-type.js";
 import type { Device } from "../kernel-ir/plan.js";
 import { runsOnHost } from "../lowering/partition.js";
 import type { Detour } from "../lowering/place.js";
+import { findOp } from "../ops/core/op.js";
 import { constantOf, type Edge, type GraphParts, type Node } from "../tracing/graph.js";
+import { MOVE } from "./placement.js";
 
 const detours = new Map<string, Detour>();
 
@@ -21,6 +23,21 @@ export function detourForDTypes(
 ): Detour | undefined {
   const lacking = lacks.find((dtype) => dtypes.includes(dtype));
   return lacking && detour(CPU, `"${home!.name}" has no ${lacking}`, true);
+}
+
+/** Gives floats that are constant results an op on `device`, so that they lie with the others. */
+export function withResultsOn({ home, lacks }: Device, graph: GraphParts): GraphParts {
+  if (home === null) return graph;
+  const constants = new Set(graph.nodes.filter(constantOf).map(({ outputs }) => outputs[0]));
+  const nodes = [...graph.nodes];
+  const results = graph.results.map((edge) => {
+    const { dtype, shape } = edge.type;
+    if (!constants.has(edge) || !isFloat(dtype) || lacks.includes(dtype)) return edge;
+    const moved = { type: { dtype, shape } };
+    nodes.push({ op: findOp(MOVE), inputs: [edge], attrs: {}, outputs: [moved] });
+    return moved;
+  });
+  return { ...graph, nodes, results };
 }
 
 function isCounter({ dtype, shape }: TensorType): boolean {

@@ -29,9 +29,10 @@ function move(x: Tensor, device: string): Tensor {
   const [from, context] = [x.device, currentContext()];
   if (from === null || context.parent === null || context.isTracing) return copy(x);
   // A gradient returns to where the values came from. In a trace, only each call knows that.
-  return customGradient((source: Tensor) => [copy(source), (dy) => move(dy, from)], { name: "to" })(
-    x,
-  );
+  const to = customGradient((source: Tensor) => [copy(source), (dy) => move(dy, from)], {
+    name: "to",
+  });
+  return onDevice(from, () => to(x));
 }
 
 declare module "../abstract/tensor.js" {

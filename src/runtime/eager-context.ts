@@ -47,14 +47,14 @@ export class EagerContext extends AbstractContext {
   dispatch(name: string, tensors: readonly Tensor[], attrs: Attrs): Tensor[] {
     const [op, inputs] = [findOp(name), tensors.map(asEager)];
     currentSettler()?.beforeOp(name, inputs, attrs);
-    const engine = this.chooseEngine(inputs, op);
+    const engine = this.chooseEngine(inputs, op, attrs);
     return noteCreated(engine.execute(op, inputs, completeAttrs(op.attrs, attrs)));
   }
 
   /** @internal */
-  protected chooseEngine(inputs: readonly EagerTensor[], op?: Op): Engine {
+  protected chooseEngine(inputs: readonly EagerTensor[], op?: Op, attrs?: Attrs): Engine {
     const engine = engineFor(inputs);
-    if (op) checkInputsAreOn(engine.name, op, inputs);
+    if (op) checkInputsAreOn(engine.name, op, inputs, attrs);
     return engine;
   }
 

@@ -22,7 +22,7 @@ import type { Op } from "../ops/core/op.js";
 import { calleeOf, checkArguments } from "../tracing/call.js";
 import { type Loop, loopOf } from "../tracing/control/while-op.js";
 import { constantOf, type Graph } from "../tracing/graph.js";
-import { detour, detourForDTypes, detoursOf } from "./detours.js";
+import { detour, detourForDTypes, detoursOf, withResultsOn } from "./detours.js";
 import { type Engine, engineNamed } from "./engine.js";
 import { FusedLoop } from "./fused-loop.js";
 import { isRecording, notePlacement, recordingInto, takeDetour } from "./placement.js";
@@ -124,7 +124,7 @@ export class Executor implements Engine {
   protected programOf(graph: Graph): ProgramRunner {
     let runner = this.#programs.get(graph);
     if (runner === undefined) {
-      const optimized = optimize(graph, this.#fold);
+      const optimized = withResultsOn(this.device, optimize(graph, this.#fold));
       const placed = place(optimized, detoursOf(optimized, this.device, this.#turns.has(graph)));
       runner = new ProgramRunner(partition(placed), this.device, this.#evaluate, this.#fold);
       this.#programs.set(graph, runner);

@@ -1,4 +1,5 @@
 /** What the user hears of where ops run: the policy, and the report. */
+import type { Attrs } from "../abstract/attrs.js";
 import { byteWidth, type DType, isDense, isFloat } from "../abstract/dtype.js";
 import type { Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { describeValue, invalid, TraceFnError, warn } from "../abstract/errors.js";
@@ -9,6 +10,7 @@ import { atPosition, here } from "../abstract/source-position.js";
 import { formatType } from "../abstract/tensor-type.js";
 import type { Detour } from "../lowering/place.js";
 import type { Op } from "../ops/core/op.js";
+import { calleeOf } from "../tracing/call.js";
 import type { Node } from "../tracing/graph.js";
 
 /** The op of `t.to()`. Its copy is asked for, so no policy objects to it. */
@@ -42,14 +44,37 @@ function object(op: string, problem: string, remedy: string): void {
   warned.set(error.message, true);
 }
 
+/** Whether an op that is sent to `device` computes there with an input, and does not just move it. */
+function needsInput(
+  device: string,
+  { op, attrs }: Pick<Node, "op" | "attrs">,
+  index: number,
+): boolean {
+  if (op.name === MOVE || (op.name === "AssignVariableOp" && index === 0)) return false;
+  const callee = calleeOf(op.name, attrs);
+  if (callee === undefined) return true;
+  const parameter = callee.parameters[index];
+  return callee.nodes.some(
+    (node) =>
+      (node.device ?? device) === device &&
+      node.inputs.some((input, i) => input === parameter && needsInput(device, node, i)),
+  );
+}
+
 /** Applies the policy to the inputs of an op that the user's code runs on `device`. */
-export function checkInputsAreOn(device: string, op: Op, inputs: readonly EagerTensor[]): void {
-  if (policy === "silent" || op.name === MOVE) return;
-  for (const input of inputs) {
+export function checkInputsAreOn(
+  device: string,
+  op: Op,
+  inputs: readonly EagerTensor[],
+  attrs: Attrs = {},
+): void {
+  if (policy === "silent") return;
+  for (const [index, input] of inputs.entries()) {
     const { dtype, shape } = (input.dtype === "resource" ? (input.payload as Cell).value : input)
       .type;
     if (input.isLiteral || input.device === device || !isDense(dtype)) continue;
     if (!isFloat(dtype) && sizeOf(shape) * byteWidth(dtype) <= MAX_BOOKKEEPING_BYTES) continue;
+    if (input.storage.isOfTrace || !needsInput(device, { op, attrs }, index)) continue;
     const what = `${input.dtype === "resource" ? "a variable" : "an input"}`;
     object(
       op.name,

@@ -1,12 +1,13 @@
 import type { Attrs } from "../abstract/attrs.js";
 import { AbstractContext, currentContext, MutableTensor } from "../abstract/context.js";
-import { currentScope } from "../abstract/device-scope.js";
-import { isDType, isFloat } from "../abstract/dtype.js";
+import { currentScope, onCpu } from "../abstract/device-scope.js";
+import { isDType, isFloat, type TypedArray } from "../abstract/dtype.js";
 import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { blame, describeValue, invalid, TraceFnError } from "../abstract/errors.js";
 import { apiMethod } from "../abstract/public.js";
 import { here, type SourcePosition } from "../abstract/source-position.js";
 import { StandIn } from "../abstract/stand-in.js";
+import type { Storage } from "../abstract/storage.js";
 import type { TensorSpec, TensorType } from "../abstract/tensor-type.js";
 import { Tensor } from "../abstract/tensor.js";
 import { completeAttrs } from "../ops/core/attr.js";
@@ -53,6 +54,12 @@ export class TracingContext extends AbstractContext {
     return true;
   }
 
+  /** @internal That of the innermost `withDevice`, if it was called inside this trace. */
+  get device(): string | undefined {
+    const scope = currentScope();
+    return scope === this.#outerScope ? undefined : scope?.device;
+  }
+
   /** @internal Every node so far, the unused ones too. */
   get nodes(): readonly Node[] {
     return this.#nodes;
@@ -89,10 +96,16 @@ export class TracingContext extends AbstractContext {
     );
     const outputs = types.map((type) => ({ type }));
     const position = here();
-    const scope = currentScope();
-    const device = scope === this.#outerScope ? undefined : scope?.device;
+    const { device } = this;
     this.#nodes.push({ op, inputs, attrs: withOwnTensors(attrs), outputs, position, device });
     return outputs.map((edge) => new SymbolicTensor(this, edge, position));
+  }
+
+  /** @internal A constant serves the calls on every device. */
+  override store(array: TypedArray, isSpare = false): Storage {
+    const storage = onCpu(() => super.store(array, isSpare));
+    storage.isOfTrace = true;
+    return storage;
   }
 
   /** @internal Gives `name` to those nodes from number `first` on that have none. */

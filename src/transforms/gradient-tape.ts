@@ -1,4 +1,5 @@
 import { currentContext } from "../abstract/context.js";
+import { onDevice } from "../abstract/device-scope.js";
 import { TraceFnError } from "../abstract/errors.js";
 import { apiMethod, checkArguments } from "../abstract/public.js";
 import { here, type SourcePosition } from "../abstract/source-position.js";
@@ -20,7 +21,7 @@ import {
   wantsZeros,
   withLeaves,
 } from "./structures.js";
-import { isTrainable, TapeContext } from "./tape-context.js";
+import { deviceFor, isTrainable, TapeContext } from "./tape-context.js";
 import { type Gradients, Tape } from "./tape.js";
 import { vmap } from "./vmap.js";
 
@@ -95,7 +96,7 @@ export class GradientTape {
       const [targets, flatSources] = this.#flatten(target, sources);
       const fillsIn = wantsZeros(unconnected);
       const seeds =
-        seed === undefined ? targets.map(onesLike) : derivativesFor(target, seed, "the seed");
+        seed === undefined ? targets.map(onesBeside) : derivativesFor(target, seed, "the seed");
       const isLast = !this.#options.persistent;
       return withLeaves(sources, walk(this.#spend(), targets, seeds, flatSources, fillsIn, isLast));
     });
@@ -159,6 +160,10 @@ export class GradientTape {
     const reason = `${which} has given its gradient already. Make it with { persistent: true }.`;
     throw new TraceFnError("FAILED_PRECONDITION", reason);
   }
+}
+
+function onesBeside(target: Tensor): Tensor {
+  return onDevice(deviceFor(currentContext(), [target]), () => onesLike(target));
 }
 
 function walk(

@@ -1,5 +1,6 @@
 import type { Attrs } from "../abstract/attrs.js";
 import type { AbstractContext } from "../abstract/context.js";
+import { CPU, currentScope } from "../abstract/device-scope.js";
 import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { here } from "../abstract/source-position.js";
 import type { Tensor } from "../abstract/tensor.js";
@@ -7,6 +8,7 @@ import { findOp, type Op } from "../ops/core/op.js";
 import { calleeOf } from "../tracing/call.js";
 import { branchingOf } from "../tracing/control/branch-ops.js";
 import { loopOf } from "../tracing/control/while-op.js";
+import { TracingContext } from "../tracing/tracing-context.js";
 import { recordBranches } from "./branch-gradient.js";
 import { recordCall } from "./call-gradient.js";
 import { RuledGraph } from "./custom-rule.js";
@@ -41,7 +43,8 @@ export class TapeContext extends ObservingContext {
     if (flow) return this.#follow(op, inputs, attrs, flow);
     const outputs = parent.dispatch(name, inputs, attrs);
     if (!endsFlow(op) && outputs.some(({ type }) => isDifferentiable(type))) {
-      tape.add(recordOp(op, inputs, outputs, attrs, this.#tracked(inputs)));
+      const step = recordOp(op, inputs, outputs, attrs, this.#tracked(inputs));
+      tape.add(step, deviceFor(parent, inputs));
     }
     return outputs;
   }
@@ -71,10 +74,21 @@ export class TapeContext extends ObservingContext {
     const flows = flow.results.map((from) => (from & sources) !== 0n);
     const step = flows.includes(true) && graphStep(parent, op.name, inputs, attrs, tracked);
     const outputs = step ? [...step.outputs] : parent.dispatch(op.name, inputs, attrs);
-    if (step) tape.add(step, flows);
+    if (step) tape.add(step, deviceFor(parent, inputs), flows);
     if (!isLoop) noteAssignments();
     return outputs;
   }
+}
+
+/** The device that an op on `inputs` is sent to, unless that is left to the default. */
+export function deviceFor(context: AbstractContext, inputs: readonly Tensor[]): string | undefined {
+  if (context instanceof TracingContext) return context.device;
+  if (context.parent) return deviceFor(context.parent, inputs);
+  return (
+    currentScope()?.device ??
+    inputs.find(({ device }) => device && device !== CPU)?.device ??
+    undefined
+  );
 }
 
 export function isTrainable(tensor: Tensor): boolean {

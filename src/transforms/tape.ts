@@ -1,4 +1,5 @@
 /** The tape: a list of steps and a walk back over it. It knows neither ops nor contexts. */
+import { onDevice } from "../abstract/device-scope.js";
 import { isDense, isFloat } from "../abstract/dtype.js";
 import { EagerTensor } from "../abstract/eager-tensor.js";
 import { isKnown } from "../abstract/shape.js";
@@ -51,6 +52,7 @@ export function modelsForZeros(tensors: readonly Tensor[]): Tensor[] {
 interface Entry extends Omit<Step, "inputs" | "outputs"> {
   readonly inputs: readonly Token[];
   readonly outputs: readonly Token[];
+  readonly device?: string;
 }
 
 export class Tape {
@@ -72,8 +74,11 @@ export class Tape {
     if (tensor instanceof EagerTensor) tensor.isLiteral = false;
   }
 
-  /** `flows` tells which outputs depend on a tracked input, where not all do. */
-  add(step: Step, flows?: readonly boolean[]): void {
+  /**
+   * The way back runs on `device`, if there is one. `flows` tells which outputs depend on a tracked
+   * input, where not all do.
+   */
+  add(step: Step, device: string | undefined, flows?: readonly boolean[]): void {
     const { inputs, outputs, keeper, isIdentity, mayRead, backward } = step;
     outputs.forEach((output, i) => (flows?.[i] ?? true) && this.watch(output));
     this.#entries.push({
@@ -83,6 +88,7 @@ export class Tape {
       isIdentity,
       mayRead,
       backward,
+      device,
     });
   }
 
@@ -152,8 +158,9 @@ export class Tape {
       inputs.forEach((input, i) => accumulate(input, gradients[i]));
     };
     targets.forEach((target, i) => accumulate(this.#tokenNow(target), seeds[i]));
-    for (let entry; (entry = pending.pop());) {
-      stepBack(entry);
+    while (pending.length > 0) {
+      const entry = pending.pop()!;
+      onDevice(entry.device, () => stepBack(entry));
       if (isLast) entry.keeper?.release();
     }
     return sources.map((source) => sums.get(tokenOf(source)));

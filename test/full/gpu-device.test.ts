@@ -228,6 +228,46 @@ test("the policy covers inputs on another device, but not numbers, sizes or to()
   expectError(() => tf.configure({ devicePolicy: "loud" }), "INVALID_ARGUMENT", '"warn"');
 });
 
+test("the policy lets gradients, constant results and moves of any kind pass", () => {
+  const x = tf.tensor([1, 2]);
+  const y = x.to("gpu");
+  const v = new tf.Variable(x);
+  const moved = (x) => x.to("gpu").mul(y).mean();
+  tf.configure({ devicePolicy: "error" });
+  expectClose(tf.grad((y) => y.mul(y).mean())(y), [1, 2]);
+  expectClose(tf.grad(moved)(x), [0.5, 1]);
+  expectClose(
+    onGpu(() => tf.trace(moved)(x)),
+    2.5,
+  );
+  expectClose(tf.trace(tf.zerosLike)(y).add(y), [1, 2]);
+  expectClose(tf.trace((y) => y.add(tf.tensor([1, 2])))(y), [2, 4]);
+  expect(v.assign(v.to("gpu")).device).toBe("gpu");
+  expectError(() => tf.trace((x) => x.add(y))(x), "FAILED_PRECONDITION", 'from "cpu" to "gpu"');
+});
+
+test("numbers and random state that the GPU has used draw no later op there", () => {
+  const x = tf.tensor([1, 2]);
+  const noisy = () => x.add(tf.randomUniform([2]));
+  for (const fn of [() => x.add(17.5), noisy, tf.trace(noisy)]) {
+    expect([onGpu(fn).device, fn().device]).toEqual(["gpu", "cpu"]);
+  }
+});
+
+test("a gradient runs where its op did, and a trace does not keep its first caller's device", () => {
+  const x = tf.tensor([1, 2]);
+  const square = (x) => x.mul(x).sum();
+  const inside = (x) => onGpu(() => square(x));
+  for (const slope of [tf.grad(inside), tf.trace(tf.grad(inside)), tf.grad(tf.trace(inside))]) {
+    expect(placed(() => expectClose(slope(x), [2, 4]))).not.toContain("Mul cpu");
+  }
+  const shift = tf.trace((x) => x.add(tf.tensor([1, 2])));
+  for (const fn of [shift, tf.trace(tf.grad(square)), tf.grad(tf.trace(square))]) {
+    expect([onGpu(() => fn(x)).device, fn(x).device]).toEqual(["gpu", "cpu"]);
+  }
+  expect(tf.trace(() => x.to("gpu"))().device).toBe("gpu");
+});
+
 describe("memory", () => {
   const MIB = 2 ** 20;
 

@@ -1,6 +1,7 @@
 /** What the public functions share: turning their arguments into tensors, and running an op. */
 import type { Attrs } from "../../abstract/attrs.js";
 import { currentContext } from "../../abstract/context.js";
+import { onCpu } from "../../abstract/device-scope.js";
 import type { DType } from "../../abstract/dtype.js";
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
 import { Lru } from "../../abstract/lru.js";
@@ -47,7 +48,7 @@ function scalarOf(value: number, dtype: DType = "float32"): EagerTensor {
   const key = Object.is(value, -0) ? "-0" : value;
   let scalar = scalars.get(dtype)?.get(key);
   if (scalar === undefined) {
-    scalar = fromValues(value, dtype);
+    scalar = onCpu(() => fromValues(value, dtype));
     if (!scalars.has(dtype)) scalars.set(dtype, new Lru(MAX_SCALARS));
     scalars.get(dtype)!.set(key, scalar);
   }

@@ -1,6 +1,7 @@
 /** The one variable that the stateful random functions draw from. */
 import { currentContext } from "../../abstract/context.js";
-import { CPU, currentScope, onDevice } from "../../abstract/device-scope.js";
+import { onCpu } from "../../abstract/device-scope.js";
+import type { Cell } from "../../abstract/eager-tensor.js";
 import { Variable } from "../state/variable.js";
 
 /** What an exported function calls its argument for the state. */
@@ -17,6 +18,8 @@ export function randomState(): Variable {
   const entropy = crypto.getRandomValues(new BigInt64Array(3));
   const create = (): Variable =>
     new Variable(entropy, { name: RANDOM_STATE_NAME, trainable: false });
-  // Nor to a custom device, which would pin every later draw to itself.
-  return (state = onDevice(currentScope() && CPU, () => eager.run(create)));
+  // Nor to a device, which would pin every later draw to itself.
+  state = onCpu(() => eager.run(create));
+  (state.handle.payload as Cell).drawsOps = false;
+  return state;
 }

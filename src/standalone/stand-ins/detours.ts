@@ -2,3 +2,7 @@
 export * from "../../runtime/detours.js";
 
 export function detoursOf(): undefined {}
+
+export function withResultsOn<Graph>(_device: unknown, graph: Graph): Graph {
+  return graph;
+}

@@ -6,3 +6,7 @@ export function currentScope(): undefined {}
 export function onDevice<T>(_device: string | undefined, action: () => T): T {
   return action();
 }
+
+export function onCpu<T>(action: () => T): T {
+  return action();
+}
