@@ -74,8 +74,9 @@ class TracedJob implements Job<unknown> {
       .map(([cell]) => [cell, this.#keep(cell.value)] as const);
     try {
       const engine = engineFor(values);
-      checkInputsAreOn(engine.name, op, values);
-      return recording.pack(yield* executeOn(engine, op, values, { f: recording.closure.graph }));
+      const attrs = { f: recording.closure.graph };
+      checkInputsAreOn(engine.name, op, values, attrs);
+      return recording.pack(yield* executeOn(engine, op, values, attrs));
     } catch (error) {
       throw blame(error, op.name);
     } finally {
