@@ -1,8 +1,15 @@
 /** Dense tensors to and from the bytes that files hold, without a second copy of a large one. */
+import { currentContext } from "../abstract/context.js";
 import { byteWidth, type DenseDType } from "../abstract/dtype.js";
 import { EagerTensor } from "../abstract/eager-tensor.js";
 import { type Shape, sizeOf } from "../abstract/shape.js";
 import { PART_BYTES } from "./file-system/replace.js";
+
+/**
+ * Tensors up to this size go to their device as they are read. Left for the first call to move, all
+ * of a model's would be held twice at once.
+ */
+const MAX_MOVED_BYTES = 2 ** 26;
 
 export function byteSize(dtype: DenseDType, shape: Shape): number {
   return sizeOf(shape) * byteWidth(dtype);
@@ -23,7 +30,8 @@ export function tensorOfBytes(
   }
   // Kernels rely on a bool being 0 or 1.
   if (dtype === "bool") for (let i = 0; i < aligned.length; i++) aligned[i] = aligned[i] && 1;
-  return EagerTensor.of(aligned, dtype, shape);
+  if (aligned.length > MAX_MOVED_BYTES) return EagerTensor.of(aligned, dtype, shape);
+  return new EagerTensor({ dtype, shape }, currentContext().store(aligned));
 }
 
 /** Each part is a copy, made when it is asked for, since a device may move the bytes meanwhile. */
