@@ -4,7 +4,7 @@ export default {
   roots: ["<rootDir>/test"],
   testMatch: ["**/*.test.ts"],
   // These run under Deno, and under `npm run test:full`.
-  testPathIgnorePatterns: ["/test/deno/", "/test/full/"],
+  testPathIgnorePatterns: ["/test/deno/", "/test/full/", "/test/long/"],
   extensionsToTreatAsEsm: [".ts"],
   testEnvironment: "<rootDir>/test/support/environment.js",
   moduleNameMapper: {

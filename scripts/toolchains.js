@@ -43,7 +43,11 @@ export function chromiumPath() {
   throw new Error("Chromium is not installed. Install it, or name its program in CHROMIUM.");
 }
 
-export function installFromDebian(name) {
+export function installFashionMnist() {
+  if (!existsSync("/usr/share/datasets/fashion-mnist")) installFromDebian("dataset-fashion-mnist");
+}
+
+function installFromDebian(name) {
   const sudo = process.getuid?.() === 0 ? [] : ["sudo", "--non-interactive"];
   for (const step of [["update"], ["install", "--yes", name]]) {
     const [program, ...args] = [...sudo, "apt-get", "--quiet", "--no-install-recommends", ...step];

@@ -1,25 +1,15 @@
 /** The examples that train, in Node and Deno. Each exits with an error unless it learns. */
 import { beforeAll, describe, expect, test } from "@jest/globals";
-import { copyFileSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { installFromDebian } from "../../scripts/toolchains.js";
+import { installFashionMnist } from "../../scripts/toolchains.js";
 import { ROOT, run } from "../support/command.js";
-
-const inNode = (name, ...flags) =>
-  run(ROOT, process.execPath, `build/${name}/src/main.js`, ...flags);
-const inDeno = (name, ...flags) =>
-  run(ROOT, "npm", "run", "--silent", `example:${name}:deno`, "--", ...flags);
+import { inDeno, inNode } from "../support/examples.js";
 
 beforeAll(() => void run(ROOT, "npm", "run", "build:example"));
 
 describe("the CNN", () => {
   const accuracyIn = (output) => Number(/10000 unseen images: ([\d.]+)%/.exec(output)?.[1]);
 
-  beforeAll(() => {
-    if (!existsSync("/usr/share/datasets/fashion-mnist"))
-      installFromDebian("dataset-fashion-mnist");
-  });
+  beforeAll(installFashionMnist);
 
   test("reaches 88% on all of Fashion-MNIST in Node", () => {
     expect(accuracyIn(inNode("cnn"))).toBeGreaterThanOrEqual(88);
@@ -55,35 +45,6 @@ describe.each([
 
 test("an example that has not learnt fails", () => {
   expect(() => inNode("ode", "--steps", "1")).toThrow("The rates were not found");
-});
-
-describe("on the GPU", () => {
-  function expectLossesAsOnCpu(example, name, ...flags) {
-    const [cpu, gpu] = ["cpu", "gpu"].map((device) =>
-      Array.from(
-        example(name, ...flags, "--device", device).matchAll(/ loss ([\d.]+)/g),
-        ([, loss]) => Number(loss),
-      ),
-    );
-    expect(gpu).toHaveLength(10);
-    expect(gpu.at(-1)).toBeLessThan(gpu[0]);
-    gpu.forEach((loss, i) => expect(Math.abs(loss - cpu[i])).toBeLessThan(0.005));
-  }
-
-  test("the CNN's losses follow the CPU's", () => {
-    const [sample, data] = [
-      join(ROOT, "examples/fashion-mnist/data"),
-      mkdtempSync(join(tmpdir(), "tracefn-")),
-    ];
-    for (const file of readdirSync(sample))
-      copyFileSync(join(sample, file), join(data, file.replace("test", "t10k")));
-    expectLossesAsOnCpu(inNode, "cnn", "--data", data, "--steps", "10", "--accuracy", "15");
-    rmSync(data, { recursive: true });
-  });
-
-  test("the transformer's losses follow the CPU's, in Deno", () => {
-    expectLossesAsOnCpu(inDeno, "transformer", "--steps", "30", "--length", "5");
-  });
 });
 
 test.each([
