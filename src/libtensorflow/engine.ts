@@ -34,7 +34,7 @@ import { functionsOf, located, type NativeFunction } from "./functions.js";
 import { type Invocation, invoke, invokeTogether } from "./invocation.js";
 import { Opaque } from "./room.js";
 import type { Callable } from "./session.js";
-import { isForeign, isOwnOp, runsWhole, split } from "./split.js";
+import { isBeyondKernels, isForeign, isOwnOp, runsWhole, split } from "./split.js";
 
 const MAX_CACHED_OPS = 1024;
 const [NONE, FIRST] = [new Set<number>(), new Set([0])];
@@ -45,6 +45,11 @@ const NO_KERNEL =
 
 function lacksKernel(error: unknown): boolean {
   return error instanceof TraceFnError && NO_KERNEL.test(error.reason);
+}
+
+function executeOnCpu(op: Op, inputs: readonly EagerTensor[], attrs: Attrs): EagerTensor[] {
+  const way = detour(CPU, "libtensorflow has no kernel for it", true);
+  return takeDetour(way, { op }, () => engineNamed(CPU).execute(op, inputs, attrs));
 }
 
 export class NativeEngine implements Engine {
@@ -110,7 +115,7 @@ export class NativeEngine implements Engine {
   #programOf(graph: Graph): GraphParts | null {
     let program = this.#programs.get(graph);
     if (program === undefined) {
-      program = runsWhole(graph, this.name) ? null : split(graph, this.name);
+      program = runsWhole(graph, this.device()) ? null : split(graph, this.device());
       this.#programs.set(graph, program);
     }
     return program;
@@ -182,6 +187,8 @@ export class NativeEngine implements Engine {
     if (isOwnOp({ op, attrs })) return engineNamed(CPU).execute(op, inputs, attrs);
 
     const device = this.device();
+    const node = { op, attrs, inputs, outputs: resultTypes.map((type) => ({ type })) };
+    if (isBeyondKernels(device, node)) return executeOnCpu(op, inputs, attrs);
     const key = [idOf(device.session), op.name, attrsKey(attrs), types.map((x) => x.dtype)].join(
       " ",
     );
@@ -195,8 +202,7 @@ export class NativeEngine implements Engine {
       return outputs;
     } catch (error) {
       if (isNative || !lacksKernel(error)) throw error;
-      const way = detour(CPU, "libtensorflow has no kernel for these dtypes", true);
-      return takeDetour(way, { op }, () => engineNamed(CPU).execute(op, inputs, attrs));
+      return executeOnCpu(op, inputs, attrs);
     }
   }
 

@@ -91,7 +91,6 @@ function find(): Library {
   const paths = candidates();
   preferOwnCppLibrary(paths[0]);
   koffi();
-  for (const [name, value] of Object.entries(ENVIRONMENT)) process.env[name] ??= value;
   for (const path of paths) {
     let link: Linker;
     try {
@@ -110,5 +109,13 @@ function find(): Library {
 let loaded: Library | undefined;
 
 export function library(): Library {
-  return (loaded ??= find());
+  if (loaded) return loaded;
+  const defaults = Object.entries(ENVIRONMENT).filter(([name]) => !(name in process.env));
+  Object.assign(process.env, Object.fromEntries(defaults));
+  try {
+    return (loaded = find());
+  } catch (error) {
+    for (const [name] of defaults) delete process.env[name];
+    throw error;
+  }
 }

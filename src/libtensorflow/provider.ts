@@ -41,6 +41,7 @@ export function localSession(): Session {
   local = new Session();
   const names = local.deviceNames().filter((name) => /device:[CG]PU:/.test(name));
   setDevices(local, names);
+  if (names.length === 1) local.onlyDevice = HOST;
   const best = names.find((name) => name.includes("GPU")) ?? HOST;
   devices.set(DEFAULT_DEVICE, new NativeDevice(local, DEFAULT_DEVICE, best, best === HOST));
   return local;

@@ -36,6 +36,8 @@ export class Session {
   launches = 0;
   /** How long a collective waits for its other members. Zero is for ever. */
   collectiveSeconds = 0;
+  /** Set if there is no other, so that no call need have its name parsed. */
+  onlyDevice: string | undefined;
   /** Where the latest op ran, for messages. */
   lastDevice: string | undefined;
   #context: Pointer | undefined;
@@ -92,7 +94,7 @@ export class Session {
     this.lastDevice = device;
     const op = status.check(c.TFE_NewOp(this.context, name, pointer));
     try {
-      status.check(c.TFE_OpSetDevice(op, device, pointer));
+      if (device !== this.onlyDevice) status.check(c.TFE_OpSetDevice(op, device, pointer));
       for (const [key, proto] of attrs) {
         status.check(c.TFE_OpSetAttrValueProto(op, key, proto, proto.length, pointer));
       }

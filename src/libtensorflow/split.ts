@@ -6,6 +6,7 @@ import { hasOp } from "../ops/core/op.js";
 import { KEEP } from "../proto/keep.js";
 import { detour } from "../runtime/detours.js";
 import { type Graph, type GraphParts, graphsOf, liveNodes, type Node } from "../tracing/graph.js";
+import type { NativeDevice } from "./device.js";
 
 /** Lists and optionals have another form in TensorFlow, so they cannot cross a call's border. */
 function isVariant({ dtype }: TensorType): boolean {
@@ -19,10 +20,27 @@ export function isOwnOp({ op, attrs }: Pick<Node, "op" | "attrs">): boolean {
   return op.name.startsWith("_");
 }
 
-function staysOn(device: string, node: Node): boolean {
-  const isKnown = node.op.name === KEEP || !isOwnOp(node);
+/** On a CPU, TensorFlow has the gradients of plain convolutions alone, and says so only midway. */
+export function isBeyondKernels(
+  { fullName }: NativeDevice,
+  { op, attrs, inputs, outputs }: Pick<Node, "op" | "attrs" | "inputs" | "outputs">,
+): boolean {
+  if (!op.name.startsWith("Conv2DBackprop") || fullName.includes("device:GPU")) return false;
+  const isByInput = op.name === "Conv2DBackpropInput";
+  const [images, filter] = isByInput ? [outputs[0], inputs[1]] : [inputs[0], outputs[0]];
+  const [channels, depth] = [images.type.shape?.[3], filter.type.shape?.[2]];
+  const isGrouped = Boolean(channels && depth && channels !== depth);
+  return isGrouped || (attrs.dilations as number[]).some((rate) => rate > 1);
+}
+
+function staysOn(device: NativeDevice, node: Node): boolean {
+  const isKnown = node.op.name === KEEP || !(isOwnOp(node) || isBeyondKernels(device, node));
   const nested = graphsOf(node).flatMap(({ nodes }) => nodes);
-  return isKnown && (node.device ?? device) === device && nested.every((x) => staysOn(device, x));
+  return (
+    isKnown &&
+    (node.device ?? device.name) === device.name &&
+    nested.every((x) => staysOn(device, x))
+  );
 }
 
 /** A variable's handle cannot be a result: it would come back as TensorFlow's, and not as ours. */
@@ -30,7 +48,7 @@ function canCross(inputs: readonly TensorType[], results: readonly TensorType[])
   return ![...inputs, ...results].some(isVariant) && !results.some((x) => x.dtype === "resource");
 }
 
-export function runsWhole(graph: Graph, device: string): boolean {
+export function runsWhole(graph: Graph, device: NativeDevice): boolean {
   const { parameterTypes, resultTypes, nodes } = graph;
   return canCross(parameterTypes, resultTypes) && nodes.every((node) => staysOn(device, node));
 }
@@ -41,13 +59,13 @@ function withoutCalls(graph: Graph): GraphParts {
 }
 
 /** Gathers what runs whole into calls, and what belongs elsewhere into others. The rest stays. */
-export function split(graph: Graph, device: string): GraphParts {
+export function split(graph: Graph, device: NativeDevice): GraphParts {
   return place(withoutCalls(graph), (node) => {
-    const wanted = node.device ?? device;
-    if (wanted !== device) return detour(wanted, "withDevice() or to() asks for it", false);
+    const wanted = node.device ?? device.name;
+    if (wanted !== device.name) return detour(wanted, "withDevice() or to() asks for it", false);
     const [inputs, results] = [node.inputs, node.outputs].map((xs) => xs.map(({ type }) => type));
     const isWhole = canCross(inputs, results) && staysOn(device, node);
-    return isWhole ? detour(device, "", false) : undefined;
+    return isWhole ? detour(device.name, "", false) : undefined;
   });
 }
 

@@ -166,10 +166,11 @@ export class Trainer implements DataParallelTrainer {
       closure.inputsFor(args[i]).map((x) => this.#replicas.inputOn(i, x as EagerTensor)),
     );
     const invocations = closures.map(({ graph }, i) => {
-      if (runsWhole(graph, this.engines[i].name))
+      if (runsWhole(graph, this.engines[i].device()))
         return this.engines[i].invocationOf(graph, inputs[i]);
       throw invalid(
-        "loss must run on any device: leave out withDevice(), to() and captured lists.",
+        "a step must be one function of TensorFlow's. Leave withDevice(), to(), captured lists and, " +
+          "on CPUs, dilated and grouped convolutions out of the loss.",
       );
     });
     return (yield* invokeTogether(invocations)).flat();

@@ -51,6 +51,20 @@ test("an op without a kernel runs on the CPU", () => {
   }
 });
 
+test("so do the gradients of dilated and grouped convolutions", () => {
+  const images = tf.randomUniform([1, 6, 6, 4]);
+  for (const [depth, dilations] of [
+    [4, 2],
+    [2, 1],
+  ]) {
+    const gradients = tf.grad(([a, w]) => tf.conv2d(a, w, { dilations }).square().sum());
+    const args = [images, tf.randomUniform([2, 2, depth, 2])];
+    for (const g of [gradients, tf.trace(gradients)]) {
+      native(() => g(args)).forEach((result, i) => assertClose(result, gradients(args)[i]));
+    }
+  }
+});
+
 test("a variable stays there, and neither its snapshots nor its twins change", () => {
   const [v, twin] = [new tf.Variable(x), new tf.Variable(x)];
   const double = tf.trace(() => void v.assignAdd(v));
