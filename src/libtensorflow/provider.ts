@@ -75,7 +75,8 @@ export const tensorFlowProvider: Provider = {
     try {
       return [...new Set([deviceNamed(DEFAULT_DEVICE), ...devices.values()])].map(describe);
     } catch (error) {
-      if (error instanceof TraceFnError) return [];
+      // Deno may lack the permission to look for the library.
+      if (error instanceof TraceFnError || (error as Error).name === "NotCapable") return [];
       throw error;
     }
   },
