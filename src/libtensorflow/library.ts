@@ -77,7 +77,7 @@ function check(link: Linker, path: string): Library {
       return link(MANGLED_NAMES[name] ?? name, result, parameters);
     } catch {
       if (name === "TF_Version") throw unavailable(`${path} is not libtensorflow.`);
-      throw unimplemented(`${path} lacks the function ${name}. conda-forge's build has it.`);
+      throw unimplemented(`${path} lacks ${name}. Install conda-forge's libtensorflow_cc.`);
     }
   });
   const version = c.TF_Version();
