@@ -6,3 +6,4 @@ toolchains.emscriptenEnvironment();
 toolchains.lavapipeVariables();
 toolchains.chromiumPath();
 toolchains.installFashionMnist();
+toolchains.installIpCommand();

@@ -43,6 +43,10 @@ export function chromiumPath() {
   throw new Error("Chromium is not installed. Install it, or name its program in CHROMIUM.");
 }
 
+export function installIpCommand() {
+  if (spawnSync("ip", ["-Version"]).error) installFromDebian("iproute2");
+}
+
 export function installFashionMnist() {
   if (!existsSync("/usr/share/datasets/fashion-mnist")) installFromDebian("dataset-fashion-mnist");
 }

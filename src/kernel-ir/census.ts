@@ -35,14 +35,18 @@ function list<T extends Member>(set: WeakSet<T>): T[] | undefined {
   }
 }
 
+function canList(): boolean {
+  const probe = new Member();
+  return list(new WeakSet([probe]))?.[0] === probe;
+}
+
 export class Census<T extends Member> {
   readonly #members = new WeakSet<T>();
   #isPossible: boolean | undefined;
 
   /** False where the runtime cannot list a `WeakSet`. */
   get isPossible(): boolean {
-    const probe = new Member();
-    return (this.#isPossible ??= list(new WeakSet([probe]))?.[0] === probe);
+    return (this.#isPossible ??= canList());
   }
 
   enrol(member: T): void {

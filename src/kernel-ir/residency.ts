@@ -18,7 +18,9 @@ const PATIENCE = 8;
 const MIN_WATCHED_BYTES = 2 ** 15;
 
 /** The share of the small buffers that leave together. One by one, choosing them costs the most. */
-const SMALL_BATCH = 1 / 64;
+const SMALL_BATCH = 1 / 8;
+/** Their share of the budget. With more, their records would outlive the collector's young generation. */
+const SMALL_SHARE = 1 / 32;
 
 /** Decides which buffers lie in one device's memory. A buffer lies on one device at most. */
 export class Residency<Room> {
@@ -125,8 +127,11 @@ export class Residency<Room> {
       this.#proveUnused();
       if (watched.weight > budget) this.#spill(watched, watched.weight - budget);
     }
-    if (unwatched.weight > budget / 2) {
-      this.#spill(unwatched, unwatched.weight - (budget / 2) * (1 - SMALL_BATCH));
+    if (unwatched.weight > budget * SMALL_SHARE) {
+      // Without a census, the large buffers are among them.
+      const room = budget * (this.#census.isPossible ? SMALL_SHARE : 1 / 2);
+      if (unwatched.weight > room)
+        this.#spill(unwatched, unwatched.weight - room * (1 - SMALL_BATCH));
     }
     const expiry = this.#clock - PATIENCE * budget;
     while (proven.oldest && proven.oldest.clock < expiry && this.#spill(proven, 1, expiry));
