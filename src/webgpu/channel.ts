@@ -10,7 +10,7 @@ import type { Command, Commands, Failure, Order, Reply, WorkerStart } from "./pr
 
 /** The caller may run ahead of the GPU by two such stretches of work. */
 const STRETCH = { batches: 64, bytes: 2 ** 27 };
-const START_SECONDS = 60;
+const TIMEOUT_SECONDS = 60;
 
 export class Channel {
   readonly #port: MessagePort;
@@ -23,6 +23,7 @@ export class Channel {
   #failure: Failure | undefined;
   #stretch = { batches: 0, bytes: 0 };
   #fence = 0;
+  #isExiting = false;
 
   constructor() {
     const { port1, port2 } = new MessageChannel();
@@ -32,6 +33,10 @@ export class Channel {
     );
     this.#port = port1.on("message", (reply) => this.#take(reply));
     this.#port.unref();
+    process.on("exit", () => {
+      this.#isExiting = true;
+      this.#park();
+    });
   }
 
   /** Adds an order to the next batch. */
@@ -47,6 +52,7 @@ export class Channel {
 
   /** Sends the batch, and waits only if the GPU is far behind. */
   send(): void {
+    if (this.#isExiting) return;
     const { batches, bytes } = this.#stretch;
     if (batches < STRETCH.batches && bytes < STRETCH.bytes) return this.#post();
     const previous = this.#fence;
@@ -58,7 +64,8 @@ export class Channel {
   ask<C extends Command>(command: C, ...args: Parameters<Commands[C]>): ReturnType<Commands[C]> {
     let reply: Reply;
     const ticket = this.#request(command, args, (given) => (reply = given));
-    this.#waitFor(ticket, command === "list" ? START_SECONDS : Infinity);
+    this.#waitFor(ticket, command === "list" ? TIMEOUT_SECONDS : Infinity);
+    if (this.#isExiting) this.#park();
     return valueOf(reply!);
   }
 
@@ -87,6 +94,15 @@ export class Channel {
     // Only an answer that someone waits for keeps the process alive.
     if (this.#awaited++ === 0) this.#port.ref();
     return { done, block: () => this.#waitFor(ticket), finish: () => valueOf(reply) };
+  }
+
+  /** Dawn aborts the process if its thread ends in a call, or with an answer outstanding. */
+  #park(): void {
+    if (this.#failure) return;
+    this.#waitFor(
+      this.#request("park", [], () => {}),
+      TIMEOUT_SECONDS,
+    );
   }
 
   #request(command: Command, args: readonly unknown[], settle: (reply: Reply) => void): number {

@@ -58,6 +58,8 @@ export interface Commands {
   read(ranges: readonly Range[]): Uint8Array[];
   /** Answers once the GPU has done all that came before. */
   fence(): void;
+  /** Answers after all others, and then calls nothing of WebGPU until the next batch comes. */
+  park(): void;
 }
 
 export type Command = keyof Commands;

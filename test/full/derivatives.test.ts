@@ -104,6 +104,11 @@ describe.each(Object.entries(groups).filter(([, rows]) => rows.length > 0))("%s"
 /** The ops with a gradient that differences cannot check here, and why. */
 const EXCEPTIONS: Record<string, string[]> = {
   "A row has no state.": ["ReadVariableOp"],
+  "They need replicas, which test/runtime/custom-devices.test.ts gives them.": [
+    "_AllGather",
+    "_AllReduce",
+    "_BroadcastFrom",
+  ],
 };
 
 test("every op with a gradient occurs in a row that is checked", () => {

@@ -73,7 +73,7 @@ test("without an adapter, the error says what to install", () => {
 
 test("a process exits by itself with work that nobody waits for", () => {
   const start = (tf) =>
-    void tf.withDevice("gpu", () => Array.from({ length: 50 }, () => tf.ones([1e6])));
+    void tf.withDevice("gpu", () => Array.from({ length: 70 }, () => tf.ones([1e6])));
   expect(outcomesOf([computeAsync, start], () => {})).toEqual([-1, null]);
 });
 
@@ -123,4 +123,13 @@ test("memory that the driver refuses is an error, and the GPU goes on", () => {
     failure("RESOURCE_EXHAUSTED", "GPU's memory is full.*smaller batches"),
     -1,
   ]);
+});
+
+test("a listener of the exit can still read from the GPU", () => {
+  const listen = (tf) => {
+    const x = tf.withDevice("gpu", () => tf.tensor([1]).neg());
+    process.on("exit", () => (process.exitCode = x.neg().item() === 1 ? 0 : 9));
+    process.exitCode = 8;
+  };
+  expect(outcomesOf([listen], () => {})).toEqual([null]);
 });

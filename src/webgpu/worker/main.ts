@@ -16,6 +16,7 @@ type Handlers = {
 };
 
 const { port, replies } = workerData as WorkerStart;
+const unanswered = new Set<Promise<void>>();
 let device: OpenDevice | undefined;
 
 const setUp = {
@@ -44,14 +45,27 @@ function fail(error: unknown): void {
   reply({ failure: failureOf(error) });
 }
 
+/** Blocks the event loop, from which Dawn polls. Only a listener of the exit can send more. */
+function park(ticket: number | undefined): void {
+  reply({ ticket });
+  const never = new Int32Array(new SharedArrayBuffer(4));
+  let next;
+  while ((next = receiveMessageOnPort(port)) === undefined) Atomics.wait(never, 0, 0, 5);
+  (next.message as Order[]).forEach(obey);
+}
+
 function obey({ command, args, ticket }: Order): void {
+  if (command === "park")
+    return void Promise.all(unanswered).then(() => setTimeout(park, 0, ticket));
   const handlers: Partial<Handlers> = command in setUp ? setUp : device!;
   const result: unknown = Reflect.apply(handlers[command]!, handlers, args);
   if (ticket === undefined) return;
-  Promise.resolve(result).then(
+  const answering = Promise.resolve(result).then(
     (value) => reply({ ticket, value }),
     (error) => reply({ ticket, failure: failureOf(error) }),
   );
+  unanswered.add(answering);
+  void answering.then(() => unanswered.delete(answering));
 }
 
 port.on("message", (first: Order[]) => {
