@@ -7,14 +7,15 @@ import { TraceFnError } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Pending } from "../abstract/task.js";
-import type {
-  Executable,
-  Place,
-  Plan,
-  PlanBuffer,
-  RoutineStep,
-  Step,
-  Wiring,
+import {
+  buffersOf,
+  type Executable,
+  type Place,
+  type Plan,
+  type PlanBuffer,
+  type RoutineStep,
+  type Step,
+  type Wiring,
 } from "../kernel-ir/plan.js";
 import { packedStep, packStep, withPackingSteps } from "./packing-steps.js";
 import { scheduleRoutine } from "./routines/index.js";
@@ -177,9 +178,6 @@ function withPacked(plan: Plan, factors: readonly Factor[], firstInput: number):
   return { ...plan, buffers, steps };
 }
 
-function usedBuffers({ steps, results }: Plan): Set<number | null> {
-  const places = steps.flatMap((step): readonly { buffer: number | null }[] =>
-    step.kind === "loop" ? step.operands : step.kind === "routine" ? step.inputs : [step.place],
-  );
-  return new Set([...places.map(({ buffer }) => buffer), ...results]);
+function usedBuffers({ steps, results }: Plan): Set<number> {
+  return new Set([...steps.flatMap(buffersOf), ...results]);
 }
