@@ -9,9 +9,9 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import "../dist/index.js";
 import { hasOp } from "../dist/ops/core/op.js";
+import { RUNTIMES } from "./toolchains.js";
 
 const COUNT_FILE = ".ci/conformance-count";
-const RUNTIMES = { Node: [], Deno: ["node_modules/deno/bin.cjs", "run", "-A", "--no-lock"] };
 
 if (process.argv.length !== 3) throw new Error("Usage: node scripts/conformance.js RUNNER");
 const runner = resolve(process.argv[2]);

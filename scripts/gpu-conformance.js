@@ -7,9 +7,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as tf from "tracefn";
-import { lavapipeVariables } from "./toolchains.js";
+import { lavapipeVariables, RUNTIMES } from "./toolchains.js";
 
-const RUNTIMES = { Node: [], Deno: ["node_modules/deno/bin.cjs", "run", "-A", "--no-lock"] };
 const MIN_SHARE_ON_GPU = 0.95;
 
 const [, , given, every = "24"] = process.argv;

@@ -5,18 +5,17 @@
 import { spawnSync } from "node:child_process";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { libtensorflowVariables } from "./toolchains.js";
+import { libtensorflowVariables, RUNTIMES } from "./toolchains.js";
 
 if (process.argv.length !== 3)
   throw new Error("Usage: node scripts/tensorflow-conformance.js RUNNER");
 const runner = [resolve(process.argv[2]), "--device", "tensorflow"];
-const deno = ["node_modules/deno/bin.cjs", "run", "-A", "--no-lock"];
 const options = {
   cwd: fileURLToPath(new URL("..", import.meta.url)),
   env: { ...process.env, ...libtensorflowVariables() },
   stdio: "inherit",
 };
 
-for (const args of [runner, [...deno, ...runner, "--only", "^control/"]]) {
+for (const args of [runner, [...RUNTIMES.Deno, ...runner, "--only", "^control/"]]) {
   if (spawnSync(process.execPath, args, options).status !== 0) process.exitCode = 1;
 }

@@ -8,6 +8,9 @@ export const EMSCRIPTEN_VERSION = "4.0.9";
 export const TENSORFLOW_VERSION = "2.19.1";
 export const NEWEST_NODE_VERSION = "26";
 
+/** What to pass Node, in the root folder and before a script, to run that in each runtime. */
+export const RUNTIMES = { Node: [], Deno: ["node_modules/deno/bin.cjs", "run", "-A", "--no-lock"] };
+
 /** The folder of an environment that has `bin/emcc`. */
 export function emscriptenEnvironment() {
   return environment(`emscripten-${EMSCRIPTEN_VERSION}`, [`emscripten=${EMSCRIPTEN_VERSION}`]);
