@@ -19,8 +19,12 @@ const COMPILE_FLAGS = [
   // The sources vectorise and unroll where it pays. More of either only adds start-up time.
   ...["-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"],
 ];
-// Above -O1 the link runs wasm-opt, which would inline the kernels that must stay functions.
-const LINK_FLAGS = ["-O1"];
+const LINK_FLAGS = [
+  // Above -O1 the link runs wasm-opt, which would inline the kernels that must stay functions.
+  "-O1",
+  // Deno checks each access in code, and checks it twice if the memory might be empty.
+  "-Wl,--initial-memory=65536",
+];
 
 const ALLOWED_IMPORTS = [
   "memory",
@@ -76,7 +80,7 @@ function verify(name, bytes) {
     /\(start /.test(text) && "has a start function",
     /call_indirect/.test(text) && "makes an indirect call",
     /memory\.(copy|fill)/.test(text) && "uses memory.copy or memory.fill, which are slow in V8",
-    !/\(memory \S+ \d+ 65536 shared\)/.test(text) && "does not import a shared memory of 4 GiB",
+    !/\(memory \S+ 1 65536 shared\)/.test(text) && "does not share a memory of 64 KiB to 4 GiB",
   ].filter(Boolean);
   if (faults.length > 0) throw new Error(`${name} ${faults.join(", and ")}.`);
 }
