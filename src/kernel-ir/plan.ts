@@ -36,7 +36,12 @@ export interface Operand extends Access {
   readonly buffer: number | null;
 }
 
-export interface LoopStep {
+interface Work {
+  /** The places, in the plan's segment, of the nodes that it computes all or a part of. */
+  readonly nodes?: readonly number[];
+}
+
+export interface LoopStep extends Work {
   readonly kind: "loop";
   readonly kernel: Kernel;
   readonly sizes: readonly number[];
@@ -44,7 +49,7 @@ export interface LoopStep {
   readonly uniforms: readonly (number | bigint)[];
 }
 
-export interface RoutineStep {
+export interface RoutineStep extends Work {
   readonly kind: "routine";
   readonly routine: Routine;
   readonly inputs: readonly Place[];
@@ -52,7 +57,7 @@ export interface RoutineStep {
 }
 
 /** Ends the run with a `FailedCheck` unless the int32 at `place` is `PASSED`. */
-export interface CheckStep {
+export interface CheckStep extends Work {
   readonly kind: "check";
   readonly index: number;
   readonly place: Place;

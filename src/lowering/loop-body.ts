@@ -35,6 +35,11 @@ export class LoopBody {
     private readonly memory: Memory,
   ) {}
 
+  /** The values that it computes rather than loads. */
+  get fused(): Value[] {
+    return [...this.#elements.keys()].filter((value) => !this.memory.holds(value));
+  }
+
   /** The element of `value` that each turn reads: the one at the position that `layout` gives. */
   element(value: Value, layout: Layout = denseLayout(this.shape)): Scalar {
     let byLayout = this.#elements.get(value);

@@ -18,6 +18,7 @@ import {
 import type { Explanation, Lowering } from "../ops/core/op.js";
 import { effectOf, type Edge, type Node } from "../tracing/graph.js";
 import type { Evaluate } from "./fold-constants.js";
+import { Origins } from "./origins.js";
 import type { Segment } from "./partition.js";
 
 /** Kernels count elements in an int32. */
@@ -31,6 +32,7 @@ export interface Specialized {
   /** For each check, the position of its first fault. They are in program order. */
   readonly checks: readonly Value[];
   readonly explanations: readonly Explanation[];
+  readonly origins: Origins;
   /** What became of each edge, for showing which nodes fuse. */
   readonly known: ReadonlyMap<Edge, Known>;
 }
@@ -62,7 +64,7 @@ export function specialize(
 ): Specialized {
   const aliases = aliasesOf(inputs);
   const given = inputs.map((x, i) => knownInput(x, i, segment.staticEdges.has(segment.inputs[i])));
-  const initial = given.map(({ value }) => value);
+  const initial = given.map(valueOf);
   const known = new Map<Edge, Known>(segment.inputs.map((edge, i) => [edge, given[aliases[i]]]));
   const knownOf = (edge: Edge): Known => {
     if (!known.has(edge)) known.set(edge, knownConstant(segment.constants.get(edge)!));
@@ -75,19 +77,29 @@ export function specialize(
     explanations.push(explain);
   };
 
-  for (const node of segment.nodes) {
+  const origins = new Origins();
+  segment.nodes.forEach((node, place) => {
     const operands = node.inputs.map(knownOf);
+    const [read, checksBefore] = [operands.map(valueOf), checks.length];
     const types = inputTypes(node, operands);
     const outputs = inferOutputs(node.op, types, node.attrs);
     const isWanted = node.outputs.some((edge) => segment.staticEdges.has(edge));
     const folded = fold(node, operands, outputs, isWanted, evaluate);
     const results = folded?.map(knownConstant) ?? lower(node, operands, types, outputs, check);
     node.outputs.forEach((edge, i) => known.set(edge, results[i]));
-  }
+    if (folded) return;
+    // A write changes the value of its operand.
+    const made = [...results, ...operands].map(valueOf).concat(checks.slice(checksBefore));
+    origins.claim(place, read, made);
+  });
 
   const assigned = sequence(0, inputs.length).filter((i) => given[i].value !== initial[i]);
   const finals = [...segment.outputs.map(knownOf), ...assigned.map((i) => given[i])];
-  return { results: finals.map(({ value }) => value), assigned, checks, explanations, known };
+  return { results: finals.map(valueOf), assigned, checks, explanations, origins, known };
+}
+
+function valueOf({ value }: Known): Value {
+  return value;
 }
 
 function knownInput(tensor: EagerTensor, index: number, isStatic: boolean): Known {
@@ -144,10 +156,7 @@ function lower(
 ): Known[] {
   const outputs = outputTypes.map(toArrayType);
   const valuesOf = (index: number): number[] => types[index].values as number[];
-  const lowered = op.lower!(
-    operands.map(({ value }) => value),
-    { attrs, outputs, valuesOf, check },
-  );
+  const lowered = op.lower!(operands.map(valueOf), { attrs, outputs, valuesOf, check });
   if (op.accessesVariable && op.effect === "writes") {
     operands[0].value = conformTo(operands[0].value, lowered[outputs.length], op.name);
   }

@@ -75,12 +75,12 @@ export class SegmentRunner {
   }
 
   #makePlan(inputs: readonly EagerTensor[]): Prepared {
-    const { results, assigned, checks, explanations } = specialize(
+    const { results, assigned, checks, explanations, origins } = specialize(
       this.segment,
       inputs,
       this.evaluate,
     );
-    const plan = makePlan(results, checks, assigned);
+    const plan = makePlan(results, checks, assigned, origins);
     const executable = this.device.load(withConstantsOn(this.device, plan));
     const resultTypes = results.map(({ dtype, shape }) => ({ dtype, shape }));
     return { executable, resultTypes, assigned, explanations };

@@ -11,7 +11,7 @@ const LEAST_REPACKS = 3;
 export function packStep(product: RoutineStep, factor: Place, copy: number): RoutineStep {
   const routine: StagedRoutine = { ...product.routine, stage: "pack" };
   const outputs = [{ buffer: copy, byteOffset: 0 }];
-  return { kind: "routine", routine, inputs: [factor, factor], outputs };
+  return { ...product, routine, inputs: [factor, factor], outputs };
 }
 
 export function packedStep(product: RoutineStep, copy: number): RoutineStep {

@@ -89,6 +89,16 @@ describe("fusion", () => {
     expect(stepsOf((t, row) => t.mul(row.exp()), x, sample([32]))).toEqual(["map", "map"]);
   });
 
+  test("a step knows the nodes that it computes", () => {
+    const f = (t) => t.exp().transpose().reverse(0).matmul(t).add(1).sum();
+    const ops = opsOf(f, x);
+    expect(planOf(f, x).steps.map(({ nodes }) => nodes.map((place) => ops[place]))).toEqual([
+      ["Exp", "Transpose", "ReverseV2"],
+      ["MatMul"],
+      ["AddV2", "Sum"],
+    ]);
+  });
+
   test("a long chain of costly functions is cut into kernels of bounded size", () => {
     const chain = (t) => Array.from({ length: 150 }).reduce((y) => y.sin(), t);
     const start = tf.tensor([0.5], { dtype: "float64" });

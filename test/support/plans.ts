@@ -17,6 +17,6 @@ export function planOf(fn, ...args) {
   const [segment, ...others] = partition(graph).stages;
   if (others.length > 0 || !isSegment(segment)) throw new Error("more than one segment");
   const inputs = segment.inputs.map((edge) => args[graph.parameters.indexOf(edge)]);
-  const { results, checks } = specialize(segment, inputs, evaluate);
-  return makePlan(results, checks);
+  const { results, checks, origins } = specialize(segment, inputs, evaluate);
+  return makePlan(results, checks, [], origins);
 }
