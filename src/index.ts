@@ -8,13 +8,15 @@ import { AsyncExecutor } from "./runtime/async-executor.js";
 import { EagerContext, engineOf, setDevice, setExecutor } from "./runtime/eager-context.js";
 import { addProvider } from "./runtime/engine.js";
 import { setAsyncCaller } from "./tracing/tracer.js";
+import { isCheckedMode, loadChecked } from "./wasm-kernels/checked/index.js";
 import { usableCores } from "./wasm-kernels/cores.js";
-import { describeCpu, setCoreCounter, wasmDevice } from "./wasm-kernels/device.js";
+import { describeCpu, setCoreCounter, setPlanLoader, wasmDevice } from "./wasm-kernels/device.js";
 import { listGpus, openGpu } from "./webgpu/adapters.js";
 
 setCoreCounter(usableCores);
 setExecutor(AsyncExecutor);
 setDevice(wasmDevice);
+if (isCheckedMode()) setPlanLoader(loadChecked);
 setAsyncCaller(callAsync);
 addProvider({ list: () => [describeCpu()] });
 addProvider({

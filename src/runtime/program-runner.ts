@@ -22,6 +22,10 @@ export function isAvoidable(error: unknown): boolean {
   return error instanceof TraceFnError ? error.code !== "INTERNAL" : error instanceof FailedCheck;
 }
 
+function opsOf({ nodes }: Segment): string {
+  return [...new Set(nodes.map(({ op }) => op.name))].join(" + ");
+}
+
 /** Runs the stages of a program in order, and disposes of each value after its last use. */
 export class ProgramRunner {
   readonly instructions: readonly Instruction[];
@@ -134,7 +138,7 @@ export class ProgramRunner {
       notePlacement(this.device.home?.name ?? CPU, runner.segment.nodes);
       return results;
     } catch (error) {
-      if (!isAvoidable(error)) throw error;
+      if (!isAvoidable(error)) throw blame(error, opsOf(runner.segment));
       return this.unfused(runner.segment).run(inputs);
     }
   }

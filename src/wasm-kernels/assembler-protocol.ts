@@ -1,7 +1,8 @@
 /** How the assembler's worker answers a caller that is blocked, and so cannot take messages. */
 export interface AssemblyRequest {
-  readonly text: string;
-  /** Two int32 words, the status and the length, and then the module or the error's text. */
+  /** Text to assemble, or a module to turn into text. */
+  readonly source: string | Uint8Array;
+  /** Two int32 words, the status and the length, and then the result or the error's text. */
   readonly reply: SharedArrayBuffer;
 }
 

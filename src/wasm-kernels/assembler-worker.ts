@@ -36,6 +36,15 @@ function assemble(binaryen: typeof Binaryen, text: string): Uint8Array {
   }
 }
 
+function disassemble(binaryen: typeof Binaryen, bytes: Uint8Array): Uint8Array {
+  const module = binaryen.readBinary(bytes);
+  try {
+    return new TextEncoder().encode(module.emitStackIR());
+  } finally {
+    module.dispose();
+  }
+}
+
 function answer(reply: SharedArrayBuffer, status: number, bytes: Uint8Array): void {
   const header = new Int32Array(reply, 0, 2);
   const body = bytes.subarray(0, reply.byteLength - HEADER_BYTES);
@@ -54,10 +63,12 @@ async function loadBinaryen(): Promise<{ default: typeof Binaryen }> {
 
 let loading: Promise<{ default: typeof Binaryen }> | undefined;
 
-parentPort!.on("message", async ({ text, reply }: AssemblyRequest) => {
+parentPort!.on("message", async ({ source, reply }: AssemblyRequest) => {
   try {
     const { default: binaryen } = await (loading ??= loadBinaryen());
-    answer(reply, ASSEMBLED, assemble(binaryen, text));
+    const result =
+      typeof source === "string" ? assemble(binaryen, source) : disassemble(binaryen, source);
+    answer(reply, ASSEMBLED, result);
   } catch (error) {
     answer(reply, FAILED, new TextEncoder().encode(String(error)));
   }

@@ -14,6 +14,8 @@ import {
 import { startWorker } from "../abstract/workers.js";
 
 const TIMEOUT_SECONDS = 60;
+/** The text of an instruction, which may be a single byte. */
+const MAX_LINE_BYTES = 128;
 
 let latest: { worker: Worker; state: Int32Array } | undefined;
 let startFailure: unknown;
@@ -29,11 +31,20 @@ function claimWorker(): Worker {
 
 /** Turns WAT into a module's bytes, with Binaryen. The first call loads that. */
 export function assemble(text: string): Uint8Array<ArrayBuffer> {
-  const worker = claimWorker();
   // A module is always smaller than its text.
-  const reply = new SharedArrayBuffer(HEADER_BYTES + text.length);
+  return ask(text, text.length);
+}
+
+/** A module as WAT, with one instruction a line. */
+export function disassemble(module: Uint8Array): string {
+  return new TextDecoder().decode(ask(module, MAX_LINE_BYTES * module.length));
+}
+
+function ask(source: AssemblyRequest["source"], maxBytes: number): Uint8Array<ArrayBuffer> {
+  const worker = claimWorker();
+  const reply = new SharedArrayBuffer(HEADER_BYTES + maxBytes);
   const header = new Int32Array(reply, 0, 2);
-  worker.postMessage({ text, reply } satisfies AssemblyRequest);
+  worker.postMessage({ source, reply } satisfies AssemblyRequest);
   if (!startFailure) Atomics.wait(header, STATUS, PENDING, 1000 * TIMEOUT_SECONDS);
   const status = Atomics.load(header, STATUS);
   if (status === PENDING) {

@@ -14,7 +14,7 @@ import { readShipped } from "./shipped-kernels.js";
 /** A plan keeps its own kernels alive, so this bounds only those that are kept for reuse. */
 const MAX_KERNELS = 2048;
 
-function savedOrAssembled(text: string): Uint8Array<ArrayBuffer> {
+export function savedOrAssembled(text: string): Uint8Array<ArrayBuffer> {
   const [cache, key] = [userCache(), cacheKey(text)];
   let bytes = cache?.read(key);
   if (bytes === undefined) {
@@ -28,6 +28,8 @@ function savedOrAssembled(text: string): Uint8Array<ArrayBuffer> {
 export class Compiler {
   /** How many kernels have been compiled. */
   compilations = 0;
+  /** The checked mode changes every module, and sets this before the first is compiled. */
+  rewrite = (module: Uint8Array<ArrayBuffer>): Uint8Array<ArrayBuffer> => module;
   readonly #features = detectFeatures();
   readonly #kernels = new Lru<string, Entry>(MAX_KERNELS);
   #lastId = 0;
@@ -42,8 +44,8 @@ export class Compiler {
 
   get routineBytes(): Uint8Array<ArrayBuffer> {
     const name = this.#features.relaxedSimd ? "routines.relaxed.wasm" : "routines.wasm";
-    return (this.#routineBytes ??= new Uint8Array(
-      readFileSync(packageFile(`native/emscripten/${name}`)),
+    return (this.#routineBytes ??= this.rewrite(
+      new Uint8Array(readFileSync(packageFile(`native/emscripten/${name}`))),
     ));
   }
 
@@ -76,7 +78,7 @@ export class Compiler {
 
   #compile(kernel: Kernel): Entry {
     const text = emitKernel(kernel, this.#features);
-    const bytes = readShipped(text) ?? savedOrAssembled(text);
+    const bytes = this.rewrite(readShipped(text) ?? savedOrAssembled(text));
     const { run } = instantiate(new WebAssembly.Module(bytes), this.memory);
     this.compilations++;
     return { run, id: --this.#lastId, bytes };

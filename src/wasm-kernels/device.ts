@@ -1,6 +1,6 @@
 import { availableParallelism, cpus } from "node:os";
 import { CPU } from "../abstract/device-scope.js";
-import type { Device, DeviceInfo } from "../kernel-ir/plan.js";
+import type { Device, DeviceInfo, Executable, Plan } from "../kernel-ir/plan.js";
 import { WasmExecutable } from "./executable.js";
 import { Machine } from "./machine.js";
 import { loadWithPackedWeights } from "./packed-weights.js";
@@ -13,6 +13,13 @@ export function setCoreCounter(counter: () => number): void {
   countCores = counter;
 }
 
+let loadPlan = (plan: Plan): Executable => new WasmExecutable(plan, machine());
+
+/** Wires in another way to run plans on the machine. */
+export function setPlanLoader(loader: typeof loadPlan): void {
+  loadPlan = loader;
+}
+
 /** It is made on first use, so that importing costs no memory. */
 export function machine(): Machine {
   return (instance ??= new Machine(countCores()));
@@ -21,7 +28,7 @@ export function machine(): Machine {
 export const wasmDevice: Device = {
   home: null,
   lacks: [],
-  load: (plan) => loadWithPackedWeights(plan, (variant) => new WasmExecutable(variant, machine())),
+  load: (plan) => loadWithPackedWeights(plan, loadPlan),
   store: (array) => machine().residency.store(array),
 };
 

@@ -86,9 +86,8 @@ interface DenoGlobal {
 }
 
 /** Deno would stop to ask for a permission that is missing. */
-function isAllowed(): boolean {
+export function isAllowed(...needed: string[]): boolean {
   const { Deno } = globalThis as { Deno?: DenoGlobal };
-  const needed = ["env", "sys", "read", "write"];
   return !Deno || needed.every((name) => Deno.permissions.querySync({ name }).state === "granted");
 }
 
@@ -100,7 +99,7 @@ export function userCache(): KernelCache | undefined {
 }
 
 function openUserCache(): KernelCache | undefined {
-  if (!isAllowed()) return undefined;
+  if (!isAllowed("env", "sys", "read", "write")) return undefined;
   const { TRACEFN_CACHE_DIR, XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
   if (TRACEFN_CACHE_DIR)
     return TRACEFN_CACHE_DIR === "off" ? undefined : new KernelCache(TRACEFN_CACHE_DIR);

@@ -15,7 +15,12 @@ export interface Program extends Omit<Plan, "steps"> {
 }
 
 /** Any number of threads can run the program, to the same results. It suits `threads` best. */
-export function compilePlan(plan: Plan, compiler: Compiler, threads: number): Program {
+export function compilePlan(
+  plan: Plan,
+  compiler: Compiler,
+  threads: number,
+  placeInRoom = placeByLifetime,
+): Program {
   const { buffers, results } = plan;
   const scratch = buffers.length;
   const tasks = plan.steps.map((step) => compileStep(step, compiler, scratch));
@@ -37,7 +42,7 @@ export function compilePlan(plan: Plan, compiler: Compiler, threads: number): Pr
       ([buffer]) => buffers[buffer].kind === "temporary" && users[buffer].size === 1,
     );
     for (const [buffer] of own) inRooms.add(buffer);
-    const compiled = bandJob(tasks, job, new Map(own), { compiler, scratch });
+    const compiled = bandJob(tasks, job, new Map(own), { compiler, scratch, placeInRoom });
     launches.push(compiled.launch);
     roomBytes = Math.max(roomBytes, compiled.roomBytes);
   }

@@ -20,7 +20,7 @@ const MAX_JOBS = 1024;
 /** The id of an entry that only the calling thread has. */
 export const LOCAL = -1;
 
-export class Compiler implements Omit<Original, "compilations"> {
+export class Compiler implements Omit<Original, "compilations" | "rewrite"> {
   readonly routineBytes = code.bytes;
   readonly #exports: Record<string, EntryFunction>;
   readonly #jobs = new Lru<string, Entry>(MAX_JOBS);

@@ -1,6 +1,6 @@
 /** Writes a group as the words that `runner.ts` reads. */
 import { aligned } from "../../kernel-ir/plan.js";
-import { placeByLifetime } from "../../lowering/buffer-reuse.js";
+import type { placeByLifetime } from "../../lowering/buffer-reuse.js";
 import type { Compiler } from "../compiler.js";
 import type { Launch, Task } from "../launches.js";
 import type { Job } from "./groups.js";
@@ -11,6 +11,7 @@ export interface Target {
   readonly compiler: Compiler;
   /** The buffer that holds the threads' rooms. */
   readonly scratch: number;
+  readonly placeInRoom: typeof placeByLifetime;
 }
 
 /** `own` has the size of each buffer that nothing outside the group uses. They shrink to a band. */
@@ -18,12 +19,12 @@ export function bandJob(
   tasks: readonly Task[],
   { members, rows, height }: Job,
   own: ReadonlyMap<number, number>,
-  { compiler, scratch }: Target,
+  { compiler, scratch, placeInRoom }: Target,
 ): { launch: Launch; roomBytes: number } {
   const bands = Math.ceil(rows / height);
 
   const argumentBytes = aligned(Math.max(...members.map(({ words }) => words.byteLength)));
-  const { offsets, size } = placeByLifetime(
+  const { offsets, size } = placeInRoom(
     tasks.map(({ touches }) => touches.map(({ buffer }) => buffer)),
     (buffer) => (own.has(buffer) ? (own.get(buffer)! / rows) * height : undefined),
   );
