@@ -2,9 +2,10 @@
 import { createRequire } from "node:module";
 import process from "node:process";
 import { Command, CommanderError } from "commander";
+import { printable } from "../abstract/text.js";
 import { declareCommands } from "./commands.js";
 import { EXIT, Failure } from "./failure.js";
-import { printable, printError } from "./terminal.js";
+import { printError } from "./terminal.js";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 

@@ -1,10 +1,9 @@
 /** What `inspect` says about a model. */
 import { sizeOf } from "../abstract/shape.js";
 import { formatType, type TensorType } from "../abstract/tensor-type.js";
+import { counted, oneLine, tableLines } from "../abstract/text.js";
 import type { Model, Signature } from "../formats/model.js";
 import type { Specs } from "./model.js";
-import { counted, tableLines } from "./table.js";
-import { oneLine } from "./terminal.js";
 
 type Types = Record<string, TensorType>;
 

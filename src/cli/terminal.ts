@@ -1,25 +1,6 @@
 /** All output goes through here, so that text from a file can never drive the terminal. */
 import process from "node:process";
-
-/** Controls, and the marks that reorder or break a line. Joiners belong to words and emoji. */
-const ACTIVE = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
-
-/** As JSON escapes it, so that JSON text stays valid and keeps its meaning. */
-function escape(character: string): string {
-  return character.replace(/[^]/g, (unit) => {
-    return `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  });
-}
-
-/** `text`, with an escape for each character that a terminal would act on but newline and tab. */
-export function printable(text: string): string {
-  return text.replace(ACTIVE, escape);
-}
-
-/** For a name within a line, which must not start another. */
-export function oneLine(text: string): string {
-  return printable(text).replace(/[\n\t]/g, escape);
-}
+import { oneLine, printable } from "../abstract/text.js";
 
 const CLEAR_LINE = "\r\x1b[K";
 const PROGRESS_INTERVAL_MS = 100;

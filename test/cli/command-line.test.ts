@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { readFileSync } from "node:fs";
-import { oneLine, printable } from "../../src/cli/terminal.js";
+import { oneLine, printable } from "../../src/abstract/text.js";
 import { tracefn } from "../support/cli.js";
 
 test("--version and --help succeed", async () => {

@@ -1,4 +1,5 @@
 /** `tracefn bench`. */
+import { counted, tableLines } from "../../abstract/text.js";
 import { configure, randomUniform, setSeed, withDevice, zeros } from "../../index.js";
 import { isFloat } from "../../abstract/dtype.js";
 import type { Shape } from "../../abstract/shape.js";
@@ -8,7 +9,6 @@ import { quote } from "../../proto/names.js";
 import { UsageError } from "../failure.js";
 import { type InputOptions, readInputs } from "../inputs/read-inputs.js";
 import { type ModelOptions, openModel, parseShapes, runnableSignature } from "../model.js";
-import { counted, tableLines } from "../table.js";
 import { print, showProgress } from "../terminal.js";
 
 interface Options extends ModelOptions, InputOptions {

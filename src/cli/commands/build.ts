@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
+import { oneLine } from "../../abstract/text.js";
 import { type BuiltFile, planBuild, writeBuild } from "../../autograph/build.js";
 import { Failure, UsageError } from "../failure.js";
-import { oneLine, print } from "../terminal.js";
+import { print } from "../terminal.js";
 
 function plan(inputs: readonly string[], outDir: string): BuiltFile[] {
   try {

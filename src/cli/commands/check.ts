@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
+import { oneLine } from "../../abstract/text.js";
 import { modulesAt } from "../../autograph/build.js";
 import { check } from "../../autograph/check/index.js";
 import { codeFrame, locationOf } from "../../autograph/code-frame.js";
 import { Failure, UsageError } from "../failure.js";
-import { oneLine, print } from "../terminal.js";
+import { print } from "../terminal.js";
 
 export default function checkFiles(inputs: readonly string[]): void {
   const paths = inputs.flatMap((input) => modulesAt(resolve(input)));

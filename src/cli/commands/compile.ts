@@ -1,6 +1,7 @@
 /** `tracefn compile`. */
 import "../../index.js";
 import type { Shape } from "../../abstract/shape.js";
+import { oneLine } from "../../abstract/text.js";
 import { makeDirectory } from "../../formats/file-system/files.js";
 import { basename, join } from "../../formats/file-system/path.js";
 import { replaceFile } from "../../formats/file-system/replace.js";
@@ -9,7 +10,7 @@ import { fromText } from "../../proto/wire.js";
 import { compile } from "../../standalone/compile.js";
 import { readModel } from "../../standalone/read-model.js";
 import { UsageError } from "../failure.js";
-import { oneLine, print, printError, showProgress } from "../terminal.js";
+import { print, printError, showProgress } from "../terminal.js";
 
 interface Options extends LoadOptions {
   readonly out: string;

@@ -1,4 +1,5 @@
 /** `tracefn convert`. */
+import { oneLine } from "../../abstract/text.js";
 import {
   exportFunction,
   exportGraphDef,
@@ -21,7 +22,7 @@ import { Failure, UsageError } from "../failure.js";
 import { type InputOptions, readInputs } from "../inputs/read-inputs.js";
 import { type ModelOptions, openModel, runnableSignature } from "../model.js";
 import type { FORMATS } from "../options.js";
-import { oneLine, print, printError, showProgress } from "../terminal.js";
+import { print, printError, showProgress } from "../terminal.js";
 
 type Format = (typeof FORMATS)[number];
 

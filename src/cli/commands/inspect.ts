@@ -1,6 +1,7 @@
 /** `tracefn inspect`. */
 import "../../index.js";
 import { formatType } from "../../abstract/tensor-type.js";
+import { counted, oneLine, tableLines } from "../../abstract/text.js";
 import { arrayFormatOf, readTensors } from "../../formats/arrays/files.js";
 import { basename } from "../../formats/file-system/path.js";
 import { replaceFile } from "../../formats/file-system/replace.js";
@@ -9,8 +10,7 @@ import { fromText } from "../../proto/wire.js";
 import { UsageError } from "../failure.js";
 import { chooseSignatureName, type ModelOptions, openModel, parseShapes } from "../model.js";
 import { describeTensor, summarize, summaryLines } from "../summary.js";
-import { counted, tableLines } from "../table.js";
-import { oneLine, print, showProgress } from "../terminal.js";
+import { print, showProgress } from "../terminal.js";
 
 interface Options extends ModelOptions {
   readonly json?: boolean;

@@ -1,4 +1,5 @@
 /** `tracefn run`. */
+import { oneLine, tableLines } from "../../abstract/text.js";
 import { withDevice } from "../../index.js";
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
 import { formatType } from "../../abstract/tensor-type.js";
@@ -9,8 +10,7 @@ import { Namespace, quoteAll } from "../../proto/names.js";
 import { UsageError } from "../failure.js";
 import { type InputOptions, readInputs } from "../inputs/read-inputs.js";
 import { describeInputs, type ModelOptions, openModel, runnableSignature } from "../model.js";
-import { tableLines } from "../table.js";
-import { oneLine, print, showProgress } from "../terminal.js";
+import { print, showProgress } from "../terminal.js";
 
 interface Options extends ModelOptions, InputOptions {
   readonly output?: string;

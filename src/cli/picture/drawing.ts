@@ -2,8 +2,8 @@
 import dagre from "@dagrejs/dagre";
 import { sizeOf } from "../../abstract/shape.js";
 import { formatType } from "../../abstract/tensor-type.js";
+import { counted } from "../../abstract/text.js";
 import { constantOf, type Edge, graphsOf, type Node } from "../../tracing/graph.js";
-import { counted } from "../table.js";
 import type { Fusion } from "./fused-groups.js";
 import { type Markup, markup } from "./html.js";
 

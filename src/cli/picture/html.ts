@@ -1,5 +1,5 @@
 /** Markup in which every value is text, unless it is markup itself. */
-import { printable } from "../terminal.js";
+import { printable } from "../../abstract/text.js";
 
 export class Markup {
   constructor(readonly text: string) {}
