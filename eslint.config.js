@@ -6,6 +6,7 @@ import typescript from "typescript-eslint";
 /** The folders of `src/`, lowest first. Each imports only from the rows above its own. */
 const LAYERS = [
   ["abstract"],
+  ["metrics"],
   ["kernel-ir"],
   ["ops"],
   ["tracing"],

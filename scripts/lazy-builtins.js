@@ -3,7 +3,16 @@
  * as the streams of `process`, and that takes as long as all of tracefn's own modules take to run.
  * So the bundle requires them instead, and the dear ones only when they are first used.
  */
-const LOADED_ALREADY = ["async_hooks", "buffer", "fs", "path", "process", "url", "util"];
+const LOADED_ALREADY = [
+  "async_hooks",
+  "buffer",
+  "diagnostics_channel",
+  "fs",
+  "path",
+  "process",
+  "url",
+  "util",
+];
 const DEAR = ["crypto", "os", "v8", "worker_threads"];
 
 const PREFIX = "\0builtin:";

@@ -2,6 +2,7 @@ import { setDefaultContext } from "./abstract/context.js";
 import "./ops/functions.js";
 import "./ops/methods.js";
 import { foreignOpInScope, tensorFlowProvider } from "./libtensorflow/provider.js";
+import { beforeReading, own } from "./metrics/built-in.js";
 import { setForeignOps } from "./ops/core/op.js";
 import { callAsync } from "./runtime/async-call.js";
 import { AsyncExecutor } from "./runtime/async-executor.js";
@@ -10,7 +11,13 @@ import { addProvider } from "./runtime/engine.js";
 import { setAsyncCaller } from "./tracing/tracer.js";
 import { isCheckedMode, loadChecked } from "./wasm-kernels/checked/index.js";
 import { usableCores } from "./wasm-kernels/cores.js";
-import { describeCpu, setCoreCounter, setPlanLoader, wasmDevice } from "./wasm-kernels/device.js";
+import {
+  describeCpu,
+  machine,
+  setCoreCounter,
+  setPlanLoader,
+  wasmDevice,
+} from "./wasm-kernels/device.js";
 import { listGpus, openGpu } from "./webgpu/adapters.js";
 
 setCoreCounter(usableCores);
@@ -29,6 +36,10 @@ addProvider({
 addProvider(tensorFlowProvider);
 setForeignOps(foreignOpInScope);
 setDefaultContext(new EagerContext());
+beforeReading(() => {
+  own.heapSize.of().value = machine().heap.size;
+  own.heapUse.of().value = machine().heap.usedBytes;
+});
 
 export { AbstractContext, currentContext } from "./abstract/context.js";
 export type { DType, TypedArray } from "./abstract/dtype.js";
@@ -46,6 +57,7 @@ export { load } from "./formats/load.js";
 export type { LoadOptions, Model, ModelFormat, Signature } from "./formats/model.js";
 export { save, type SaveOptions } from "./formats/saved-model/save.js";
 export * from "./libtensorflow/index.js";
+export * from "./metrics/index.js";
 export type { Size, Sizes, TensorLike } from "./ops/core/call.js";
 export * from "./ops/functions.js";
 export {

@@ -24,6 +24,7 @@ const STAND_INS = new Map(
     "kernel-ir/census",
     "lowering/optimize",
     "lowering/place",
+    "metrics/probes",
     "wasm-kernels/deputy",
     "runtime/detours",
     "runtime/placement",

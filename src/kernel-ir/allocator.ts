@@ -29,6 +29,10 @@ export class Allocator {
   readonly #bins: Block[][] = Array.from({ length: 32 }, () => []);
   #last: Block | null = null;
 
+  get freeBytes(): number {
+    return this.#bins.flat().reduce((sum, { size }) => sum + size, 0);
+  }
+
   /** Null when no free block is large enough. */
   allocate(bytes: number): Block | null {
     const size = Math.max(ALIGNMENT, aligned(bytes));

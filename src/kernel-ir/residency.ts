@@ -4,8 +4,10 @@
  * and frees those that have been collected. For the rest its memory is a cache: the least recently
  * used move out to JavaScript arrays, which the collector does reclaim, and return when used.
  */
+import { CPU } from "../abstract/device-scope.js";
 import { TraceFnError } from "../abstract/errors.js";
 import { Storage } from "../abstract/storage.js";
+import { noteSpill } from "../metrics/probes.js";
 import { Census, promptCollection } from "./census.js";
 import type { DeviceMemory } from "./device-memory.js";
 import { Lease, MIN_WEIGHT, Queue, Resident } from "./residents.js";
@@ -35,7 +37,15 @@ export class Residency<Room> {
   #run = 0;
   #clock = 0;
 
-  constructor(private readonly memory: DeviceMemory<Room>) {}
+  constructor(
+    private readonly memory: DeviceMemory<Room>,
+    private readonly device = CPU,
+  ) {}
+
+  /** Of the buffers that lie here. */
+  get bytes(): number {
+    return bytesOf([this.#watched, this.#unwatched, this.#proven].flatMap((x) => x.toArray()));
+  }
 
   /** Starts a run. What it uses stays where it is until the next one starts. */
   beginRun(): void {
@@ -228,7 +238,12 @@ export class Residency<Room> {
       if (error instanceof TraceFnError) throw error;
       throw exhausted("JavaScript has no memory left to take over a tensor", batch[0].byteLength);
     }
+    noteSpill(this.device, bytesOf(batch));
   }
+}
+
+function bytesOf(buffers: readonly { byteLength: number }[]): number {
+  return buffers.reduce((sum, { byteLength }) => sum + byteLength, 0);
 }
 
 export function mebibytes(bytes: number): string {

@@ -6,6 +6,7 @@ import { Lru } from "../abstract/lru.js";
 import { Payload } from "../abstract/storage.js";
 import { typeKey } from "../abstract/tensor-type.js";
 import { type DeviceMemory, Residency } from "../kernel-ir/residency.js";
+import { beforeReading, own } from "../metrics/built-in.js";
 import type { AttrKind } from "../ops/core/attr.js";
 import { writeAttr } from "../proto/attr-proto.js";
 import type { AttrEntries, Draft } from "../proto/schema.js";
@@ -144,7 +145,8 @@ function readUnlessLost(room: Room): Uint8Array {
   }
 }
 
-export const residency = new Residency(memory);
+export const residency = new Residency(memory, "tensorflow");
+beforeReading(() => (own.deviceMemory.of("tensorflow").value = residency.bytes));
 
 const dropped = new FinalizationRegistry<() => void>((release) => release());
 

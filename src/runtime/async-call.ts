@@ -1,11 +1,13 @@
 /** `traced.async()`: from the arguments of a call to its job in the queue. */
 import { currentContext, MutableTensor } from "../abstract/context.js";
+import { CPU, currentScope } from "../abstract/device-scope.js";
 import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { blame, describeValue, invalid, TraceFnError } from "../abstract/errors.js";
 import { isPlainObject, leavesOf, mapLeaves } from "../abstract/nest.js";
 import type { StandIn } from "../abstract/stand-in.js";
 import type { Task } from "../abstract/task.js";
 import type { Tensor } from "../abstract/tensor.js";
+import { CallTimer } from "../metrics/probes.js";
 import type { Op } from "../ops/core/op.js";
 import { callNode } from "../tracing/call.js";
 import type { Recording } from "../tracing/record.js";
@@ -34,6 +36,8 @@ interface Bound {
 
 class TracedJob implements Job<unknown> {
   claims: Map<Cell, boolean> | undefined;
+  /** Until it runs, a guess. */
+  device = currentScope()?.device ?? CPU;
   /** What the earlier calls among the arguments came to. */
   readonly #outcomes = new Map<unknown, Outcome>();
   #held: EagerTensor[] | undefined = [];
@@ -74,6 +78,7 @@ class TracedJob implements Job<unknown> {
       .map(([cell]) => [cell, this.#keep(cell.value)] as const);
     try {
       const engine = engineFor(values);
+      this.device = engine.name;
       const attrs = { f: recording.closure.graph };
       checkInputsAreOn(engine.name, op, values, attrs);
       return recording.pack(yield* executeOn(engine, op, values, attrs));
@@ -163,7 +168,9 @@ function submit(
     return awaitLeaves(name, args, signal).then((values) => submit(name, resolve, values, signal));
   }
   checkRoom(name);
-  const call = enqueue(new TracedJob(name, resolve, args, signal));
+  const job = new TracedJob(name, resolve, args, signal);
+  const [timer, call] = [new CallTimer(name, "async"), enqueue(job)];
+  call.observe((outcome) => timer.end(job.device, "error" in outcome ? outcome : undefined));
   callsByPromise.set(call.promise, call);
   return call.promise;
 }

@@ -6,8 +6,10 @@ import type { StandIn } from "../abstract/stand-in.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Tensor } from "../abstract/tensor.js";
 import type { Device } from "../kernel-ir/plan.js";
+import { calling } from "../metrics/probes.js";
 import { completeAttrs } from "../ops/core/attr.js";
 import { findOp, type Op } from "../ops/core/op.js";
+import { calleeOf } from "../tracing/call.js";
 import { type Engine, engineFor, setCpuEngine } from "./engine.js";
 import { Executor } from "./executor.js";
 import { checkInputsAreOn, MOVE } from "./placement.js";
@@ -48,7 +50,14 @@ export class EagerContext extends AbstractContext {
     const [op, inputs] = [findOp(name), tensors.map(asEager)];
     currentSettler()?.beforeOp(name, inputs, attrs);
     const engine = this.chooseEngine(inputs, op, attrs);
-    return noteCreated(engine.execute(op, inputs, completeAttrs(op.attrs, attrs)));
+    return noteCreated(this.perform(engine, op, inputs, completeAttrs(op.attrs, attrs)));
+  }
+
+  /** @internal */
+  protected perform(engine: Engine, op: Op, inputs: EagerTensor[], attrs: Attrs): EagerTensor[] {
+    const callee = calleeOf(op.name, attrs);
+    if (callee) return calling(callee.name, engine.name, () => engine.execute(op, inputs, attrs));
+    return engine.execute(op, inputs, attrs);
   }
 
   /** @internal */
@@ -85,6 +94,16 @@ class HostContext extends EagerContext {
 
   protected override chooseEngine(): Engine {
     return this.engine;
+  }
+
+  /** The turn of a loop is no call of the user's. */
+  protected override perform(
+    engine: Engine,
+    op: Op,
+    inputs: EagerTensor[],
+    attrs: Attrs,
+  ): EagerTensor[] {
+    return engine.execute(op, inputs, attrs);
   }
 }
 

@@ -1,3 +1,4 @@
+import { CPU } from "../abstract/device-scope.js";
 import { type Cell, type ConcreteType, EagerTensor } from "../abstract/eager-tensor.js";
 import { invalid } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
@@ -8,6 +9,7 @@ import type { Evaluate } from "../lowering/fold-constants.js";
 import type { Segment } from "../lowering/partition.js";
 import { makePlan } from "../lowering/schedule.js";
 import { aliasesOf, specialize } from "../lowering/specialize.js";
+import { compiling, countHit, during } from "../metrics/probes.js";
 import type { Explanation } from "../ops/core/op.js";
 import { withConstantsOn, runOn } from "./transfer.js";
 
@@ -59,6 +61,7 @@ export class SegmentRunner {
     const aliases = this.#mayAlias && hasAliases(inputs) ? aliasesOf(inputs).join() : "";
     const latest = aliases === "" && this.#latest;
     if (latest && inputs.every((input, i) => sameType(input.type, latest.types[i]))) {
+      countHit("plan");
       return latest.prepared;
     }
     let key = aliases;
@@ -69,9 +72,15 @@ export class SegmentRunner {
       key += inputs[i].storage.view().join();
       dependsOnTypesAlone = false;
     }
-    const prepared = this.#plans.get(key) ?? this.#plans.set(key, this.#makePlan(inputs));
+    const known = this.#plans.get(key);
+    if (known) countHit("plan");
+    const prepared = known ?? this.#plans.set(key, this.#compile(inputs));
     if (dependsOnTypesAlone) this.#latest = { types: inputs.map(({ type }) => type), prepared };
     return prepared;
+  }
+
+  #compile(inputs: readonly EagerTensor[]): Prepared {
+    return compiling("plan", this.device.home?.name ?? CPU, () => this.#makePlan(inputs));
   }
 
   #makePlan(inputs: readonly EagerTensor[]): Prepared {
@@ -81,7 +90,9 @@ export class SegmentRunner {
       this.evaluate,
     );
     const plan = makePlan(results, checks, assigned, origins);
-    const executable = this.device.load(withConstantsOn(this.device, plan));
+    const executable = during("compile", "plan", () =>
+      this.device.load(withConstantsOn(this.device, plan)),
+    );
     const resultTypes = results.map(({ dtype, shape }) => ({ dtype, shape }));
     return { executable, resultTypes, assigned, explanations };
   }

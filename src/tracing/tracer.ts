@@ -3,6 +3,7 @@ import { describeValue, invalid, TraceFnError } from "../abstract/errors.js";
 import { leavesOf, mapLeaves } from "../abstract/nest.js";
 import { TensorSpec } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
+import { countHit, countMiss, tracing } from "../metrics/probes.js";
 import {
   CallKey,
   conform,
@@ -153,8 +154,10 @@ export class Tracer {
     const cache = this.cacheOf(receiver);
     let trace = cache.find(key);
     if (trace) {
+      countHit("trace");
       dependOn(trace.guards);
     } else {
+      countMiss("trace");
       const reason = cache.noteMiss(key, traced);
       if (reason !== undefined && !this.#hasWarned) {
         this.#hasWarned = true;
@@ -190,7 +193,7 @@ export class Tracer {
     depth++;
     try {
       const [recording, guards] = collectGuards(this.#instanceOf(receiver), key.objects, () =>
-        record(this.name, body, args, slots),
+        tracing(this.name, () => record(this.name, body, args, slots)),
       );
       if (this.#isForXla) xlaGraphs.add(recording.closure.graph);
       this.traceCount++;

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
+import { CPU } from "../abstract/device-scope.js";
 import { internal } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
 import { type Kernel, kernelKey } from "../kernel-ir/kernel.js";
+import { compiling, countHit } from "../metrics/probes.js";
 import { assemble } from "./assembler.js";
 import { bandRunner } from "./bands/runner.js";
 import { type Entry, type EntryFunction, instantiate, joinEntries, STACK_BYTES } from "./code.js";
@@ -63,7 +65,10 @@ export class Compiler {
 
   kernel(kernel: Kernel): Entry {
     const key = kernelKey(kernel);
-    return this.#kernels.get(key) ?? this.#kernels.set(key, this.#compile(kernel));
+    const known = this.#kernels.get(key);
+    if (known) countHit("kernel");
+    const compile = (): Entry => this.#compile(kernel);
+    return known ?? this.#kernels.set(key, compiling("kernel", CPU, compile));
   }
 
   /** The entry of a band job with these members. */

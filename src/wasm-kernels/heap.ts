@@ -29,6 +29,11 @@ export class Heap implements DeviceMemory<Block> {
     return this.#allocator.size;
   }
 
+  /** What tensors and running plans hold. */
+  get usedBytes(): number {
+    return this.size - this.#allocator.freeBytes - this.overhead;
+  }
+
   /** Null when the memory is full. The bytes are not cleared. */
   allocate(bytes: number): Block | null {
     return (

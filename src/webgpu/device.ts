@@ -4,6 +4,7 @@ import { type Home, Storage, type Stretch } from "../abstract/storage.js";
 import type { Device, Executable, Plan } from "../kernel-ir/plan.js";
 import { Residency } from "../kernel-ir/residency.js";
 import { MIN_WEIGHT } from "../kernel-ir/residents.js";
+import { beforeReading, own } from "../metrics/built-in.js";
 import { BufferPool, type GpuBuffer } from "./buffer-pool.js";
 import type { Channel } from "./channel.js";
 import { GpuExecutable, LoadedPlans } from "./executable.js";
@@ -22,7 +23,8 @@ export class GpuDevice implements Device, Home {
     adapter: AdapterDescription,
   ) {
     this.pool = new BufferPool(channel, adapter);
-    this.residency = new Residency(this.pool);
+    this.residency = new Residency(this.pool, name);
+    beforeReading(() => (own.deviceMemory.of(name).value = this.pool.bytes));
     this.plans = new LoadedPlans(channel);
   }
 
