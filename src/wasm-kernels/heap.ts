@@ -1,6 +1,7 @@
-import { cloneBytes, copyBytes } from "../abstract/bytes.js";
+import { copyBytes } from "../abstract/bytes.js";
 import { Allocator, type Block } from "../kernel-ir/allocator.js";
 import type { Contents, DeviceMemory } from "../kernel-ir/residency.js";
+import { cloneAll } from "./slabs.js";
 
 export const PAGE_BYTES = 65536;
 /** All that 32-bit pointers reach. */
@@ -55,7 +56,7 @@ export class Heap implements DeviceMemory<Block> {
   }
 
   copyOut(batch: readonly Contents<Block>[]): Uint8Array[] {
-    return batch.map((contents) => cloneBytes(this.view(contents)));
+    return cloneAll(batch.map((contents) => this.view(contents)));
   }
 
   bytesAt(address: number, length: number): Uint8Array {

@@ -1,4 +1,5 @@
 import { expect, test } from "@jest/globals";
+import { cloneAll } from "../../src/wasm-kernels/slabs.js";
 import { runScript } from "../support/script.js";
 
 test("20,000 undisposed results of 256 KB in one synchronous loop stay under 1 GB", () => {
@@ -144,4 +145,12 @@ test("the room for tensors does not depend on the number of threads", () => {
     );
   });
   expect(totals).toEqual([4, 15]);
+});
+
+test("copies that share a buffer are whole, apart, and aligned for every dtype", () => {
+  const sources = Array.from({ length: 600 }, (_, i) => new Uint8Array((i * 7) % 300).fill(i));
+  const copies = cloneAll(sources);
+  expect(copies.map(String)).toEqual(sources.map(String));
+  expect(copies.filter(({ byteOffset }) => byteOffset % 8 !== 0)).toEqual([]);
+  expect(new Set(copies.map(({ buffer }) => buffer)).size).toBeLessThan(200);
 });
