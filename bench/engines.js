@@ -43,10 +43,10 @@ export class NoFigure extends Error {
 export function startProcess(
   engine,
   workload,
-  { threads, cache = "off", script = "engine-process.js" },
+  { threads, splitsMemory, cache = "off", script = "engine-process.js" },
 ) {
   const path = fileURLToPath(new URL(script, import.meta.url));
-  const settings = JSON.stringify({ threads, ...engine, workload: workload.name });
+  const settings = JSON.stringify({ threads, splitsMemory, ...engine, workload: workload.name });
   const env = { ...process.env, TRACEFN_CACHE_DIR: cache };
   const child = fork(path, [settings], { serialization: "advanced", env });
   const ended = new Promise((resolve) => {

@@ -6,6 +6,7 @@ import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { total } from "./data.js";
 import { ONNX_WEB, OURS, PEERS, startProcess } from "./engines.js";
 import { encodeModel } from "./engines/onnx-model.js";
 import { mismatch, reference } from "./reference.js";
@@ -85,9 +86,9 @@ async function runFresh(engine, workload, options) {
     await ask("load");
     const first = await ask("first");
     for (let i = 1; i < CALLS_FOR_MEMORY; i++) await ask("call");
-    const memory = await ask("memory");
+    const [memory, parts] = [await ask("memory"), await ask("memoryParts")];
     assert.equal(mismatch(await ask("result"), want, engine), undefined);
-    return { first, memory };
+    return { first, memory, parts };
   } finally {
     await stop();
   }
@@ -116,10 +117,19 @@ export async function firstCall(options) {
 
 /** Gives each network's peak over its allowance. */
 export async function warmMemory(options) {
-  const [rows, ratios] = [[], []];
+  const [rows, ratios, splits] = [[], [], []];
   for (const workload of NETWORKS) {
     const { weightBytes, liveBytes } = reference(workload);
-    const [, { memory }] = await coldAndWarm(workload, options);
+    const [alone, { memory }] = await withEmptyCache(async (cache) => {
+      const run = (settings) => runFresh(OURS, workload, { ...options, cache, ...settings });
+      await run();
+      return [await run({ threads: 1, splitsMemory: true }), await run()];
+    });
+    splits.push({
+      ...alone.parts,
+      rest: alone.memory - total(Object.values(alone.parts)),
+      "other threads": memory - alone.memory,
+    });
     const allowance = weightBytes + 1.5 * liveBytes;
     const sizes = [weightBytes, liveBytes, allowance, memory].map(formatBytes);
     ratios.push(memory / allowance);
@@ -127,5 +137,10 @@ export async function warmMemory(options) {
   }
   const header = ["", "weights", "live values", "allowance", "peak", "peak / allowance"];
   printTable("Peak memory above the idle process, with a warm kernel cache", header, rows);
+  printTable(
+    "What that peak is made of",
+    ["", ...Object.keys(splits[0])],
+    splits.map((split, i) => [NETWORKS[i].name, ...Object.values(split).map(formatBytes)]),
+  );
   return ratios;
 }
