@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
+import { getHeapStatistics } from "node:v8";
 
 const MAPPINGS = "/proc/self/smaps";
 
@@ -25,11 +26,11 @@ export function memoryParts() {
   const all = mappings();
   const bytesOf = (isPart) => all.filter(isPart).reduce((sum, { bytes }) => sum + bytes, 0);
   const isRoomToGrow = (mapping) => mapping?.access === "---p" && mapping.size > 2 ** 31;
-  const { heapTotal, arrayBuffers } = process.memoryUsage();
+
   return {
     "WASM heap": bytesOf((_, i) => isRoomToGrow(all[i + 1])),
-    "uncollected results": arrayBuffers,
-    "JavaScript heap": heapTotal,
+    "uncollected results": process.memoryUsage().arrayBuffers,
+    "JavaScript heap": getHeapStatistics().total_physical_size,
     "runtime's code": bytesOf(({ path }) => path.startsWith("/")),
   };
 }
