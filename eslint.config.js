@@ -17,7 +17,7 @@ const LAYERS = [
   ["proto"],
   ["training"],
   ["formats"],
-  ["libtensorflow"],
+  ["libtensorflow", "debugging"],
   ["autograph", "standalone"],
   ["cli"],
 ];

@@ -31,6 +31,7 @@ const STAND_INS = new Map(
     "wasm-kernels/compiler",
     "wasm-kernels/pool",
     "wasm-kernels/pool-protocol",
+    "wasm-kernels/stopwatch",
   ].map((name) => [
     name.startsWith("node:") ? name : inDist(name),
     inDist(`standalone/stand-ins/${name.split(/[:/]/).at(-1)}`),

@@ -109,7 +109,14 @@ export class NativeEngine implements Engine {
     const device = this.device();
     const callable = functionsOf(device.session).entryFor(graph);
     const written = graph.effect === "writes" ? handleUseOf(graph).pinned : NONE;
-    return { device, callable, inputs, written, resultTypes: graph.resultTypes };
+    return {
+      device,
+      callable,
+      inputs,
+      written,
+      resultTypes: graph.resultTypes,
+      nodes: graph.nodes,
+    };
   }
 
   #programOf(graph: Graph): GraphParts | null {
@@ -197,7 +204,7 @@ export class NativeEngine implements Engine {
       this.#ops.set(key, functionsOf(device.session).opFor(op, attrs, types, resultTypes));
     const written = cell && op.effect === "writes" ? FIRST : NONE;
     try {
-      const outputs = invoke({ device, callable, inputs, written, resultTypes });
+      const outputs = invoke({ device, callable, inputs, written, resultTypes, nodes: [node] });
       if (isRecording()) notePlacement(this.name, [{ op, inputs, attrs, outputs }]);
       return outputs;
     } catch (error) {

@@ -2,6 +2,7 @@
 import { Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import type { TensorType } from "../abstract/tensor-type.js";
 import type { Task } from "../abstract/task.js";
+import { kernelWatcher, type WholeWork } from "../runtime/watchers.js";
 import type { Pointer } from "./c-api.js";
 import type { NativeDevice } from "./device.js";
 import { Launch } from "./launch.js";
@@ -15,6 +16,8 @@ export interface Invocation {
   /** The numbers of the inputs that are variables which it may change. */
   readonly written: ReadonlySet<number>;
   readonly resultTypes: readonly TensorType[];
+  /** What it computes, for a profile. */
+  readonly nodes?: WholeWork["nodes"];
 }
 
 /** What an invocation holds while it runs. */
@@ -64,11 +67,31 @@ function adoptAll({ device, resultTypes }: Invocation, handles: readonly Pointer
   return handles.map((handle, i) => device.adopt(handle, resultTypes[i]));
 }
 
+/** Under a profile, gives what to call with the results. */
+function watch(
+  { device, inputs, nodes = [] }: Invocation,
+  isAsync: boolean,
+): ((results: readonly EagerTensor[]) => void) | undefined {
+  return kernelWatcher()?.whole({
+    step: "tensorflow",
+    nodes,
+    device: device.name,
+    inputs,
+    isAsync,
+  });
+}
+
 export function invoke(invocation: Invocation): EagerTensor[] {
   const { device, callable } = invocation;
   const frame = new Frame(invocation);
   try {
-    return adoptAll(invocation, device.session.execute(callable, device.fullName, frame.handles()));
+    const [handles, report] = [frame.handles(), watch(invocation, false)];
+    const results = adoptAll(
+      invocation,
+      device.session.execute(callable, device.fullName, handles),
+    );
+    report?.(results);
+    return results;
   } finally {
     frame.close();
   }
@@ -78,6 +101,7 @@ export function invoke(invocation: Invocation): EagerTensor[] {
 export function* invokeTogether(invocations: readonly Invocation[]): Task<EagerTensor[][]> {
   const frames = invocations.map((invocation) => new Frame(invocation));
   const launches: Launch[] = [];
+  const reports = invocations.map((invocation) => watch(invocation, true));
   try {
     invocations.forEach(({ device, callable }, i) => {
       launches.push(new Launch(device, callable, frames[i].handles()));
@@ -86,7 +110,9 @@ export function* invokeTogether(invocations: readonly Invocation[]): Task<EagerT
       yield launch;
       launch.check();
     }
-    return launches.map((launch, i) => adoptAll(invocations[i], launch.takeResults()));
+    const results = launches.map((launch, i) => adoptAll(invocations[i], launch.takeResults()));
+    reports.forEach((report, i) => report?.(results[i]));
+    return results;
   } finally {
     for (const launch of launches) launch.cancel();
     for (const launch of launches) launch.close();

@@ -89,7 +89,7 @@ function latencyOf(name: string, device: string, mode: CallMode): Series {
 }
 
 /** One call of a traced function, from now until `end`. */
-export class CallTimer {
+class CallTimer {
   readonly #listener = profiler?.forCall();
   readonly #start = now();
 
@@ -100,7 +100,8 @@ export class CallTimer {
 
   end(device: string, failure?: { readonly error: unknown }): void {
     const { name, mode } = this;
-    const [start, end] = [this.#start, now()];
+    const start = this.#start;
+    const end = now();
     latencyOf(name, device, mode).observe((end - start) / 1e3);
     if (failure) own.failures.of(functionLabel(name), device, mode).value++;
     this.#listener?.({ name, device, mode, start, end });
@@ -110,18 +111,8 @@ export class CallTimer {
   }
 }
 
-/** Runs `action`, which is a synchronous call. */
-export function calling<T>(name: string, device: string, action: () => T): T {
-  const timer = new CallTimer(name, "sync");
-  let result: T;
-  try {
-    result = action();
-  } catch (error) {
-    timer.end(device, { error });
-    throw error;
-  }
-  timer.end(device);
-  return result;
+export function callTimer(name: string, mode: CallMode): CallTimer {
+  return new CallTimer(name, mode);
 }
 
 const unpublishedSpills = new Map<string, number>();

@@ -7,7 +7,7 @@ import { isPlainObject, leavesOf, mapLeaves } from "../abstract/nest.js";
 import type { StandIn } from "../abstract/stand-in.js";
 import type { Task } from "../abstract/task.js";
 import type { Tensor } from "../abstract/tensor.js";
-import { CallTimer } from "../metrics/probes.js";
+import { callTimer } from "../metrics/probes.js";
 import type { Op } from "../ops/core/op.js";
 import { callNode } from "../tracing/call.js";
 import type { Recording } from "../tracing/record.js";
@@ -169,7 +169,7 @@ function submit(
   }
   checkRoom(name);
   const job = new TracedJob(name, resolve, args, signal);
-  const [timer, call] = [new CallTimer(name, "async"), enqueue(job)];
+  const [timer, call] = [callTimer(name, "async"), enqueue(job)];
   call.observe((outcome) => timer.end(job.device, "error" in outcome ? outcome : undefined));
   callsByPromise.set(call.promise, call);
   return call.promise;

@@ -6,7 +6,7 @@ import type { StandIn } from "../abstract/stand-in.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Tensor } from "../abstract/tensor.js";
 import type { Device } from "../kernel-ir/plan.js";
-import { calling } from "../metrics/probes.js";
+import { callTimer } from "../metrics/probes.js";
 import { completeAttrs } from "../ops/core/attr.js";
 import { findOp, type Op } from "../ops/core/op.js";
 import { calleeOf } from "../tracing/call.js";
@@ -56,8 +56,15 @@ export class EagerContext extends AbstractContext {
   /** @internal */
   protected perform(engine: Engine, op: Op, inputs: EagerTensor[], attrs: Attrs): EagerTensor[] {
     const callee = calleeOf(op.name, attrs);
-    if (callee) return calling(callee.name, engine.name, () => engine.execute(op, inputs, attrs));
-    return engine.execute(op, inputs, attrs);
+    const timer = callee && callTimer(callee.name, "sync");
+    try {
+      const results = engine.execute(op, inputs, attrs);
+      timer?.end(engine.name);
+      return results;
+    } catch (error) {
+      timer?.end(engine.name, { error });
+      throw error;
+    }
   }
 
   /** @internal */

@@ -11,6 +11,7 @@ import type { Evaluate } from "../lowering/fold-constants.js";
 import { optimize } from "../lowering/optimize.js";
 import { makeSegment, partition, runsOnHost } from "../lowering/partition.js";
 import { type Detour, place, type PlacedNode } from "../lowering/place.js";
+import { during } from "../metrics/probes.js";
 import { attrsKey, NO_ATTRS } from "../ops/core/attr.js";
 import {
   inferOutputs,
@@ -116,20 +117,24 @@ export class Executor implements Engine {
     if (this.name !== CPU) return undefined;
     let loop = this.#loops.get(body);
     if (loop?.cond !== cond) {
-      this.#loops.set(body, (loop = new FusedLoop(cond, body, this.device, this.#fold)));
+      loop = during("lower", body.name, () => new FusedLoop(cond, body, this.device, this.#fold));
+      this.#loops.set(body, loop);
     }
     return loop;
   }
 
   protected programOf(graph: Graph): ProgramRunner {
     let runner = this.#programs.get(graph);
-    if (runner === undefined) {
+    if (runner === undefined) this.#programs.set(graph, (runner = this.#lower(graph)));
+    return runner;
+  }
+
+  #lower(graph: Graph): ProgramRunner {
+    return during("lower", graph.name, () => {
       const optimized = withResultsOn(this.device, optimize(graph, this.#fold));
       const placed = place(optimized, detoursOf(optimized, this.device, this.#turns.has(graph)));
-      runner = new ProgramRunner(partition(placed), this.device, this.#evaluate, this.#fold);
-      this.#programs.set(graph, runner);
-    }
-    return runner;
+      return new ProgramRunner(partition(placed), this.device, this.#evaluate, this.#fold);
+    });
   }
 
   /** An eager op is a segment of one node, so it runs the code that a traced one is fused from. */

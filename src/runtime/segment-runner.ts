@@ -11,6 +11,7 @@ import { makePlan } from "../lowering/schedule.js";
 import { aliasesOf, specialize } from "../lowering/specialize.js";
 import { compiling, countHit, during } from "../metrics/probes.js";
 import type { Explanation } from "../ops/core/op.js";
+import { kernelWatcher } from "./watchers.js";
 import { withConstantsOn, runOn } from "./transfer.js";
 
 /** How many sets of shapes keep their plan. Making one again compiles nothing. */
@@ -27,6 +28,7 @@ export interface Prepared {
 /** Runs one segment, with a plan for each set of shapes that it meets. */
 export class SegmentRunner {
   readonly #plans = new Lru<string, Prepared>(MAX_PLANS);
+  readonly #name: string;
   readonly #isStatic: readonly boolean[];
   readonly #mayAlias: boolean;
   /** Most calls have the shapes of the call before, and comparing those is cheaper than a key. */
@@ -37,6 +39,7 @@ export class SegmentRunner {
     private readonly device: Device,
     private readonly evaluate?: Evaluate,
   ) {
+    this.#name = device.home?.name ?? CPU;
     this.#isStatic = segment.inputs.map((edge) => segment.staticEdges.has(edge));
     this.#mayAlias = segment.inputs.filter(({ type }) => type.dtype === "resource").length > 1;
   }
@@ -57,7 +60,14 @@ export class SegmentRunner {
     return invalid(isAlone ? explanations[check.index](check.position, inputs) : check.message);
   }
 
+  /** For one run, or one loop. */
   prepare(inputs: readonly EagerTensor[]): Prepared {
+    const prepared = this.#planFor(inputs);
+    const executable = kernelWatcher()?.plan(prepared.executable, this.segment.nodes, this.#name);
+    return executable ? { ...prepared, executable } : prepared;
+  }
+
+  #planFor(inputs: readonly EagerTensor[]): Prepared {
     const aliases = this.#mayAlias && hasAliases(inputs) ? aliasesOf(inputs).join() : "";
     const latest = aliases === "" && this.#latest;
     if (latest && inputs.every((input, i) => sameType(input.type, latest.types[i]))) {
@@ -80,7 +90,7 @@ export class SegmentRunner {
   }
 
   #compile(inputs: readonly EagerTensor[]): Prepared {
-    return compiling("plan", this.device.home?.name ?? CPU, () => this.#makePlan(inputs));
+    return compiling("plan", this.#name, () => this.#makePlan(inputs));
   }
 
   #makePlan(inputs: readonly EagerTensor[]): Prepared {

@@ -7,6 +7,7 @@ import { Lru } from "../abstract/lru.js";
 import { here } from "../abstract/source-position.js";
 import { typeKey } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
+import { isEveryLineWanted } from "../abstract/user-calls.js";
 import { zerosLike } from "../ops/array/creation.js";
 import { attrsKey, completeAttrs } from "../ops/core/attr.js";
 import type { Backward, Op } from "../ops/core/op.js";
@@ -39,7 +40,8 @@ export function recordOp(
   const keeper = new Keeper();
   const survey = surveyOf(op, { inputs, outputs, attrs }, tracked);
   // Finding the line costs several eager ops, so it is done only for a rule that may need it.
-  const site = { op: op.name, position: (survey?.mayFail ?? true) ? here() : undefined };
+  const needsLine = (survey?.mayFail ?? true) || isEveryLineWanted();
+  const site = { op: op.name, position: needsLine ? here() : undefined };
   const kept = [...inputs, ...outputs].map((x, i) =>
     (survey?.isRead[i] ?? true) ? keeper.keep(x) : new Outline(x.type),
   );

@@ -4,12 +4,14 @@ import type { Entry } from "./code.js";
 import { launchAll, type Launcher } from "./launcher.js";
 import type { Launch } from "./launches.js";
 import { takeTurns, type Turn } from "./loop.js";
+import { type LapLog, timed } from "./stopwatch.js";
 
 /** Launches whose buffers all have their addresses: one run of them, or the turns of a loop. */
 export interface Errand<L = Launch> {
   readonly launches: readonly (L | CheckStep)[];
   readonly addresses: Uint32Array;
   readonly turns?: readonly Turn[];
+  readonly log?: LapLog;
 }
 
 /** Functions do not cross threads. */
@@ -51,9 +53,9 @@ export function attempt(status: Int32Array, prepare: () => [Errand, Launcher]): 
   };
   let state = DONE;
   try {
-    const [{ launches, addresses, turns }, { heap, pool, args, argsAddress }] = prepare();
+    const [{ launches, addresses, turns, log }, { heap, pool, args, argsAddress }] = prepare();
     const run: typeof pool.run = (...job) => (poll(), pool.run(...job));
-    const polling = { heap, pool: { run }, args, argsAddress };
+    const polling = timed({ heap, pool: { run }, args, argsAddress }, launches, log);
     if (turns) status[DETAIL] = takeTurns(launches, turns, polling, poll);
     else launchAll(launches, addresses, polling);
   } catch (error) {

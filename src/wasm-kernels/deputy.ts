@@ -62,7 +62,11 @@ class Deputy {
   }
 
   /** False if there is no thread to take the order. */
-  #send({ launches, addresses, turns }: BoundRun, status: Int32Array, end: () => void): boolean {
+  #send(
+    { launches, addresses, turns, log }: BoundRun,
+    status: Int32Array,
+    end: () => void,
+  ): boolean {
     if (this.#worker === null) return false;
     const { pool, heap } = this.machine;
     try {
@@ -73,6 +77,7 @@ class Deputy {
         ),
         addresses,
         turns,
+        log,
         status,
         blocks,
         threads: pool.threads,

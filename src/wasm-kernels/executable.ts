@@ -8,6 +8,7 @@ import { launchAll } from "./launcher.js";
 import { layOutLoop, loopBytes, takeTurns, updatingInPlace } from "./loop.js";
 import type { Machine } from "./machine.js";
 import { compilePlan, type Program } from "./program.js";
+import { stopwatchFor, timed } from "./stopwatch.js";
 
 /** A plan, compiled for the WASM machine. */
 export class WasmExecutable implements Executable {
@@ -55,19 +56,23 @@ export class WasmExecutable implements Executable {
   #runOnce(inputs: readonly Storage[]): Storage[] {
     const held = new Array<Storage>(this.#program.buffers.length);
     const workspace = this.#reserveWorkspace(inputs);
+    const { launches, results } = this.#program;
+    const stopwatch = stopwatchFor(this.#program, inputs, false);
     try {
       this.#bind(inputs, held, workspace, true);
-      launchAll(this.#program.launches, this.#addresses, this.machine);
-      return this.#program.results.map((buffer) => held[buffer].retain());
+      launchAll(launches, this.#addresses, timed(this.machine, launches, stopwatch?.log));
+      return results.map((buffer) => held[buffer].retain());
     } finally {
       this.#release(held, workspace);
+      stopwatch?.report();
     }
   }
 
   repeat(inputs: readonly Storage[], wiring: Wiring): Storage[] {
     const run = this.#turnFor(wiring).#open(inputs, wiring);
     try {
-      return run.results(takeTurns(run.launches, run.turns!, this.machine));
+      const { launches, turns, log } = run;
+      return run.results(takeTurns(launches, turns!, timed(this.machine, launches, log)));
     } finally {
       run.release();
     }
@@ -92,7 +97,11 @@ export class WasmExecutable implements Executable {
     const held = new Array<Storage>(program.buffers.length);
     const spareBytes = wiring ? loopBytes(program) : 0;
     const workspace = this.#reserveWorkspace(inputs, spareBytes);
-    const release = (): void => this.#release(held, workspace);
+    const stopwatch = stopwatchFor(program, inputs, wiring !== undefined);
+    const release = (): void => {
+      this.#release(held, workspace);
+      stopwatch?.report();
+    };
     try {
       this.#bind(inputs, held, workspace, !wiring);
       const addresses = this.#addresses.slice();
@@ -100,7 +109,14 @@ export class WasmExecutable implements Executable {
       const course = wiring
         ? layOutLoop(program, wiring, { addresses, held, spare }, this.machine)
         : { results: () => program.results.map((buffer) => held[buffer].retain()) };
-      return { launches: program.launches, addresses, held, release, ...course };
+      return {
+        launches: program.launches,
+        addresses,
+        log: stopwatch?.log,
+        held,
+        release,
+        ...course,
+      };
     } catch (error) {
       release();
       throw error;

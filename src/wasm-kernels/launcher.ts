@@ -12,17 +12,20 @@ export interface Launcher {
   readonly pool: Pick<Pool, "run">;
   readonly args: Int32Array;
   readonly argsAddress: number;
+  /** Under a profile, hears of each launch as it ends. */
+  readonly lap?: (launch: Launch) => void;
 }
 
 /** Each launch gets its arguments just before it runs. */
 export function launchAll(launches: Launches, addresses: Uint32Array, launcher: Launcher): void {
-  const { heap, pool, args, argsAddress } = launcher;
+  const { heap, pool, args, argsAddress, lap } = launcher;
   for (const launch of launches) {
     if (launch.kind === "check") {
       check(launch, heap.wordsAt(addressOf(launch, addresses), 1)[0]);
     } else if (!isIdle(launch, addresses)) {
       writeArguments(launch, addresses, args, 0);
       pool.run(launch.entry, argsAddress, launch.items, launch.itemCost);
+      lap?.(launch);
     }
   }
 }
@@ -36,7 +39,7 @@ export function linkedBytes(launches: Launches): number {
 export function link(
   launches: Launches,
   addresses: Uint32Array,
-  { heap, pool }: Launcher,
+  { heap, pool, lap }: Launcher,
   room: number,
 ): () => void {
   const words = heap.wordsAt(0, heap.size / 4);
@@ -49,8 +52,12 @@ export function link(
   return () => {
     for (let i = 0; i < needed.length; i++) {
       const launch = needed[i];
-      if (launch.kind === "check") check(launch, words[places[i] >>> 2]);
-      else pool.run(launch.entry, places[i], launch.items, launch.itemCost);
+      if (launch.kind === "check") {
+        check(launch, words[places[i] >>> 2]);
+      } else {
+        pool.run(launch.entry, places[i], launch.items, launch.itemCost);
+        lap?.(launch);
+      }
     }
   };
 }

@@ -1,5 +1,6 @@
 /** Compiles a plan for the CPU: its steps become launches, and those that share rows, band jobs. */
 import type { CheckStep, Plan } from "../kernel-ir/plan.js";
+import type { Job } from "../kernel-ir/timings.js";
 import { placeByLifetime } from "../lowering/buffer-reuse.js";
 import { groupTasks } from "./bands/groups.js";
 import { bandJob } from "./bands/job.js";
@@ -9,6 +10,8 @@ import { compileStep, type Launch } from "./launches.js";
 /** All that a run needs. The scratch buffer goes by the number after the last of `buffers`. */
 export interface Program extends Omit<Plan, "steps"> {
   readonly launches: readonly (Launch | CheckStep)[];
+  /** For each launch, the steps that it is all or a pass of. */
+  readonly jobs: readonly Job[];
   /** The scratch buffer holds this, and at other times `roomBytes` for each thread. */
   readonly scratchBytes: number;
   readonly roomBytes: number;
@@ -31,10 +34,14 @@ export function compilePlan(
   uses.forEach((touches, time) => touches.forEach(({ buffer }) => users[buffer].add(time)));
   const inRooms = new Set<number>();
   const launches: (Launch | CheckStep)[] = [];
+  const jobs: Job[] = [];
+  const stepOf = new Map(tasks.map((task, i) => [task, plan.steps[i]]));
   let [scratchBytes, roomBytes] = [0, 0];
   for (const { tasks, job } of groups) {
+    const steps = tasks.map((task) => stepOf.get(task)!);
     if (job === undefined) {
       launches.push(...tasks[0].launches);
+      jobs.push(...tasks[0].launches.map(() => steps));
       scratchBytes = Math.max(scratchBytes, tasks[0].scratchBytes);
       continue;
     }
@@ -44,6 +51,7 @@ export function compilePlan(
     for (const [buffer] of own) inRooms.add(buffer);
     const compiled = bandJob(tasks, job, new Map(own), { compiler, scratch, placeInRoom });
     launches.push(compiled.launch);
+    jobs.push(steps);
     roomBytes = Math.max(roomBytes, compiled.roomBytes);
   }
   const program = {
@@ -51,6 +59,7 @@ export function compilePlan(
     arenaBytes: plan.arenaBytes,
     results,
     launches,
+    jobs,
     scratchBytes,
     roomBytes,
   };

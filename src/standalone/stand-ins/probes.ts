@@ -7,4 +7,4 @@ export function during<T>(_kind: string, _name: string, action: () => T): T {
   return action();
 }
 
-export { countHit as noteSpill, during as calling, during as compiling };
+export { countHit as callTimer, countHit as noteSpill, during as compiling };
