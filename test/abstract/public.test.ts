@@ -12,15 +12,15 @@ const functions = Object.entries(tf).filter(
 );
 
 /** Each function's parameters as the compiler sees them, such as `["x", "{axis, keepDims}?"]`. */
-const reference = readFileSync(new URL("../../docs/ops.md", import.meta.url), "utf8");
+const reference = readFileSync(new URL("../../docs/api.md", import.meta.url), "utf8");
 const documented = new Map(
-  Array.from(reference.matchAll(/^\| `(\w+)\((.*?)\)` \|/gm), ([, name, list]) => [
+  Array.from(reference.matchAll(/^### (\w+)\n[^]*?^`\1\((.*?)\)` →/gm), ([, name, list]) => [
     name,
     list.match(/\{.*\}|[.\w]+/g) ?? [],
   ]),
 );
 
-/** The page shows only the first of their overloads. */
+/** Only the first of their overloads is read. */
 const OVERLOADED = ["trace", "where"];
 
 function expectRefusal(name, action, ...parts) {
@@ -33,7 +33,7 @@ function expectOptions(name, keys, callWith) {
 }
 
 describe("every function", () => {
-  test("is in docs/ops.md, which `npm run docs` writes", () => {
+  test("is in docs/api.md, which `npm run docs` writes", () => {
     expect(functions.map(([name]) => name).filter((name) => !documented.has(name))).toEqual([]);
   });
 
