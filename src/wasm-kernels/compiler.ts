@@ -16,11 +16,12 @@ import { readShipped } from "./shipped-kernels.js";
 /** A plan keeps its own kernels alive, so this bounds only those that are kept for reuse. */
 const MAX_KERNELS = 2048;
 
-export function savedOrAssembled(text: string): Uint8Array<ArrayBuffer> {
+/** The module that `make` gives for this text, from the cache if it is there. */
+export function savedOrMade(text: string, make: typeof assemble): Uint8Array<ArrayBuffer> {
   const [cache, key] = [userCache(), cacheKey(text)];
   let bytes = cache?.read(key);
   if (bytes === undefined) {
-    bytes = assemble(text);
+    bytes = make(text);
     cache?.write(key, bytes);
   }
   return bytes;
@@ -83,7 +84,7 @@ export class Compiler {
 
   #compile(kernel: Kernel): Entry {
     const text = emitKernel(kernel, this.#features);
-    const bytes = this.rewrite(readShipped(text) ?? savedOrAssembled(text));
+    const bytes = this.rewrite(readShipped(text) ?? savedOrMade(text, assemble));
     const { run } = instantiate(new WebAssembly.Module(bytes), this.memory);
     this.compilations++;
     return { run, id: --this.#lastId, bytes };

@@ -1,7 +1,7 @@
 /** Rewrites a module so that each of its loads and stores is first looked up in the `Warden`'s table. */
-import { disassemble } from "../assembler.js";
+import { assemble, disassemble } from "../assembler.js";
 import { STACK_BYTES } from "../code.js";
-import { savedOrAssembled } from "../compiler.js";
+import { savedOrMade } from "../compiler.js";
 import { COUNT, FAULT, RANGE_BYTES, RANGES, SINK } from "./warden.js";
 
 /** In Binaryen's flat text: the type, the verb, the bits, their form, the offset and the lane. */
@@ -50,8 +50,7 @@ function lookUp(table: number): string {
     ${at(SINK)})`;
 }
 
-/** `table` is the warden's address. A thread may also use its own stack. */
-export function instrumented(module: Uint8Array, table: number): Uint8Array<ArrayBuffer> {
+function rewrite(module: Uint8Array, table: number): string {
   const standIns = new Map<string, { name: string; text: string }>();
   const code = disassemble(module).replace(ACCESS, (...match: string[]) => {
     const name = `$access${standIns.size}`;
@@ -67,5 +66,12 @@ export function instrumented(module: Uint8Array, table: number): Uint8Array<Arra
     lookUp(table),
     ...Array.from(standIns.values(), ({ text }) => text),
   ];
-  return savedOrAssembled(`${code.slice(0, code.lastIndexOf(")"))}\n${additions.join("\n")})`);
+  return `${code.slice(0, code.lastIndexOf(")"))}\n${additions.join("\n")})`;
+}
+
+/** `table` is the warden's address. A thread may also use its own stack. */
+export function instrumented(module: Uint8Array, table: number): Uint8Array<ArrayBuffer> {
+  // All that the result depends on, so that a module which is saved needs no Binaryen.
+  const recipe = [ACCESS, standIn, rewrite, lookUp(table), module].join();
+  return savedOrMade(recipe, () => assemble(rewrite(module, table)));
 }
