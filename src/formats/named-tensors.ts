@@ -6,9 +6,10 @@ import { formatType, type TensorType, typesAgree } from "../abstract/tensor-type
 import type { Tensor } from "../abstract/tensor.js";
 import { type TensorLike, toTensor } from "../ops/core/call.js";
 import { quote, quoteAll } from "../proto/names.js";
+import { readTensor } from "../proto/tensor-proto.js";
+import type { Endpoint } from "./graph/endpoints.js";
 
-export interface NamedInput {
-  readonly key: string;
+export interface NamedInput extends Pick<Endpoint, "key" | "fallback"> {
   readonly type: TensorType;
 }
 
@@ -38,9 +39,10 @@ export function conformInputs(
   const names = inputs.map(({ key }) => (Object.hasOwn(given, key) ? key : otherSpelling(key)));
   const strangers = Object.keys(given).filter((name) => !names.includes(name) && !spare.has(name));
   if (strangers.length > 0) throw invalid(`it has no input ${quoteAll(strangers)}. ${usage()}`);
-  return inputs.map(({ key, type }, i) => {
-    if (given[names[i]] == null) throw invalid(`the input ${quote(key)} is missing. ${usage()}`);
-    let tensor = toTensor(given[names[i]], type.dtype);
+  return inputs.map(({ key, type, fallback }, i) => {
+    const value = given[names[i]] ?? (fallback && readTensor(fallback));
+    if (value == null) throw invalid(`the input ${quote(key)} is missing. ${usage()}`);
+    let tensor = toTensor(value, type.dtype);
     if (castsIntegers && tensor.dtype === "int32" && isInteger(type.dtype)) {
       tensor = tensor.cast(type.dtype);
     }

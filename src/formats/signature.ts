@@ -103,7 +103,7 @@ export class SignatureBuilder {
     try {
       this.#inputs = feeds.map((feed, i) => {
         const type = typeOfFeed(graph, body.originalPortOf(feed.tensor), feed);
-        return { key: feed.key, type, node: nodes[i] };
+        return { key: feed.key, fallback: feed.fallback, type, node: nodes[i] };
       });
     } finally {
       // The list of ops says more than a complaint about one input's dtype.

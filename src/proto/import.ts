@@ -13,6 +13,7 @@ import { type Callees, functionsNamedBy, isKnownOp } from "./read-node.js";
 import { recordedTypes, shapelessTypes } from "./read-parameters.js";
 import { bindResources, type Resources } from "./resources.js";
 import type { FunctionDef, NodeDef } from "./schema.js";
+import { MAX_BYTES, repeatedBytes } from "./tensor-proto.js";
 import { type Bytes, toBytes } from "./wire.js";
 
 /** What runs a function recurses into those that it calls. */
@@ -98,6 +99,19 @@ function checkNesting(
   }
 }
 
+/** A small file must not stand for more than the largest could hold. */
+function checkConstants(functions: readonly FunctionDef[]): void {
+  let bytes = 0;
+  const count = ({ attr }: NodeDef): void => {
+    for (const { value } of attr) bytes += value?.tensor ? repeatedBytes(value.tensor) : 0;
+    if (bytes <= MAX_BYTES) return;
+    throw invalid("the library's constants claim 2 GiB or more, and it lacks their values.");
+  };
+  for (const def of functions) {
+    inFunction(def, () => def.node_def.forEach((node) => inNode(node, () => count(node))));
+  }
+}
+
 /** The entry, with its resource arguments moved to the end and bound. */
 function readEntry(def: FunctionDef, callees: Callees, resources: Resources): Closure {
   const types = recordedTypes(def);
@@ -128,7 +142,9 @@ export const importFunction = api(
     }
     const entry = findEntry(library, options.name);
     const callees = new Map<string, { def: FunctionDef; graph: Graph }>();
-    for (const def of calleesFirst(entry, library).slice(0, -1)) {
+    const needed = calleesFirst(entry, library);
+    checkConstants(needed);
+    for (const def of needed.slice(0, -1)) {
       const graph = inFunction(def, () => readFunction(def, shapelessTypes(def), callees));
       callees.set(nameOf(def), { def, graph });
     }

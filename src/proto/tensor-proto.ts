@@ -1,4 +1,5 @@
 /** Tensors to and from `TensorProto`. */
+import type * as Protobuf from "protobufjs";
 import { MutableTensor } from "../abstract/context.js";
 import { byteWidth, type DenseDType, isDense, type TypedArray } from "../abstract/dtype.js";
 import { EagerTensor, Strings } from "../abstract/eager-tensor.js";
@@ -11,11 +12,13 @@ import { Tensor } from "../abstract/tensor.js";
 import { identity } from "../ops/array/identity.js";
 import type { Draft, TensorProto } from "./schema.js";
 import { readDType, readShape, writeDType, writeShape } from "./type-proto.js";
-import { type Bytes, decode, encode, fromText, toBigInt, toBytes, toText } from "./wire.js";
+import { type Bytes, decode, encode, fromText, load, toBigInt, toBytes, toText } from "./wire.js";
 
 /** Protobuf's limit on a message. A short list of values must not stand for more than that. */
 export const MAX_BYTES = 2 ** 31 - 1;
 const MAX_STRINGS = 2 ** 24;
+/** Strings count for more than their size, since a full JavaScript heap ends the process. */
+const STRING_WEIGHT = 64;
 
 export function checkMessageSize(bytes: Uint8Array): Uint8Array {
   if (bytes.length <= MAX_BYTES) return bytes;
@@ -113,10 +116,39 @@ function readList(proto: TensorProto, dtype: DenseDType, shape: Shape): TypedArr
 function readStrings({ string_val, tensor_content }: TensorProto, shape: Shape): Strings {
   const length = sizeOf(shape);
   if (length > MAX_STRINGS) throw invalid(`${length} strings are too many for one tensor.`);
-  if (tensor_content.length > 0) throw unimplemented("strings must be listed in string_val.");
+  if (tensor_content.length > 0) return new Strings(splitStrings(tensor_content, length));
   checkListLength(string_val.length, shape);
   const listed = string_val.map(toText);
   return new Strings(Array.from({ length }, (_, i) => listed[i] ?? listed.at(-1) ?? ""));
+}
+
+/** The length of each string as a varint, and then all their bytes. */
+function splitStrings(content: Uint8Array, count: number): string[] {
+  const reader = new (load("protobufjs") as typeof Protobuf).Reader(content);
+  const lengths: number[] = [];
+  try {
+    while (lengths.length < count) lengths.push(reader.uint32());
+  } catch {
+    // It is refused below.
+  }
+  let at = reader.pos;
+  if (lengths.length < count || lengths.reduce((a, b) => a + b, at) !== content.length) {
+    throw invalid(`the ${content.length} bytes of tensor_content are not ${count} strings.`);
+  }
+  return lengths.map((length) => toText(content.subarray(at, (at += length))));
+}
+
+export function listedCount(proto: TensorProto): number {
+  const lists = Object.values(proto).filter((field) => Array.isArray(field));
+  return Math.max(0, ...lists.map(({ length }) => length));
+}
+
+/** The memory that reading takes for values which the message only asks to repeat. */
+export function repeatedBytes(proto: TensorProto): number {
+  const [dtype, shape] = [readDType(proto.dtype), readShape(proto.tensor_shape)];
+  if (proto.tensor_content.length > 0 || !isKnown(shape)) return 0;
+  const width = isDense(dtype) ? byteWidth(dtype) : STRING_WEIGHT;
+  return Math.max(0, sizeOf(shape) - listedCount(proto)) * width;
 }
 
 /** The bytes of a `TensorProto` that holds a tensor, or a variable's value now. */

@@ -41,7 +41,7 @@ test.each(["npz", "safetensors"])("every dtype and odd names survive .%s", async
 });
 
 test("a .npy file may be big-endian, in Fortran's order, and from Python 2", async () => {
-  const header = "{'descr': '>i2', 'fortran_order': True, 'shape': (2L, 2L), }";
+  const header = "{'descr': '>i2', 'fortran_order': True, 'shape':\t(2L,\n2L), }";
   expect((await loadBytes(npy(header, "0001000200030100"))).toArray()).toEqual([
     [1, 3],
     [2, 256],
@@ -60,6 +60,9 @@ test.each([
   [safetensors({ a: entry([2 ** 40], 2 ** 40) }), "DATA_LOSS", "truncated"],
   [safetensors({ a: entry([2 ** 40], 1) }, "00"), "DATA_LOSS", "claims"],
   [safetensors({ a: entry([1], 1), b: entry([1], 1) }, "00"), "DATA_LOSS", "overlaps"],
+  [safetensors({ a: entry([1], 1) }, "0d0a"), "DATA_LOSS", "should have"],
+  [safetensors({ a: { ...entry([1], 2), data_offsets: [1, 2] } }, "0000"), "DATA_LOSS", "gap"],
+  [npy("{}").with(6, 4), "UNIMPLEMENTED", "version 4"],
   [safetensors({ a: entry([1], 1, "F8_E4M3") }, "00"), "UNIMPLEMENTED", "F8_E4M3"],
   [Buffer.from("version https://git-lfs.github.com/spec/v1\n"), "INVALID_ARGUMENT", "Git LFS"],
   [Buffer.from(""), "INVALID_ARGUMENT", "empty"],

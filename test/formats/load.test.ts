@@ -175,6 +175,29 @@ test("a library of functions loads as its first", async () => {
 });
 
 describe("a SavedModel", () => {
+  test("gives an input that is left out its default", async () => {
+    const nodes = [placeholder("x", [2]), node("y", "Mul", ["x", "w"])];
+    const meta = metaGraph(nodes, { f: [{ x: "x:0" }, { y: "y:0" }] });
+    const value = { dtype: FLOAT, tensor_shape: shapeProto([2]), float_val: [10] };
+    Object.assign(meta.signature_def[0].value, { defaults: [{ key: "x", value }] });
+    const { f } = (await tf.load(await writeSavedModel([meta]))).signatures;
+    expect([f().y.toArray(), f({ x: [1, 2] }).y.toArray()]).toEqual([
+      [20, 30],
+      [2, 6],
+    ]);
+  });
+
+  test("as text may spell its assets out, as Python does", async () => {
+    const model = `meta_graphs {
+      graph_def { node { name: "x" op: "NoOp" } }
+      collection_def { key: "saved_model_assets" value { any_list { value {
+        [type.googleapis.com/tensorflow.AssetFileDef] { filename: "words.txt" }
+      } } } }
+    }`;
+    const folder = await writeFiles({ "saved_model.pbtxt": model });
+    expect((await tf.load(folder)).assets).toEqual({ "words.txt": `${folder}/assets/words.txt` });
+  });
+
   const nodes = [
     placeholder("x", [2]),
     node("y", "Mul", ["x", "w"], T),

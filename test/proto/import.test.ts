@@ -180,6 +180,12 @@ describe("unknown ops", () => {
 });
 
 describe("refuses", () => {
+  test("constants that together stand for more than a file could hold", () => {
+    const nodes = ["a", "b", "c"].map((name) => constant(name, [1], FLOAT, [2 ** 28]));
+    const bytes = library(functionDef("f", nodes, "x"));
+    expectError(() => tf.importFunction(bytes), "INVALID_ARGUMENT", '"c"', "2 GiB");
+  });
+
   const neg = (name, ...input) => node(name, "Neg", input);
   const calling = (name, callee) => functionDef(name, [callOf("c", callee, ["x"])], "c:output:0");
   const tower = Array.from({ length: 300 }, (_, i) => calling(`f${i}`, `f${i + 1}`));

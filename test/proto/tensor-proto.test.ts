@@ -55,6 +55,8 @@ test("strings are kept", () => {
   const list = (...words) => proto(7, [3], { string_val: words.map(fromText) });
   const x = tf.tensorFromProto(list("", "größe"));
   expect(hex(tf.tensorToProto(x))).toBe(hex(list("", "größe", "größe")));
+  const packed = proto(7, [3], { tensor_content: fromText("\x01\0\x03abä") });
+  expect(hex(tf.tensorToProto(tf.tensorFromProto(packed)))).toBe(hex(list("a", "", "bä")));
 });
 
 test("the tensor does not share the caller's bytes, which may be a view or a buffer", () => {
@@ -74,6 +76,7 @@ test.each([
   ["terabytes", proto(FLOAT, [1e6, 1e6], { float_val: [1] }), "4000000000000 bytes"],
   ["a trillion strings", proto(7, [1e12]), "too many"],
   ["short content", proto(FLOAT, [2], { tensor_content: new Uint8Array(7) }), "has 7"],
+  ["short strings", proto(7, [2], { tensor_content: fromText("\x01\x02ab") }), "not 2 strings"],
   ["a long list", proto(FLOAT, [1], { float_val: [1, 2] }), "2 are listed"],
   ["an unknown size", proto(FLOAT, [-1]), "[null]"],
   ["a negative size", proto(FLOAT, [-5]), "is no shape"],

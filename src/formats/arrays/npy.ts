@@ -10,6 +10,7 @@ import { damaged, fileError } from "../file-system/errors.js";
 import { byteSize, partsOf, tensorOfBytes } from "../tensor-bytes.js";
 
 export const NPY_MAGIC = "\x93NUMPY";
+const LAST_VERSION = 3;
 const ALIGNMENT = 64;
 const MAX_HEADER_BYTES = 2 ** 16;
 
@@ -48,7 +49,15 @@ async function readHeader({ path, size, read }: Source): Promise<{ text: string;
   if (!keyOf(head).startsWith(NPY_MAGIC)) {
     throw fileError("INVALID_ARGUMENT", path, "this is no .npy file. Write it with numpy.save().");
   }
-  const start = head[NPY_MAGIC.length] === 1 ? 10 : 12;
+  const version = head[NPY_MAGIC.length];
+  if (version > LAST_VERSION) {
+    throw fileError(
+      "UNIMPLEMENTED",
+      path,
+      `tracefn does not know version ${version} of .npy files.`,
+    );
+  }
+  const start = version === 1 ? 10 : 12;
   const end = head.length < start ? Infinity : start + head.readUIntLE(8, start - 8);
   if (end > head.length) throw damaged(path, "the .npy header is truncated or corrupt.");
   return { text: keyOf(head.subarray(start, end)), end };
@@ -58,9 +67,9 @@ export async function readNpy(source: Source): Promise<EagerTensor> {
   const { path, size } = source;
   const { text, end } = await readHeader(source);
   const field = (key: string, value: RegExp): string | undefined =>
-    new RegExp(`["']${key}["'] *: *${value.source}`).exec(text)?.[1];
+    new RegExp(`["']${key}["']\\s*:\\s*${value.source}`).exec(text)?.[1];
   const order = field("fortran_order", /(True|False)/);
-  const sizes = field("shape", /(\([\d, L]*\))/);
+  const sizes = field("shape", /(\([\d,\sL]*\))/);
   const shape = sizes?.match(/\d+/g)?.map(Number) ?? [];
   if (!order || !sizes || !shape.every(Number.isSafeInteger) || shape.length > MAX_RANK) {
     throw damaged(path, "the .npy header is corrupt.");

@@ -81,10 +81,18 @@ export async function readSafetensors(source: Source): Promise<Map<string, Eager
   for (const { name, start, end } of entries.toSorted((a, b) => a.start - b.start)) {
     if (start === end) continue;
     if (start < used) throw damaged(path, `the header is corrupt: ${quote(name)} overlaps.`);
+    if (start > used) throw damaged(path, `the header is corrupt: a gap is before ${quote(name)}.`);
     used = end;
   }
   if (base + used > size) {
     throw damaged(path, `the file is truncated: it has ${size} of ${base + used} bytes.`);
+  }
+  // Nothing else would show that a transfer as text has added bytes to the values.
+  if (base + used < size) {
+    throw damaged(
+      path,
+      `the file is corrupt: it has ${size} bytes, and should have ${base + used}.`,
+    );
   }
   const tensors = new Map<string, EagerTensor>();
   for (const { name, dtype, shape, start, end } of entries) {

@@ -3,8 +3,8 @@ import { isDense } from "../../abstract/dtype.js";
 import { type ConcreteType, EagerTensor, Strings } from "../../abstract/eager-tensor.js";
 import { allocateElements } from "../../abstract/elements.js";
 import { TraceFnError } from "../../abstract/errors.js";
-import { isKnown, sameShape, sizeOf } from "../../abstract/shape.js";
-import { formatType } from "../../abstract/tensor-type.js";
+import { isKnown, sizeOf } from "../../abstract/shape.js";
+import { formatType, sameType } from "../../abstract/tensor-type.js";
 import { quote } from "../../proto/names.js";
 import type { Int64 } from "../../proto/schema.js";
 import { readDType, readShape, writeDType } from "../../proto/type-proto.js";
@@ -59,7 +59,8 @@ export class BundleReader {
     const [first, ...rest] = readTable(index);
     const header = first?.[0] === HEADER_KEY && bundleSchema.decode("BundleHeader", first[1]);
     if (!header || header.num_shards > MAX_SHARDS) throw new Malformed("its header is wrong");
-    if ((header.version?.min_consumer ?? 0) > BUNDLE_VERSION) {
+    const { min_consumer = 0, bad_consumers } = header.version ?? {};
+    if (min_consumer > BUNDLE_VERSION || bad_consumers?.includes(BUNDLE_VERSION)) {
       const problem = "the checkpoint is of a newer format than tracefn knows. Update tracefn.";
       throw fileError("UNIMPLEMENTED", indexPath(prefix), problem);
     }
@@ -172,7 +173,7 @@ export class BundleReader {
     const slices = slicesOf(keyOf(fromText(name)), type.shape, entry.slices);
     for (const { key, shape } of slices) {
       const part = this.#entries.get(key);
-      if (!part || part.slices.length > 0 || !sameShape(typeOfEntry(part).shape, shape)) {
+      if (!part || part.slices.length > 0 || !sameType(typeOfEntry(part), { ...type, shape })) {
         throw new Malformed("a slice of it is missing");
       }
       checkSize(part, size && (size / sizeOf(type.shape)) * sizeOf(shape));

@@ -21,13 +21,13 @@ export interface EntryProto {
 interface HeaderProto {
   num_shards: number;
   big_endian: boolean;
-  version: { producer: number; min_consumer: number } | null;
+  version: { producer: number; min_consumer: number; bad_consumers: number[] } | null;
 }
 
 export const bundleSchema = new Schema<{ BundleHeader: HeaderProto; BundleEntry: EntryProto }>(`
 ${SCHEMA}
 message BundleHeader {
-  message Version { int32 producer = 1; int32 min_consumer = 2; }
+  message Version { int32 producer = 1; int32 min_consumer = 2; repeated int32 bad_consumers = 3; }
   int32 num_shards = 1;
   bool big_endian = 2;
   Version version = 3;

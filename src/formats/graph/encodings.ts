@@ -12,6 +12,8 @@ const MAX_TEXT_BYTES = 2 ** 28;
 const MAX_LINE_LENGTH = 2 ** 26;
 const SNIFFED_BYTES = 2 ** 12;
 const MAX_COMPLAINT_LENGTH = 200;
+/** Python writes the content of an `Any` under its type's URL. The schema has that as a field. */
+const EXPANDED_ANY = /^[ \t]*\[type\.googleapis\.com\/(?:\w+\.)*(\w+)\]/gm;
 const OP_NAME = /^[\w.>-]+$/;
 
 /** Protobuf does not say what a message is, so other bytes may decode as a graph of nonsense. */
@@ -47,7 +49,7 @@ export function parseText<Types, Name extends keyof Types & string>(
   const { fromText } = load("protobufjs/ext/textformat.js") as typeof TextFormat;
   try {
     // Its inner messages are plain objects, which lack the defaults.
-    return type.fromObject({ ...fromText(type, text) }) as Types[Name];
+    return type.fromObject({ ...fromText(type, text.replace(EXPANDED_ANY, "$1")) }) as Types[Name];
   } catch (error) {
     throw invalid(`the text is truncated, or no protobuf text of a model: ${complaintOf(error)}.`);
   }

@@ -8,7 +8,7 @@ import type { Argument } from "../../ops/core/signature.js";
 import { AttrReader } from "../../proto/attr-proto.js";
 import { quote } from "../../proto/names.js";
 import { isKnownOp } from "../../proto/read-node.js";
-import type { NodeDef } from "../../proto/schema.js";
+import type { NodeDef, TensorProto } from "../../proto/schema.js";
 import { flowOpOf, parseTensorName, type Port, writes } from "./body.js";
 import { type ModelGraph, VARIABLE_OPS } from "./model-graph.js";
 
@@ -19,6 +19,8 @@ export interface Endpoint {
   readonly tensor: string;
   /** What a SavedModel's signature says of it. */
   readonly declared?: TensorType;
+  /** Its value for a call that leaves it out. */
+  readonly fallback?: TensorProto | null;
   /** What the user says of it. */
   readonly spec?: TensorType;
 }

@@ -10,7 +10,7 @@ import { AttrReader } from "../../proto/attr-proto.js";
 import { quote, within } from "../../proto/names.js";
 import { byName } from "../../proto/read-function.js";
 import type { GraphDef, NodeDef, TensorProto } from "../../proto/schema.js";
-import { readTensor } from "../../proto/tensor-proto.js";
+import { readTensor, repeatedBytes } from "../../proto/tensor-proto.js";
 import { readDType, readShape } from "../../proto/type-proto.js";
 import { FunctionBody, type Library } from "./body.js";
 import { MAX_REPEATED_BYTES } from "./limits.js";
@@ -93,20 +93,18 @@ export class ModelGraph {
     const type = { dtype: readDType(proto.dtype), shape: readShape(proto.tensor_shape) };
     const { dtype, shape } = type;
     if (!isKnown(shape)) return readTensor(proto);
-    const width = isDense(dtype) ? byteWidth(dtype) : 8;
     const content = proto.tensor_content;
     if (content.length === 0) {
-      this.#repeatedBytes += Math.max(0, sizeOf(shape) - listedCount(proto)) * width;
+      this.#repeatedBytes += repeatedBytes(proto);
       if (this.#repeatedBytes <= MAX_REPEATED_BYTES) return readTensor(proto);
       throw invalid(
         `a constant claims to be ${formatType(type)}, but the file lacks its values. Constants ` +
           `that repeat a value may take ${MAX_REPEATED_BYTES / 2 ** 30} GiB in all.`,
       );
     }
+    if (!this.ownsBytes || !isDense(dtype) || dtype === "bool") return readTensor(proto);
+    const width = byteWidth(dtype);
     const isAdoptable =
-      this.ownsBytes &&
-      isDense(dtype) &&
-      dtype !== "bool" &&
       content.length === sizeOf(shape) * width &&
       content.length >= MIN_ADOPTED_BYTES &&
       content.byteOffset % width <= HEADER_BYTES;
@@ -119,11 +117,6 @@ export function tensorProtoOf({ attr }: NodeDef): TensorProto {
   const proto = attr.find(({ key }) => key === "value")?.value?.tensor;
   if (proto) return proto;
   throw invalid('the attribute "value" holds no tensor.');
-}
-
-export function listedCount(proto: TensorProto): number {
-  const lists = Object.values(proto).filter((field) => Array.isArray(field));
-  return Math.max(0, ...lists.map(({ length }) => length));
 }
 
 /** Moves the bytes back over their own header, which has been read, to spare a copy. */

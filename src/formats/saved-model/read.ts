@@ -13,7 +13,13 @@ import { DEFAULT_SIGNATURE, type Declaration, inFile, type ModelSource } from ".
 import { collectionOf, INIT_SIGNATURE } from "./collections.js";
 import { DEBUG_FILE, DEBUG_FOLDER } from "./files.js";
 import { restoreVariables } from "./restore.js";
-import { type MetaGraph, type SavedModel, savedModelSchema, type TensorInfo } from "./schema.js";
+import {
+  type MetaGraph,
+  type SavedModel,
+  savedModelSchema,
+  type SignatureDef,
+  type TensorInfo,
+} from "./schema.js";
 
 const SERVING_TAGS = ["serve"];
 /** These "signatures" name an op for a loader or a trainer to run. */
@@ -33,7 +39,10 @@ export async function readSavedModel(
       .sort(byKey)
       .map(({ key, value }) => [
         key,
-        { inputs: endpointsOf(value?.inputs), outputs: endpointsOf(value?.outputs) },
+        {
+          inputs: endpointsOf(value?.inputs, value?.defaults),
+          outputs: endpointsOf(value?.outputs),
+        },
       ]),
   );
   const { inputs = [], outputs = [] } = signatures.get(DEFAULT_SIGNATURE) ?? {};
@@ -89,10 +98,19 @@ function byKey(a: Entry<unknown>, b: Entry<unknown>): number {
   return a.key.localeCompare(b.key, "en", { numeric: true });
 }
 
-function endpointsOf(entries: readonly Entry<TensorInfo | null>[] = []): Endpoint[] {
+function endpointsOf(
+  entries: readonly Entry<TensorInfo | null>[] = [],
+  defaults: SignatureDef["defaults"] = [],
+): Endpoint[] {
+  const fallbacks = new Map(defaults.map(({ key, value }) => [key, value]));
   return entries
     .toSorted(byKey)
-    .map(({ key, value }) => ({ key, tensor: value?.name ?? "", declared: typeOf(value) }));
+    .map(({ key, value }) => ({
+      key,
+      tensor: value?.name ?? "",
+      declared: typeOf(value),
+      fallback: fallbacks.get(key),
+    }));
 }
 
 /** The graph has the last word, so a type that tracefn cannot read is no error yet. */
@@ -108,7 +126,9 @@ function typeOf(info: TensorInfo | null): TensorType | undefined {
 
 async function findAssets(path: string, meta: MetaGraph): Promise<Record<string, string>> {
   const collected = collectionOf(meta, "saved_model_assets")?.any_list?.value ?? [];
-  const older = collected.flatMap(({ value }) => savedModelSchema.decode("Asset", value) ?? []);
+  const older = collected.flatMap(
+    (any) => any.AssetFileDef ?? savedModelSchema.decode("Asset", any.value) ?? [],
+  );
   const assets: [string, string][] = [];
   for (const { filename } of [...meta.asset_file_def, ...older]) {
     const name = staysInside(filename) ? `assets/${filename}` : filename;

@@ -1,5 +1,11 @@
 /** The parts of a SavedModel's messages that tracefn reads and writes. */
-import { type Entry, type GraphDef, SCHEMA, type ShapeProto } from "../../proto/schema.js";
+import {
+  type Entry,
+  type GraphDef,
+  SCHEMA,
+  type ShapeProto,
+  type TensorProto,
+} from "../../proto/schema.js";
 import { Schema } from "../../proto/wire.js";
 
 const MESSAGES = `
@@ -10,9 +16,11 @@ message TensorInfo {
 }
 message SignatureDef {
   message InfoEntry { string key = 1; TensorInfo value = 2; }
+  message DefaultEntry { string key = 1; Tensor value = 2; }
   repeated InfoEntry inputs = 1;
   repeated InfoEntry outputs = 2;
   string method_name = 3;
+  repeated DefaultEntry defaults = 4;
 }
 message Saver {
   enum Version { LEGACY = 0; V1 = 1; V2 = 2; }
@@ -25,7 +33,8 @@ message Asset { TensorInfo tensor_info = 1; string filename = 2; }
 message Collection {
   message Names { repeated string value = 1; }
   message Blobs { repeated bytes value = 1; }
-  message Any { bytes value = 2; }
+  // Only text has the second field.
+  message Any { bytes value = 2; Asset AssetFileDef = 1000; }
   message Anys { repeated Any value = 1; }
   Names node_list = 1;
   Blobs bytes_list = 2;
@@ -101,6 +110,7 @@ export interface SignatureDef {
   inputs: Entry<TensorInfo | null>[];
   outputs: Entry<TensorInfo | null>[];
   method_name: string;
+  defaults: Entry<TensorProto | null>[];
 }
 
 export interface Saver {
@@ -118,7 +128,7 @@ export interface Asset {
 export interface Collection {
   node_list: { value: string[] } | null;
   bytes_list: { value: Uint8Array[] } | null;
-  any_list: { value: { value: Uint8Array }[] } | null;
+  any_list: { value: { value: Uint8Array; AssetFileDef: Asset | null }[] } | null;
 }
 
 export interface SavedObject {

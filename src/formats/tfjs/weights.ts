@@ -77,7 +77,9 @@ function checkSpec({ shape, dtype, quantization }: WeightSpec): void {
   checkAmong(WIDTHS, dtype);
   if (!quantization) return;
   checkAmong(QUANTIZED_WIDTHS, quantization.dtype);
-  if (dtype !== "float32" && dtype !== "int32") throw invalid(`${dtype} cannot be quantised.`);
+  if (dtype !== "float32" && (dtype !== "int32" || quantization.dtype === "float16")) {
+    throw invalid(`${dtype} cannot be quantised to ${quantization.dtype}.`);
+  }
   const hasRange = [quantization.scale, quantization.min].every(Number.isFinite);
   if (quantization.dtype !== "float16" && !hasRange)
     throw invalid("it lacks its scale or its min.");
