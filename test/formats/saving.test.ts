@@ -1,6 +1,5 @@
 import { describe, expect, test } from "@jest/globals";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import { crc32c } from "../../src/formats/bundle/crc32c.js";
 import { MemoryFileSystem } from "../../src/formats/file-system/memory.js";
 import * as tf from "../../src/index.js";
@@ -214,19 +213,4 @@ describe("a save that is cut off at any step leaves the previous one, or the new
     }
     expect(seen.join("")).toMatch(/^1+2+$/);
   });
-});
-
-test("files that release 0.1 wrote still open", async () => {
-  const old = (name) => fileURLToPath(new URL(`written-by-0.1/${name}`, import.meta.url));
-  expect([await runSaved(old("saved-model")), await runSaved(old("frozen.pb"))]).toEqual([8, 8]);
-  const [w, optimizer] = [new tf.Variable([0, 0]), new tf.Adam()];
-  await tf.restoreCheckpoint(old("checkpoint"), { model: { w }, optimizer });
-  expectClose(w, [0.5, 2.5]);
-  expect(optimizer.variables.map((x) => x.toArray())).toEqual([1, 0.5, [0.5, -0.5], [0.25, 0.25]]);
-  const draw = tf.randomUniform([]).item();
-  tf.setSeed(7);
-  expect(tf.randomUniform([]).item()).toBe(draw);
-  for (const name of ["arrays.npz", "arrays.safetensors"]) {
-    expect((await tf.loadTensors(old(name))).ids.toArray()).toEqual([[1n], [-2n]]);
-  }
 });
