@@ -81,7 +81,10 @@ function calleesFirst(entry: FunctionDef, library: Library): FunctionDef[] {
   );
   if (unknownOps.size > 0) {
     const ops = listOf([...unknownOps].sort(), harmless, MAX_OPS_NAMED);
-    throw unimplemented(`tracefn has no op ${ops}. docs/ops.md lists those that it has.`);
+    throw unimplemented(
+      `tracefn has no op ${ops}. docs/ops.md lists those that it has. ` +
+        'For those of libtensorflow, import the function under withDevice("tensorflow").',
+    );
   }
   checkNesting(order, callees);
   return order;

@@ -78,7 +78,7 @@ export function checkSupported({ unsupportedOps }: Survey): void {
   if (unsupportedOps.length === 0) return;
   throw unimplemented(
     `tracefn has no op ${listOf(unsupportedOps, harmless, MAX_OPS_NAMED)}. ` +
-      "Choose inputs and outputs that leave those nodes out.",
+      'Choose inputs and outputs that leave those nodes out, or load it under withDevice("tensorflow").',
   );
 }
 
