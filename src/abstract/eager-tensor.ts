@@ -163,7 +163,11 @@ export class Cell extends Payload {
 
 /** The payload of a `string` tensor. Strings serve only as messages, so no device holds them. */
 export class Strings extends Payload {
-  constructor(readonly values: readonly string[]) {
+  constructor(
+    readonly values: readonly string[],
+    /** Set where they came as bytes, which need not be text. */
+    readonly bytes?: readonly Uint8Array[],
+  ) {
     super();
   }
 

@@ -20,6 +20,10 @@ const MAX_STRINGS = 2 ** 24;
 /** Strings count for more than their size, since a full JavaScript heap ends the process. */
 const STRING_WEIGHT = 64;
 
+export function bytesOfStrings({ values, bytes }: Strings): Uint8Array[] {
+  return bytes?.slice() ?? values.map(fromText);
+}
+
 export function checkMessageSize(bytes: Uint8Array): Uint8Array {
   if (bytes.length <= MAX_BYTES) return bytes;
   throw invalid(
@@ -32,7 +36,7 @@ export function checkMessageSize(bytes: Uint8Array): Uint8Array {
 export function writeTensor(tensor: EagerTensor): Draft<TensorProto> {
   const { type, payload } = tensor;
   const head = { dtype: writeDType(type.dtype), tensor_shape: writeShape(type.shape) };
-  if (payload instanceof Strings) return { ...head, string_val: payload.values.map(fromText) };
+  if (payload instanceof Strings) return { ...head, string_val: bytesOfStrings(payload) };
   if (!isDense(type.dtype)) {
     throw unimplemented(
       `a ${type.dtype} tensor cannot be written as a constant. ` +
@@ -118,8 +122,10 @@ function readStrings({ string_val, tensor_content }: TensorProto, shape: Shape):
   if (length > MAX_STRINGS) throw invalid(`${length} strings are too many for one tensor.`);
   if (tensor_content.length > 0) return new Strings(splitStrings(tensor_content, length));
   checkListLength(string_val.length, shape);
-  const listed = string_val.map(toText);
-  return new Strings(Array.from({ length }, (_, i) => listed[i] ?? listed.at(-1) ?? ""));
+  const filled = <T>(listed: T[], blank: T): T[] =>
+    Array.from({ length }, (_, i) => listed[i] ?? listed.at(-1) ?? blank);
+  const bytes = string_val.map((each) => Uint8Array.from(each));
+  return new Strings(filled(bytes.map(toText), ""), filled(bytes, new Uint8Array()));
 }
 
 /** The length of each string as a varint, and then all their bytes. */
