@@ -1,7 +1,7 @@
 /** `traced.async()`: from the arguments of a call to its job in the queue. */
 import { currentContext, MutableTensor } from "../abstract/context.js";
 import { CPU, currentScope } from "../abstract/device-scope.js";
-import { type Cell, EagerTensor } from "../abstract/eager-tensor.js";
+import { Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { blame, describeValue, invalid, TraceFnError } from "../abstract/errors.js";
 import { isPlainObject, leavesOf, mapLeaves } from "../abstract/nest.js";
 import type { StandIn } from "../abstract/stand-in.js";
@@ -74,7 +74,7 @@ class TracedJob implements Job<unknown> {
     );
     // Holding the old values also keeps them from being written over in place.
     const undo = [...(this.signal ? this.claims! : [])]
-      .filter(([, writes]) => writes)
+      .filter(([cell, writes]) => writes && cell instanceof Cell)
       .map(([cell]) => [cell, this.#keep(cell.value)] as const);
     try {
       const engine = engineFor(values);

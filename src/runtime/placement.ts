@@ -1,7 +1,7 @@
 /** What the user hears of where ops run: the policy, and the report. */
 import type { Attrs } from "../abstract/attrs.js";
 import { byteWidth, type DType, isDense, isFloat } from "../abstract/dtype.js";
-import type { Cell, EagerTensor } from "../abstract/eager-tensor.js";
+import { Cell, type EagerTensor } from "../abstract/eager-tensor.js";
 import { describeValue, invalid, TraceFnError, warn } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
 import { api } from "../abstract/public.js";
@@ -70,8 +70,7 @@ export function checkInputsAreOn(
 ): void {
   if (policy === "silent") return;
   for (const [index, input] of inputs.entries()) {
-    const { dtype, shape } = (input.dtype === "resource" ? (input.payload as Cell).value : input)
-      .type;
+    const { dtype, shape } = (input.payload instanceof Cell ? input.payload.value : input).type;
     if (input.isLiteral || input.device === device || !isDense(dtype)) continue;
     if (!isFloat(dtype) && sizeOf(shape) * byteWidth(dtype) <= MAX_BOOKKEEPING_BYTES) continue;
     if (input.storage.isOfTrace || !needsInput(device, { op, attrs }, index)) continue;
