@@ -12,16 +12,17 @@ const CALLS_A_TIMING = 50;
 const WARM_UP_CALLS = 8000;
 const SIZE = 16;
 
-/** The fewest C calls that run the function on handles that exist, and read its result. */
-function bareCall(concrete, inputs) {
+/** The fewest C calls that run `entry` on handles that exist, and read its result. */
+function bareCall({ name, attrs }, inputs) {
   const session = localSession();
   const { c, context } = session;
   const status = session.status.pointer;
-  const { name } = functionsOf(session).entryFor(concrete.closure.graph);
   const handles = inputs.map((x) => session.upload(new Uint8Array(x.dataSync().buffer), x.type));
   const [results, count] = [new BigUint64Array(1), Int32Array.of(1)];
   return () => {
     const op = c.TFE_NewOp(context, name, status);
+    for (const [key, proto] of attrs)
+      c.TFE_OpSetAttrValueProto(op, key, proto, proto.length, status);
     for (const handle of handles) c.TFE_OpAddInput(op, handle, status);
     c.TFE_Execute(op, results, count, status);
     if (c.TF_GetCode(status) !== 0) throw new Error(c.TF_Message(status));
@@ -40,7 +41,13 @@ function bareCall(concrete, inputs) {
 async function nativeCall({ rounds }) {
   const hypot = tf.trace((a, b) => tf.sqrt(a.square().add(b.square())));
   const inputs = [3, 4].map((value) => tf.ones([SIZE]).mul(value).to("tensorflow"));
-  const calls = [bareCall(hypot.concrete(...inputs), inputs), () => hypot(...inputs).dataSync()];
+  const [functions, { graph }] = [functionsOf(localSession()), hypot.concrete(...inputs).closure];
+  // tracefn's call comes first, since it tells the context to wrap ops, as the last one needs.
+  const calls = [
+    () => hypot(...inputs).dataSync(),
+    bareCall(functions.entryFor(graph), inputs),
+    bareCall(functions.blockingEntryFor(graph), inputs),
+  ];
   if (calls.some((call) => call()[0] !== 5)) throw new Error("a native call gave a wrong result.");
   for (let i = 0; i < WARM_UP_CALLS; i++) calls.forEach((call) => call());
   const repeat = (call) => () => {
@@ -50,11 +57,18 @@ async function nativeCall({ rounds }) {
     rounds,
     calls.map((call) => () => timeRepeatedly(repeat(call))),
   );
-  const [bare, ours] = times.map((each) => median(each) / CALLS_A_TIMING);
+  const [ours, plain, wrapped] = times.map((each) => median(each) / CALLS_A_TIMING);
+  const row = (name, bare) => [
+    name,
+    formatTime(bare),
+    formatTime(ours),
+    formatRatio(ours / bare),
+    "≤ 1.5×",
+  ];
   printTable(
-    "A native call, with its result read",
-    ["Function", "Bare C calls", "tracefn", "Ratio", "Target"],
-    [[`hypot of ${SIZE}`, formatTime(bare), formatTime(ours), formatRatio(ours / bare), "≤ 1.5×"]],
+    `A native call of hypot on ${SIZE} elements, with its result read`,
+    ["The bare calls run it", "Bare C calls", "tracefn", "Ratio", "Target"],
+    [row("as a function", plain), row("on the calling thread, as tracefn does", wrapped)],
   );
 }
 

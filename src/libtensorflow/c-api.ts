@@ -45,6 +45,9 @@ export const C_API = {
   TF_DeleteTensor: ["void", P],
   TF_TensorData: [P, P],
   TF_TensorByteSize: ["size_t", P],
+  TF_StringInit: ["void", P],
+  TF_StringCopy: ["void", P, P, "size_t"],
+  TF_StringDealloc: ["void", P],
   TF_StringGetDataPointer: [P, P],
   TF_StringGetSize: ["size_t", P],
 
@@ -55,6 +58,7 @@ export const C_API = {
   TFE_DeleteContext: ["void", P],
   TFE_ContextClearCaches: ["void", P],
   TFE_ContextSetSoftDevicePlacement: ["void", P, "bool", P],
+  TFE_ContextSetRunEagerOpAsFunction: ["void", P, "bool", P],
   TFE_ContextAddFunctionDef: ["void", P, P, "size_t", P],
   TFE_ContextRemoveFunction: ["void", P, "str", P],
   TFE_ContextListDevices: [P, P, P],
@@ -66,7 +70,6 @@ export const C_API = {
   TFE_DeleteTensorHandle: ["void", P],
   TFE_TensorHandleResolve: [P, P, P],
   TFE_TensorHandleCopyToDevice: [P, P, P, "str", P],
-  TFE_TensorHandleDataType: ["int", P],
   TFE_TensorHandleNumDims: ["int", P, P],
   TFE_TensorHandleDim: ["int64", P, "int", P],
 
@@ -79,6 +82,7 @@ export const C_API = {
   TFE_Execute: ["void", P, P, P, P],
 
   TFE_NewExecutor: [P, "bool", "bool", "int"],
+  TFE_DeleteExecutor: ["void", P],
   TFE_ContextGetExecutorForThread: [P, P],
   TFE_ContextSetExecutorForThread: ["void", P, P],
   TFE_ExecutorWaitForAllPendingNodes: ["void", P, P],

@@ -1,31 +1,114 @@
 /** TensorFlow's own collectives, across its devices. */
-import type { AttrValue } from "../abstract/attrs.js";
 import { EagerTensor } from "../abstract/eager-tensor.js";
 import { sameShape, sizeOf } from "../abstract/shape.js";
 import type { Task } from "../abstract/task.js";
-import type { AttrKind } from "../ops/core/attr.js";
-import { writeAttr } from "../proto/attr-proto.js";
-import type { Collective } from "../runtime/engine.js";
+import type { Collective } from "../ops/collective/collectives.js";
+import type { AttrEntries, Draft } from "../proto/schema.js";
 import type { NativeDevice } from "./device.js";
 import { type Invocation, invokeTogether } from "./invocation.js";
-import { callable, type Session } from "./session.js";
+import { attrEntry, callable, type Session } from "./session.js";
 
 /** Those that every collective has a kernel for. */
 export const COLLECTIVE_DTYPES = ["float32", "float64", "int32", "int64"];
 
-/** Where collectives meet: members find each other by equal keys. */
-export interface Meeting {
-  readonly size: number;
-  readonly groupKey: number;
-  /** A key stands for one collective on one type, for good. */
-  instanceKey(description: string): number;
+/** One device's part in a collective. */
+export interface Participant {
+  readonly device: NativeDevice;
+  readonly input: EagerTensor;
+  /** Whether it is the one that a broadcast comes from. */
+  readonly isSource: boolean;
 }
 
-export function meeting(size: number, groupKey: number): Meeting {
-  const keys = new Map<string, number>();
-  const instanceKey = (description: string): number =>
-    keys.get(description) ?? keys.set(description, keys.size + 1).size;
-  return { size, groupKey, instanceKey };
+const integers = (shape: number[], ...values: readonly number[]): EagerTensor =>
+  EagerTensor.of(Int32Array.from(values), "int32", shape);
+
+/** FNV-1a, in 31 bits. */
+function hashOf(text: string): number {
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  return hash >>> 1;
+}
+
+/** Where collectives meet. Members find each other by equal keys. */
+export class Meeting {
+  /** A key stands for one collective on one type, for good. */
+  readonly #meanings = new Map<number, string>();
+  readonly #inUse = new Set<number>();
+  /** Keeping a key's tensor spares its copy to a worker on each call. */
+  readonly #tensors = new Map<number, EagerTensor>();
+
+  constructor(
+    readonly size: number,
+    private readonly groupKey: number,
+  ) {}
+
+  /** Runs the parts of this process. Only collectives with the same `channel` meet. */
+  *hold(collective: Collective, parts: readonly Participant[], channel = ""): Task<EagerTensor[]> {
+    const { dtype, shape } = parts[0].input.type;
+    const instance = this.#reserve(JSON.stringify([collective, dtype, shape, channel]));
+    const keys = [this.size, this.groupKey, instance].map((key) => this.#tensorOf(key));
+    try {
+      const invocations = parts.map((part) => invocationOf(collective, part, this.size, keys));
+      return (yield* invokeTogether(invocations)).flat();
+    } finally {
+      this.#inUse.delete(instance);
+    }
+  }
+
+  /**
+   * Processes agree on a key because it follows from its meaning, so unlike calls never meet. Two
+   * collectives under one key at once would get each other's tensors.
+   */
+  #reserve(meaning: string): number {
+    for (let lane = 0; ; lane++) {
+      const key = hashOf(`${meaning} ${lane}`);
+      if (this.#inUse.has(key) || (this.#meanings.get(key) ?? meaning) !== meaning) continue;
+      this.#meanings.set(key, meaning);
+      this.#inUse.add(key);
+      return key;
+    }
+  }
+
+  #tensorOf(key: number): EagerTensor {
+    return this.#tensors.get(key) ?? this.#tensors.set(key, integers([], key)).get(key)!;
+  }
+}
+
+function invocationOf(
+  collective: Collective,
+  { device, input, isSource }: Participant,
+  size: number,
+  keys: readonly EagerTensor[],
+): Invocation {
+  const { dtype, shape } = input.type;
+  const invocation = (
+    op: string,
+    inputs: EagerTensor[],
+    own: Draft<AttrEntries>,
+    result = shape,
+  ): Invocation => {
+    const timeout = attrEntry("timeout_seconds", "float", device.session.collectiveSeconds);
+    const attrs = [attrEntry("T", "type", dtype), timeout, ...own];
+    const resultTypes = [{ dtype, shape: result }];
+    return { device, callable: callable(op, attrs, 1), inputs, written: new Set(), resultTypes };
+  };
+  const noTokens = attrEntry("Nordering_token", "int", 0);
+  if (collective.kind === "reduce") {
+    const { reduction } = collective;
+    const merge = attrEntry("merge_op", "string", reduction === "max" ? "Max" : "Add");
+    const final = attrEntry("final_op", "string", reduction === "mean" ? "Div" : "Id");
+    return invocation("CollectiveReduceV2", [input, ...keys], [noTokens, merge, final]);
+  }
+  if (collective.kind === "gather") {
+    const joined = shape.with(0, shape[0] * size);
+    return invocation("CollectiveGatherV2", [input, ...keys], [noTokens], joined);
+  }
+  if (isSource) return invocation("CollectiveBcastSendV2", [input, ...keys], []);
+  const [sizes, itsType] = [
+    integers([shape.length], ...shape),
+    attrEntry("Tshape", "type", "int32"),
+  ];
+  return invocation("CollectiveBcastRecvV2", [...keys, sizes], [itsType]);
 }
 
 const meetings = new WeakMap<Session, Map<string, Meeting>>();
@@ -39,69 +122,12 @@ function meetingOf(devices: readonly NativeDevice[]): Meeting {
   const [{ session }] = devices;
   const known = meetings.get(session) ?? meetings.set(session, new Map()).get(session)!;
   const key = String(devices.map(({ fullName }) => fullName));
-  // Workers remember a group beyond its client, so its key must differ from every other client's.
-  const [random] = crypto.getRandomValues(new Uint32Array(1));
-  if (!known.has(key)) known.set(key, meeting(devices.length, random >>> 1));
+  if (!known.has(key)) {
+    // Workers remember a group beyond its client, so its key must differ from every other client's.
+    const [random] = crypto.getRandomValues(new Uint32Array(1));
+    known.set(key, new Meeting(devices.length, random >>> 1));
+  }
   return known.get(key)!;
-}
-
-const integers = (shape: number[], ...values: readonly number[]): EagerTensor =>
-  EagerTensor.of(Int32Array.from(values), "int32", shape);
-
-/** Keeping a key's tensor spares its copy to a worker on each call. */
-const keyTensors = new WeakMap<Meeting, Map<number, EagerTensor>>();
-
-function keyTensor(group: Meeting, key: number): EagerTensor {
-  const known = keyTensors.get(group) ?? keyTensors.set(group, new Map()).get(group)!;
-  return known.get(key) ?? known.set(key, integers([], key)).get(key)!;
-}
-
-/** What one member runs. `isSource` says whether it is the one that a broadcast comes from. */
-export function memberOf(
-  group: Meeting,
-  collective: Collective,
-  device: NativeDevice,
-  input: EagerTensor,
-  isSource: boolean,
-): Invocation {
-  const { dtype, shape } = input.type;
-  const instance = group.instanceKey(JSON.stringify([collective, dtype, shape]));
-  const keys = [group.size, group.groupKey, instance].map((key) => keyTensor(group, key));
-  const invocation = (
-    op: string,
-    inputs: EagerTensor[],
-    own: [string, AttrKind, AttrValue][],
-    result = shape,
-  ): Invocation => {
-    const timeout = device.session.collectiveSeconds;
-    const all: typeof own = [["T", "type", dtype], ["timeout_seconds", "float", timeout], ...own];
-    const attrs = all.map(([key, kind, x]) => ({
-      key,
-      value: writeAttr({ kind, isList: false }, x),
-    }));
-    const resultTypes = [{ dtype, shape: result }];
-    return { device, callable: callable(op, attrs, 1), inputs, written: new Set(), resultTypes };
-  };
-  const noTokens: [string, AttrKind, AttrValue] = ["Nordering_token", "int", 0];
-  if (collective.kind === "reduce") {
-    const { reduction } = collective;
-    return invocation(
-      "CollectiveReduceV2",
-      [input, ...keys],
-      [
-        noTokens,
-        ["merge_op", "string", reduction === "max" ? "Max" : "Add"],
-        ["final_op", "string", reduction === "mean" ? "Div" : "Id"],
-      ],
-    );
-  }
-  if (collective.kind === "gather") {
-    const joined = shape.with(0, shape[0] * group.size);
-    return invocation("CollectiveGatherV2", [input, ...keys], [noTokens], joined);
-  }
-  if (isSource) return invocation("CollectiveBcastSendV2", [input, ...keys], []);
-  const sizes = integers([shape.length], ...shape);
-  return invocation("CollectiveBcastRecvV2", [...keys, sizes], [["Tshape", "type", "int32"]]);
 }
 
 /** TensorFlow ranks the members by their names, and gathers in that order. */
@@ -127,9 +153,6 @@ export function collect(
     (collective.kind !== "gather" || (shape.length > 0 && areRanked(devices)));
   if (!fit) return undefined;
   const source = collective.kind === "broadcast" ? collective.source : undefined;
-  const group = meetingOf(devices);
-  const members = devices.map((x, i) => memberOf(group, collective, x, inputs[i], i === source));
-  return (function* () {
-    return (yield* invokeTogether(members)).flat();
-  })();
+  const parts = devices.map((device, i) => ({ device, input: inputs[i], isSource: i === source }));
+  return meetingOf(devices).hold(collective, parts);
 }

@@ -6,10 +6,11 @@ import { idOf } from "../abstract/identity.js";
 import { isKnown, sameShape, sizeOf } from "../abstract/shape.js";
 import { type Home, Storage } from "../abstract/storage.js";
 import { type TensorType, typeKey } from "../abstract/tensor-type.js";
-import { writeAttr } from "../proto/attr-proto.js";
+import { bytesOfStrings } from "../proto/tensor-proto.js";
+import { toText } from "../proto/wire.js";
 import type { Pointer } from "./c-api.js";
 import { Opaque, type Place, residency, type Room } from "./room.js";
-import { callable, type Session } from "./session.js";
+import type { Session } from "./session.js";
 
 function isSameType(a: ConcreteType, b: ConcreteType): boolean {
   return a === b || (a.dtype === b.dtype && sameShape(a.shape, b.shape));
@@ -56,11 +57,7 @@ export class NativeDevice implements Home, Place {
     if (!(payload instanceof Strings)) {
       throw unimplemented(`this ${dtype} tensor belongs to another device, and cannot be copied.`);
     }
-    const attrs = [
-      { key: "dtype", value: writeAttr({ kind: "type", isList: false }, dtype) },
-      { key: "value", value: writeAttr({ kind: "tensor", isList: false }, tensor) },
-    ];
-    temporaries.push(...this.session.execute(callable("Const", attrs, 1), this.fullName, []));
+    temporaries.push(this.session.uploadStrings(bytesOfStrings(payload), tensor.type));
     return temporaries.at(-1)!;
   }
 
@@ -71,7 +68,8 @@ export class NativeDevice implements Home, Place {
     if (isDense(dtype)) return new EagerTensor(type, this.storageFor(type, handle));
     if (dtype !== "string") return new EagerTensor(type, new Opaque(session, handle));
     try {
-      return new EagerTensor(type, new Strings(session.downloadStrings(handle, type.shape)));
+      const bytes = session.downloadStrings(handle, type.shape);
+      return new EagerTensor(type, new Strings(bytes.map(toText), bytes));
     } finally {
       session.release(handle);
     }
@@ -96,7 +94,11 @@ export class NativeDevice implements Home, Place {
 
   #copy(storage: Storage, type: ConcreteType): Storage {
     const source = residency.holds(storage) ? residency.roomOf(storage) : undefined;
-    const isDirect = source?.place.session === this.session && isSameType(source.type, type);
+    // The bytes in JavaScript outlast a worker.
+    const isDirect =
+      source?.place.session === this.session &&
+      isSameType(source.type, type) &&
+      (source.place.isHost || storage.host === null);
     const handle = isDirect
       ? this.session.copyTo(this.fullName, source.tensor)
       : this.#upload(storage.view(), type);

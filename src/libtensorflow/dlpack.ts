@@ -30,7 +30,10 @@ const AT = {
   data: 0, deviceType: 8, deviceId: 12, rank: 16, code: 20, bits: 21, lanes: 22, shape: 24,
   strides: 32, byteOffset: 40, deleter: 56, end: 64,
 };
-const [DL_CPU, DL_CUDA] = [1, 2];
+const [DL_CPU, DL_CUDA, DL_CUDA_HOST] = [1, 2, 3];
+
+/** koffi keeps every type that it is told of. */
+let deleterType: ReturnType<ReturnType<typeof koffi>["proto"]> | undefined;
 
 function typeCodeOf(dtype: DenseDType): number {
   if (dtype === "bool") return 6;
@@ -113,7 +116,8 @@ export const fromDLPack = api("fromDLPack", "address", (address: bigint): Tensor
     const handle = c.TFE_HandleFromDLPack(address, status.pointer, session.context);
     return device.adopt(status.check(handle), type);
   }
-  if (kind !== DL_CPU) throw invalid("it must lie on the CPU, or on a CUDA GPU without an offset.");
+  if (kind !== DL_CPU && kind !== DL_CUDA_HOST)
+    throw invalid("it must lie on the CPU, or on a CUDA GPU without an offset.");
 
   // TensorFlow aborts on memory that is not aligned as its own is, so the elements are copied.
   const [data, length] = [
@@ -123,7 +127,7 @@ export const fromDLPack = api("fromDLPack", "address", (address: bigint): Tensor
   if (!data && length > 0) throw invalid("its data is a null pointer.");
   const bytes = session.bytesAt(data + offset, length);
   const deleter = fields.getBigUint64(AT.deleter, true);
-  if (deleter) koffi().call(deleter, koffi().proto("void", ["void *"]), address);
+  if (deleter) koffi().call(deleter, (deleterType ??= koffi().proto("void", ["void *"])), address);
   const engine = engineNamed(localDevice(currentScope()?.device).name);
   return new EagerTensor(
     type,

@@ -3,41 +3,38 @@ import type { Attrs } from "../abstract/attrs.js";
 import { CPU } from "../abstract/device-scope.js";
 import { isDense, type TypedArray } from "../abstract/dtype.js";
 import { Cell, EagerTensor } from "../abstract/eager-tensor.js";
-import { blame, TraceFnError } from "../abstract/errors.js";
+import { TraceFnError } from "../abstract/errors.js";
 import { idOf } from "../abstract/identity.js";
 import { Lru } from "../abstract/lru.js";
-import { atPosition } from "../abstract/source-position.js";
 import { Storage } from "../abstract/storage.js";
 import type { Task } from "../abstract/task.js";
-import type { PlacedNode } from "../lowering/place.js";
+import type { Collective } from "../ops/collective/collectives.js";
 import { attrsKey } from "../ops/core/attr.js";
 import { inferOutputs } from "../ops/core/inference.js";
 import type { Op } from "../ops/core/op.js";
 import { handleUseOf } from "../proto/handles.js";
+import { controlFlow, executeOn } from "../runtime/async-executor.js";
+import { mayBeCancelled } from "../runtime/call-queue.js";
 import { detour } from "../runtime/detours.js";
 import { hostOf } from "../runtime/eager-context.js";
-import { type Collective, type Engine, engineNamed } from "../runtime/engine.js";
+import { type Engine, engineNamed } from "../runtime/engine.js";
 import { staticTypes } from "../runtime/executor.js";
+import { complete } from "../runtime/fiber.js";
 import { isRecording, notePlacement, takeDetour } from "../runtime/placement.js";
+import { walk } from "../runtime/walk.js";
 import { calleeOf, checkArguments } from "../tracing/call.js";
-import {
-  constantOf,
-  type Graph,
-  type GraphParts,
-  graphsOf,
-  interpret,
-  xlaGraphs,
-} from "../tracing/graph.js";
+import { constantOf, type Graph, type GraphParts, graphsOf, xlaGraphs } from "../tracing/graph.js";
 import { collect } from "./collectives.js";
 import type { NativeDevice } from "./device.js";
 import { functionsOf, located, type NativeFunction } from "./functions.js";
 import { type Invocation, invoke, invokeTogether } from "./invocation.js";
 import { Opaque } from "./room.js";
 import type { Callable } from "./session.js";
-import { isBeyondKernels, isForeign, isOwnOp, runsWhole, split } from "./split.js";
+import { isBeyondKernels, isOwnOp, runsWhole, split } from "./split.js";
+import { hasCompiledLoop, hasLooseCondition, isForeign } from "./traits.js";
 
 const MAX_CACHED_OPS = 1024;
-const [NONE, FIRST] = [new Set<number>(), new Set([0])];
+const NONE: ReadonlySet<number> = new Set();
 
 /** How TensorFlow says, before anything runs, that it has no kernel for an op's dtypes. */
 const NO_KERNEL =
@@ -45,6 +42,19 @@ const NO_KERNEL =
 
 function lacksKernel(error: unknown): boolean {
   return error instanceof TraceFnError && NO_KERNEL.test(error.reason);
+}
+
+/** A kernel says only as it runs that it does not take a rank or a layout. */
+function exceedsKernel(error: unknown): boolean {
+  if (!(error instanceof TraceFnError)) return false;
+  return error.code === "UNIMPLEMENTED" || /only supports? /.test(error.reason);
+}
+
+/** Whether a function that failed so can run again node by node, and repeat no effect. */
+function canStartOver(graph: Graph, error: unknown): boolean {
+  if (xlaGraphs.has(graph)) return false;
+  if (graph.effect !== "writes") return lacksKernel(error) || exceedsKernel(error);
+  return lacksKernel(error) && !hasLooseCondition(graph);
 }
 
 function executeOnCpu(op: Op, inputs: readonly EagerTensor[], attrs: Attrs): EagerTensor[] {
@@ -77,13 +87,11 @@ export class NativeEngine implements Engine {
 
   *executeAsync(op: Op, inputs: readonly EagerTensor[], attrs: Attrs): Task<EagerTensor[]> {
     const callee = calleeOf(op.name, attrs);
-    if (!callee || this.#programOf(callee) !== null) return this.execute(op, inputs, attrs);
-    const invocation = this.invocationOf(callee, inputs);
-    try {
-      return (yield* invokeTogether([invocation]))[0];
-    } catch (error) {
-      return this.#recover(error, callee, invocation);
-    }
+    if (callee) return yield* this.#callAsync(callee, inputs);
+    const task = controlFlow(op, inputs, attrs, (graph, args) => this.#callAsync(graph, args));
+    if (task === undefined) return this.execute(op, inputs, attrs);
+    inferOutputs(op, staticTypes(op, inputs), attrs);
+    return yield* task;
   }
 
   collect(
@@ -101,13 +109,16 @@ export class NativeEngine implements Engine {
   }
 
   /** The call of a graph that `runsWhole`. */
-  invocationOf(graph: Graph, inputs: readonly EagerTensor[]): Invocation {
+  invocationOf(graph: Graph, inputs: readonly EagerTensor[], mayWrap = false): Invocation {
     checkArguments(
       graph,
       inputs.map(({ type }) => type),
     );
     const device = this.device();
-    const callable = functionsOf(device.session).entryFor(graph);
+    const compilesLoops = !(mayBeCancelled() && hasCompiledLoop(graph));
+    const functions = functionsOf(device.session, { compilesLoops });
+    const callable =
+      mayWrap && device.isHost ? functions.blockingEntryFor(graph) : functions.entryFor(graph);
     const written = graph.effect === "writes" ? handleUseOf(graph).pinned : NONE;
     return {
       device,
@@ -128,54 +139,53 @@ export class NativeEngine implements Engine {
     return program;
   }
 
-  #call(graph: Graph, inputs: readonly EagerTensor[]): EagerTensor[] {
-    const program = this.#programOf(graph);
-    if (program) {
-      checkArguments(
-        graph,
-        inputs.map(({ type }) => type),
-      );
-      return this.#interpret(program, inputs);
-    }
-    const invocation = this.invocationOf(graph, inputs);
-    try {
-      const results = invoke(invocation);
-      if (isRecording())
-        notePlacement(
-          this.name,
-          graph.nodes.filter((node) => !constantOf(node)),
-        );
-      return results;
-    } catch (error) {
-      return this.#recover(error, graph, invocation);
-    }
-  }
-
-  /** A function with an op that lacks a kernel runs node by node, so that the CPU can take that. */
-  #recover(error: unknown, graph: Graph, { callable, inputs }: Invocation): EagerTensor[] {
-    if (!lacksKernel(error) || xlaGraphs.has(graph))
-      throw located(error, callable as NativeFunction);
-    this.#programs.set(graph, graph);
-    return this.#interpret(graph, inputs);
-  }
-
-  #interpret(program: GraphParts, args: readonly EagerTensor[]): EagerTensor[] {
-    const made: EagerTensor[] = [];
-    const step = (node: PlacedNode, inputs: EagerTensor[]): EagerTensor[] => {
-      const { op, attrs, device = this.name, position } = node;
+  #call(graph: Graph, inputs: readonly EagerTensor[], mayWrap = true): EagerTensor[] {
+    if (this.#programOf(graph) === null) {
+      const invocation = this.invocationOf(graph, inputs, mayWrap);
       try {
-        const outputs = atPosition(position, () => engineNamed(device).execute(op, inputs, attrs));
-        made.push(...outputs);
-        return outputs;
+        const results = invoke(invocation);
+        if (isRecording())
+          notePlacement(
+            this.name,
+            graph.nodes.filter((node) => !constantOf(node)),
+          );
+        return results;
       } catch (error) {
-        throw blame(error, op.name);
+        // Only the plain call says which op failed.
+        const isVague = invocation.callable.isWrapped && graph.effect !== "writes";
+        if (isVague) return this.#call(graph, inputs, false);
+        this.#takeApart(graph, error, invocation);
       }
-    };
-    try {
-      return interpret(program, args, step).map((result) => result.alias());
-    } finally {
-      for (const tensor of made) tensor.dispose();
     }
+    return complete(this.#runInParts(graph, inputs, false));
+  }
+
+  *#callAsync(graph: Graph, inputs: readonly EagerTensor[]): Task<EagerTensor[]> {
+    if (this.#programOf(graph) === null) {
+      const invocation = this.invocationOf(graph, inputs);
+      try {
+        return (yield* invokeTogether([invocation]))[0];
+      } catch (error) {
+        this.#takeApart(graph, error, invocation);
+      }
+    }
+    return yield* this.#runInParts(graph, inputs, true);
+  }
+
+  /** Makes a function run node by node, so that the CPU can take one. Throws if that is no cure. */
+  #takeApart(graph: Graph, error: unknown, { callable }: Invocation): void {
+    if (!canStartOver(graph, error)) throw located(error, callable as NativeFunction);
+    this.#programs.set(graph, graph);
+  }
+
+  #runInParts(graph: Graph, args: readonly EagerTensor[], mayPause: boolean): Task<EagerTensor[]> {
+    checkArguments(
+      graph,
+      args.map(({ type }) => type),
+    );
+    return walk(this.#programOf(graph)!, args, ({ op, attrs, device = this.name }, inputs) =>
+      executeOn(engineNamed(device), op, inputs, attrs, mayPause),
+    );
   }
 
   #executeOp(op: Op, inputs: readonly EagerTensor[], attrs: Attrs): EagerTensor[] {
@@ -202,13 +212,13 @@ export class NativeEngine implements Engine {
     const callable =
       this.#ops.get(key) ??
       this.#ops.set(key, functionsOf(device.session).opFor(op, attrs, types, resultTypes));
-    const written = cell && op.effect === "writes" ? FIRST : NONE;
+    const written = op.effect === "writes" ? new Set(inputs.keys()) : NONE;
     try {
       const outputs = invoke({ device, callable, inputs, written, resultTypes, nodes: [node] });
       if (isRecording()) notePlacement(this.name, [{ op, inputs, attrs, outputs }]);
       return outputs;
     } catch (error) {
-      if (isNative || !lacksKernel(error)) throw error;
+      if (isNative || !(lacksKernel(error) || exceedsKernel(error))) throw error;
       return executeOnCpu(op, inputs, attrs);
     }
   }

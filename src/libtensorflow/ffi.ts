@@ -34,6 +34,11 @@ export function openLibrary(path: string | null): Linker {
   return (name, result, parameters) => library.func(name, result, parameters);
 }
 
+/** Sets a variable in the environment that C code sees. */
+export function setVariable(libc: Linker, name: string, value: string): void {
+  bind({ setenv: ["int", "str", "str", "int"] } as const, libc).setenv(name, value, 1);
+}
+
 /** Each function is looked up when it is first used, so a library may lack those that are not. */
 export function bind<Table extends Signatures>(table: Table, link: Linker): Bound<Table> {
   const bound = {};

@@ -1,5 +1,6 @@
 /** One execution of an op or a function: its arguments as handles, and its variables. */
 import { Cell, EagerTensor } from "../abstract/eager-tensor.js";
+import type { Payload } from "../abstract/storage.js";
 import type { TensorType } from "../abstract/tensor-type.js";
 import type { Task } from "../abstract/task.js";
 import { kernelWatcher, type WholeWork } from "../runtime/watchers.js";
@@ -13,7 +14,7 @@ export interface Invocation {
   readonly device: NativeDevice;
   readonly callable: Callable;
   readonly inputs: readonly EagerTensor[];
-  /** The numbers of the inputs that are variables which it may change. */
+  /** The numbers of the inputs that it may change, if they are variables. */
   readonly written: ReadonlySet<number>;
   readonly resultTypes: readonly TensorType[];
   /** What it computes, for a profile. */
@@ -30,7 +31,7 @@ class Frame {
   handles(): Pointer[] {
     const { device, inputs, written } = this.invocation;
     residency.beginRun();
-    for (const index of written) this.#claim(inputs[index].payload as Cell);
+    for (const index of written) this.#claim(inputs[index].payload);
     return inputs.map((input) => {
       const { payload } = input;
       if (!(payload instanceof Cell)) return device.handleOf(input, this.#temporaries);
@@ -49,7 +50,7 @@ class Frame {
   }
 
   /** A value that nothing else can see is updated in place. TensorFlow copies any other on write. */
-  #claim(cell: Cell): void {
+  #claim(cell: Payload): void {
     const { device, inputs } = this.invocation;
     if (!(cell instanceof Cell) || this.#variables?.has(cell)) return;
     const { storage } = cell.value;

@@ -1,4 +1,5 @@
 /** An op or a function that runs on one of TensorFlow's threads while JavaScript goes on. */
+import process from "node:process";
 import type { TraceFnError } from "../abstract/errors.js";
 import type { Wait } from "../abstract/task.js";
 import type { Pointer } from "./c-api.js";
@@ -6,16 +7,38 @@ import type { Place } from "./room.js";
 import type { Callable, Session } from "./session.js";
 
 /** An executor is a thread that runs ops in turn, so each launch needs one to itself. */
-const idleExecutors = new WeakMap<Session, Pointer[]>();
-const blockingExecutors = new WeakMap<Session, Pointer>();
+interface Executors {
+  /** The one that runs ops on the calling thread. */
+  readonly blocking: Pointer;
+  readonly idle: Pointer[];
+}
 
-function takeExecutor(session: Session): Pointer {
-  const { c, context } = session;
-  if (!idleExecutors.has(session)) {
-    idleExecutors.set(session, []);
-    blockingExecutors.set(session, c.TFE_ContextGetExecutorForThread(context));
+const executors = new WeakMap<Session, Executors>();
+const launches = new Set<Launch>();
+
+function executorsOf(session: Session): Executors {
+  if (!executors.has(session)) {
+    const blocking = session.c.TFE_ContextGetExecutorForThread(session.context);
+    executors.set(session, { blocking, idle: [] });
   }
-  return idleExecutors.get(session)!.pop() ?? c.TFE_NewExecutor(true, false, 0);
+  return executors.get(session)!;
+}
+
+/** Ends the threads that launches have left. */
+export function deleteExecutors(session: Session): void {
+  const { blocking, idle } = executorsOf(session);
+  for (const executor of [...idle, blocking]) session.c.TFE_DeleteExecutor(executor);
+  executors.delete(session);
+}
+
+export function hasLaunches(): boolean {
+  return launches.size > 0;
+}
+
+/** Node joins its pool before it exits, and a thread of that waits for each launch. */
+function stopLaunches(): void {
+  for (const launch of launches) launch.cancel();
+  for (const launch of launches) launch.block();
 }
 
 export class Launch implements Wait {
@@ -26,11 +49,14 @@ export class Launch implements Wait {
   #error: TraceFnError | undefined;
   #isOver = false;
   #done: Promise<void> | undefined;
+  /** Whether a thread of Node's pool still holds the executor. */
+  #isAwaited = false;
 
   constructor({ session, fullName }: Place, callable: Callable, inputs: readonly Pointer[]) {
     const { c, context } = (this.#session = session);
-    this.#executor = takeExecutor(session);
-    session.launches++;
+    const { blocking, idle } = executorsOf(session);
+    this.#executor = idle.pop() ?? c.TFE_NewExecutor(true, false, 0);
+    if (launches.add(this).size === 1) process.on("exit", stopLaunches);
     session.cancellation = this.#cancellation = c.TFE_NewCancellationManager();
     c.TFE_ContextSetExecutorForThread(context, this.#executor);
     try {
@@ -39,7 +65,7 @@ export class Launch implements Wait {
       this.close();
       throw error;
     } finally {
-      c.TFE_ContextSetExecutorForThread(context, blockingExecutors.get(session)!);
+      c.TFE_ContextSetExecutorForThread(context, blocking);
       session.cancellation = undefined;
     }
   }
@@ -48,9 +74,12 @@ export class Launch implements Wait {
   get done(): Promise<void> {
     const { c } = this.#session;
     return (this.#done ??= new Promise((resolve) => {
+      if (this.#isOver) return resolve();
       const status = c.TF_NewStatus();
+      this.#isAwaited = true;
       c.TFE_ExecutorWaitForAllPendingNodes.async(this.#executor, status, () => {
         c.TF_DeleteStatus(status);
+        this.#isAwaited = false;
         resolve();
       });
     }));
@@ -83,7 +112,16 @@ export class Launch implements Wait {
     for (const handle of this.takeResults()) session.release(handle);
     session.c.TFE_ExecutorClearError(this.#executor);
     session.c.TFE_DeleteCancellationManager(this.#cancellation);
-    session.launches--;
-    idleExecutors.get(session)!.push(this.#executor);
+    launches.delete(this);
+    if (launches.size === 0) process.off("exit", stopLaunches);
+    // Given a next launch too early, that thread would wait for it as well.
+    if (this.#isAwaited) void this.done.then(() => this.#returnExecutor());
+    else this.#returnExecutor();
+  }
+
+  #returnExecutor(): void {
+    const idle = executors.get(this.#session)?.idle;
+    if (idle) idle.push(this.#executor);
+    else this.#session.c.TFE_DeleteExecutor(this.#executor);
   }
 }

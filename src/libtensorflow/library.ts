@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import process from "node:process";
 import { TraceFnError, unimplemented } from "../abstract/errors.js";
 import { C_API, type CApi, MANGLED_NAMES } from "./c-api.js";
-import { bind, koffi, type Linker, openLibrary } from "./ffi.js";
+import { bind, koffi, type Linker, openLibrary, setVariable } from "./ffi.js";
 import { openInOwnNamespace } from "./namespace.js";
 
 const OLDEST_MINOR_VERSION = 15;
@@ -87,10 +87,19 @@ function check(link: Linker, path: string): Library {
   throw unavailable(`${path} is libtensorflow ${version}, but tracefn needs ${needed}.`);
 }
 
+/** In a worker thread, and under jest, `process.env` is only a copy of what the library reads. */
+function publishEnvironment(): void {
+  for (const [name, value] of Object.entries(ENVIRONMENT)) {
+    if (process.platform === "win32") process.env[name] ??= value;
+    else setVariable(openLibrary(null), name, process.env[name] ?? value);
+  }
+}
+
 function find(): Library {
   const paths = candidates();
   preferOwnCppLibrary(paths[0]);
   koffi();
+  publishEnvironment();
   for (const path of paths) {
     let link: Linker;
     try {
@@ -109,13 +118,5 @@ function find(): Library {
 let loaded: Library | undefined;
 
 export function library(): Library {
-  if (loaded) return loaded;
-  const defaults = Object.entries(ENVIRONMENT).filter(([name]) => !(name in process.env));
-  Object.assign(process.env, Object.fromEntries(defaults));
-  try {
-    return (loaded = find());
-  } catch (error) {
-    for (const [name] of defaults) delete process.env[name];
-    throw error;
-  }
+  return (loaded ??= find());
 }

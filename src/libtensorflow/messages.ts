@@ -16,7 +16,8 @@ message OpList { repeated OpDefinition op = 1; }
 message Config {
   message Gpu { bool allow_growth = 4; }
   message Optimizer { int32 opt_level = 3; }
-  message GraphOptions { Optimizer optimizer_options = 3; }
+  message Grappler { bool disable_meta_optimizer = 19; }
+  message GraphOptions { Optimizer optimizer_options = 3; Grappler rewrite_options = 10; }
   message Experimental { string collective_group_leader = 1; }
   map<string, int32> device_count = 1;
   int32 intra_op_parallelism_threads = 2;
@@ -52,7 +53,10 @@ export interface ConfigProto {
   inter_op_parallelism_threads: number;
   gpu_options: { allow_growth: boolean };
   allow_soft_placement: boolean;
-  graph_options: { optimizer_options: { opt_level: number } };
+  graph_options: {
+    optimizer_options: { opt_level: number };
+    rewrite_options: { disable_meta_optimizer: boolean };
+  };
   isolate_session_state: boolean;
   experimental: { collective_group_leader: string };
 }

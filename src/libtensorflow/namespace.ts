@@ -3,7 +3,7 @@
  * that needs a newer one therefore gets a linker namespace of its own, with its own libc. glibc only.
  */
 import type { Pointer } from "./c-api.js";
-import { bind, koffi, type Linker, openLibrary } from "./ffi.js";
+import { bind, koffi, type Linker, openLibrary, setVariable } from "./ffi.js";
 
 const LOADER = {
   dlmopen: ["pointer", "int64", "str", "int"],
@@ -38,6 +38,14 @@ function divideThreadKeys(host: Linker, guest: Linker): void {
   takeKeys(guest, border);
 }
 
+/**
+ * The new libc borrows the host's list of variables, which the host frees when it adds one. Adding
+ * one here first makes it take a copy.
+ */
+function copyEnvironment(guest: Linker): void {
+  setVariable(guest, "TRACEFN_IN_OWN_NAMESPACE", "1");
+}
+
 export function openInOwnNamespace(path: string): Linker {
   const host = openLibrary(null);
   // All are looked up now, since a lookup clears the loader's last error.
@@ -54,5 +62,6 @@ export function openInOwnNamespace(path: string): Linker {
   const namespace = new BigInt64Array(1);
   dlinfo(libc, RTLD_DI_LMID, namespace);
   divideThreadKeys(host, linkerOf(libc));
+  copyEnvironment(linkerOf(libc));
   return linkerOf(orThrow(dlmopen(Number(namespace[0]), path, RTLD_NOW)));
 }

@@ -8,6 +8,7 @@ import { engineNamed, type Provider } from "../runtime/engine.js";
 import { NativeDevice } from "./device.js";
 import { NativeEngine } from "./engine.js";
 import { foreignOp } from "./foreign-ops.js";
+import { deleteExecutors, hasLaunches } from "./launch.js";
 import { library } from "./library.js";
 import { residency } from "./room.js";
 import { Session } from "./session.js";
@@ -19,31 +20,41 @@ const HOST = `/job:${LOCAL_JOB}/replica:0/task:0/device:CPU:0`;
 const DEVICE_NAME =
   /^(?=.)(?:\/job:([A-Za-z][\w-]*))?(?:\/replica:0)?(?:\/task:(\d+))?(?:\/?(?:device:)?(CPU|GPU|cpu|gpu)(?::(\d+))?)?$/;
 
-/** The usable devices, by the names that tensors report. */
-const devices = new Map<string, NativeDevice>();
+/** The usable devices. Of two with one name, the later has it. */
+let devices: readonly NativeDevice[] = [];
+const byName = new Map<string, NativeDevice>();
 let local: Session | undefined;
+
+function nameDevices(all: readonly NativeDevice[]): void {
+  devices = all;
+  byName.clear();
+  for (const device of all) byName.set(device.name, device);
+}
+
+function replaceDevices(session: Session, own: readonly NativeDevice[]): void {
+  nameDevices([...devices.filter((device) => device.session !== session), ...own]);
+}
+
+function devicesNamed(session: Session, names: readonly string[]): NativeDevice[] {
+  return names.map((name) => new NativeDevice(session, name, name, name === HOST));
+}
 
 /**
  * Makes these the devices of a session. Each is a new home, even under an old name: its worker may
  * have restarted, and lost the copies that other tensors keep there.
  */
 export function setDevices(session: Session, names: readonly string[]): void {
-  for (const [name, device] of devices) {
-    if (device.session === session) devices.delete(name);
-  }
-  for (const name of names) {
-    devices.set(name, new NativeDevice(session, name, name, name === HOST));
-  }
+  replaceDevices(session, devicesNamed(session, names));
 }
 
 export function localSession(): Session {
   if (local) return local;
   local = new Session();
   const names = local.deviceNames().filter((name) => /device:[CG]PU:/.test(name));
-  setDevices(local, names);
   if (names.length === 1) local.onlyDevice = HOST;
   const best = names.find((name) => name.includes("GPU")) ?? HOST;
-  devices.set(DEFAULT_DEVICE, new NativeDevice(local, DEFAULT_DEVICE, best, best === HOST));
+  const standard = new NativeDevice(local, DEFAULT_DEVICE, best, best === HOST);
+  replaceDevices(local, [...devicesNamed(local, names), standard]);
   return local;
 }
 
@@ -56,11 +67,11 @@ function fullNameOf(name: string): string | undefined {
 }
 
 function deviceNamed(name: string): NativeDevice {
-  const known = devices.get(name);
+  const known = byName.get(name);
   if (known) return known;
   const isLocal = name === DEFAULT_DEVICE || name.startsWith(`/job:${LOCAL_JOB}/`);
   if (isLocal) localSession();
-  if (devices.has(name)) return devices.get(name)!;
+  if (byName.has(name)) return byName.get(name)!;
   const remedy = isLocal ? "listDevices() names those there are." : "Use connectCluster() first.";
   throw new TraceFnError("NOT_FOUND", `TensorFlow has no device "${name}". ${remedy}`);
 }
@@ -73,7 +84,7 @@ function describe({ name, fullName }: NativeDevice): DeviceInfo {
 export const tensorFlowProvider: Provider = {
   list() {
     try {
-      return [...new Set([deviceNamed(DEFAULT_DEVICE), ...devices.values()])].map(describe);
+      return [...new Set([deviceNamed(DEFAULT_DEVICE), ...byName.values()])].map(describe);
     } catch (error) {
       // Deno may lack the permission to look for the library.
       if (error instanceof TraceFnError || (error as Error).name === "NotCapable") return [];
@@ -98,6 +109,21 @@ export function nativeEngineNamed(name: string): NativeEngine {
   );
 }
 
+/** Runs `action` while a session has its devices' names, even those that a later one has taken. */
+export function withNamesOf<T>(session: Session, action: () => T): T {
+  const before = devices;
+  replaceDevices(
+    session,
+    before.filter((device) => device.session === session),
+  );
+  try {
+    return action();
+  } finally {
+    const added = devices.filter((device) => !before.includes(device));
+    nameDevices([...before, ...added]);
+  }
+}
+
 /** An op that only TensorFlow has, if the code runs under one of its devices. */
 export function foreignOpInScope(name: string): Op | undefined {
   const device = currentScope()?.device;
@@ -110,17 +136,18 @@ export function foreignOpInScope(name: string): Op | undefined {
  * devices. Tensors and variables keep their values, and the next op starts afresh.
  */
 export const resetTensorFlow = api("resetTensorFlow", "", (): void => {
-  for (const { c, context } of new Set([...devices.values()].map(({ session }) => session))) {
+  if (hasLaunches()) {
+    const reason = "an asynchronous call is still running on TensorFlow. Await it first.";
+    throw new TraceFnError("FAILED_PRECONDITION", reason);
+  }
+  for (const { c, context } of new Set(devices.map(({ session }) => session))) {
     c.TFE_ContextClearCaches(context);
   }
   if (local === undefined) return;
   const { c, context } = local;
-  if (local.launches > 0) {
-    const reason = "an asynchronous call is still running on TensorFlow. Await it first.";
-    throw new TraceFnError("FAILED_PRECONDITION", reason);
-  }
   residency.spillAll();
   setDevices(local, []);
+  deleteExecutors(local);
   local.close();
   local = undefined;
   c.TFE_DeleteContext(context);

@@ -1,5 +1,4 @@
 /** Where a tensor's bytes lie in TensorFlow, and the books that let them go without disposal. */
-import type { AttrValue } from "../abstract/attrs.js";
 import type { ConcreteType } from "../abstract/eager-tensor.js";
 import { TraceFnError } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
@@ -7,12 +6,9 @@ import { Payload } from "../abstract/storage.js";
 import { typeKey } from "../abstract/tensor-type.js";
 import { type DeviceMemory, Residency } from "../kernel-ir/residency.js";
 import { beforeReading, own } from "../metrics/built-in.js";
-import type { AttrKind } from "../ops/core/attr.js";
-import { writeAttr } from "../proto/attr-proto.js";
-import type { AttrEntries, Draft } from "../proto/schema.js";
 import type { Pointer } from "./c-api.js";
 import { library } from "./library.js";
-import { type Callable, callable, type Session } from "./session.js";
+import { attrEntry, type Callable, callable, type Session } from "./session.js";
 
 /** The `shared_name` of a variable that lives for as long as its handle does. */
 const ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
@@ -22,14 +18,13 @@ type VariableOps = Readonly<Record<"create" | "assign" | "read", Callable>>;
 const variableOps = new Lru<string, VariableOps>(256);
 
 function variableOpsFor(type: ConcreteType): VariableOps {
-  const entry = (key: string, kind: AttrKind, value: AttrValue): Draft<AttrEntries>[0] => ({
-    key,
-    value: writeAttr({ kind, isList: false }, value),
-  });
   const known = variableOps.get(typeKey(type));
   if (known) return known;
-  const dtype = entry("dtype", "type", type.dtype);
-  const identity = [entry("shape", "shape", type.shape), entry("shared_name", "string", ANONYMOUS)];
+  const dtype = attrEntry("dtype", "type", type.dtype);
+  const identity = [
+    attrEntry("shape", "shape", type.shape),
+    attrEntry("shared_name", "string", ANONYMOUS),
+  ];
   return variableOps.set(typeKey(type), {
     create: callable("VarHandleOp", [dtype, ...identity], 1),
     assign: callable("AssignVariableOp", [dtype], 0),
@@ -76,8 +71,13 @@ export class Room {
   newVariable(): Pointer {
     const { tensor } = this;
     const [variable] = this.#run("create", []);
-    this.#run("assign", [variable, tensor]);
-    return variable;
+    try {
+      this.#run("assign", [variable, tensor]);
+      return variable;
+    } catch (error) {
+      this.place.session.release(variable);
+      throw error;
+    }
   }
 
   /** Hands over the variable, to be updated in place. The room is empty afterwards. */

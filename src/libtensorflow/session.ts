@@ -1,11 +1,12 @@
 /** One of TensorFlow's eager contexts, in terms of its own handles. */
-import type { DType } from "../abstract/dtype.js";
+import type { AttrValue } from "../abstract/attrs.js";
 import type { ConcreteType } from "../abstract/eager-tensor.js";
 import { TraceFnError } from "../abstract/errors.js";
 import { type Shape, sizeOf } from "../abstract/shape.js";
+import type { AttrKind } from "../ops/core/attr.js";
+import { writeAttr } from "../proto/attr-proto.js";
 import type { AttrEntries, Draft } from "../proto/schema.js";
-import { readDType, writeDType } from "../proto/type-proto.js";
-import { toText } from "../proto/wire.js";
+import { writeDType } from "../proto/type-proto.js";
 import type { CApi, Pointer } from "./c-api.js";
 import { library } from "./library.js";
 import { messages } from "./messages.js";
@@ -17,6 +18,18 @@ export interface Callable {
   readonly name: string;
   readonly attrs: readonly (readonly [name: string, proto: Uint8Array])[];
   readonly resultCount: number;
+  /**
+   * Whether TensorFlow is to put a function of its own around it. Only such a one runs on the
+   * calling thread, and the trip to another costs more than a small function does.
+   */
+  readonly isWrapped?: boolean;
+}
+
+export function attrEntry(key: string, kind: AttrKind, value: AttrValue): Draft<AttrEntries>[0] {
+  return {
+    key,
+    value: writeAttr({ kind, isList: Array.isArray(value) && kind !== "shape" }, value),
+  };
 }
 
 export function callable(name: string, attrs: Draft<AttrEntries>, resultCount: number): Callable {
@@ -27,13 +40,15 @@ export function callable(name: string, attrs: Draft<AttrEntries>, resultCount: n
 /** The size of a `TF_TString`. */
 const STRING_BYTES = 24;
 
+function stringsAt(data: Pointer, length: number): Pointer[] {
+  return Array.from({ length }, (_, i) => data + BigInt(i * STRING_BYTES));
+}
+
 export class Session {
   readonly c: CApi = library().c;
   readonly status = new Status(this.c);
   /** Set while ops are only queued, so that a cancellation can reach them. */
   cancellation: Pointer | undefined;
-  /** How many queued ops have not been waited for. */
-  launches = 0;
   /** How long a collective waits for its other members. Zero is for ever. */
   collectiveSeconds = 0;
   /** Set if there is no other, so that no call need have its name parsed. */
@@ -41,6 +56,7 @@ export class Session {
   /** Where the latest op ran, for messages. */
   lastDevice: string | undefined;
   #context: Pointer | undefined;
+  #wraps: boolean | undefined;
   // koffi is slow to pass a typed array that is new, so these two serve every call.
   #results = new BigUint64Array(16);
   readonly #resultCount = new Int32Array(1);
@@ -85,13 +101,16 @@ export class Session {
 
   /** Borrows the inputs, and gives new handles. */
   execute(
-    { name, attrs, resultCount }: Callable,
+    { name, attrs, resultCount, isWrapped = false }: Callable,
     device: string,
     inputs: readonly Pointer[],
   ): Pointer[] {
     const { c, status, cancellation } = this;
     const { pointer } = status;
     this.lastDevice = device;
+    if (isWrapped !== this.#wraps) {
+      c.TFE_ContextSetRunEagerOpAsFunction(this.context, (this.#wraps = isWrapped), pointer);
+    }
     const op = status.check(c.TFE_NewOp(this.context, name, pointer));
     try {
       if (device !== this.onlyDevice) status.check(c.TFE_OpSetDevice(op, device, pointer));
@@ -116,10 +135,6 @@ export class Session {
     if (this.isOpen) this.c.TFE_DeleteTensorHandle(handle);
   }
 
-  dtypeOf(handle: Pointer): DType {
-    return readDType(this.c.TFE_TensorHandleDataType(handle));
-  }
-
   shapeOf(handle: Pointer): Shape {
     const { c, status } = this;
     const length = status.check(c.TFE_TensorHandleNumDims(handle, status.pointer));
@@ -127,20 +142,29 @@ export class Session {
   }
 
   /** A handle on a copy of the bytes, in this process's memory. */
-  upload(bytes: Uint8Array, { dtype, shape }: ConcreteType): Pointer {
-    const { c, status } = this;
-    const sizes = BigInt64Array.from(shape, BigInt);
-    const tensor = c.TF_AllocateTensor(writeDType(dtype), sizes, sizes.length, bytes.length);
-    if (!tensor) {
-      throw new TraceFnError(
-        "RESOURCE_EXHAUSTED",
-        `TensorFlow has no room for ${bytes.length} bytes.`,
-      );
+  upload(bytes: Uint8Array, type: ConcreteType): Pointer {
+    return this.#allocate(type, bytes.length, (data) => {
+      if (bytes.length > 0) this.c.memcpy(data, bytes, bytes.length);
+    });
+  }
+
+  /** A tensor from the C API never frees its strings, so TensorFlow gets to make a copy that does. */
+  uploadStrings(strings: readonly Uint8Array[], type: ConcreteType): Pointer {
+    const { c } = this;
+    let items: Pointer[] = [];
+    const handle = this.#allocate(type, strings.length * STRING_BYTES, (data) => {
+      items = stringsAt(data, strings.length);
+      items.forEach((item, i) => {
+        c.TF_StringInit(item);
+        c.TF_StringCopy(item, strings[i], strings[i].length);
+      });
+    });
+    try {
+      return this.execute(callable("DeepCopy", [], 1), "", [handle])[0];
+    } finally {
+      for (const item of items) c.TF_StringDealloc(item);
+      this.release(handle);
     }
-    if (bytes.length > 0) c.memcpy(c.TF_TensorData(tensor), bytes, bytes.length);
-    const handle = c.TFE_NewTensorHandle(tensor, status.pointer);
-    c.TF_DeleteTensor(tensor);
-    return status.check(handle);
   }
 
   copyTo(device: string, handle: Pointer): Pointer {
@@ -155,13 +179,12 @@ export class Session {
     );
   }
 
-  downloadStrings(handle: Pointer, shape: Shape): string[] {
+  downloadStrings(handle: Pointer, shape: Shape): Uint8Array[] {
     const { c } = this;
     return this.#resolve(handle, (tensor) =>
-      Array.from({ length: sizeOf(shape) }, (_, i) => {
-        const item = c.TF_TensorData(tensor) + BigInt(i * STRING_BYTES);
-        return toText(this.bytesAt(c.TF_StringGetDataPointer(item), c.TF_StringGetSize(item)));
-      }),
+      stringsAt(c.TF_TensorData(tensor), sizeOf(shape)).map((item) =>
+        this.bytesAt(c.TF_StringGetDataPointer(item), c.TF_StringGetSize(item)),
+      ),
     );
   }
 
@@ -170,6 +193,26 @@ export class Session {
     const bytes = new Uint8Array(length);
     if (length > 0) this.c.memcpy(bytes, address, length);
     return bytes;
+  }
+
+  #allocate(
+    { dtype, shape }: ConcreteType,
+    length: number,
+    fill: (data: Pointer) => void,
+  ): Pointer {
+    const { c, status } = this;
+    const sizes = BigInt64Array.from(shape, BigInt);
+    const tensor = c.TF_AllocateTensor(writeDType(dtype), sizes, sizes.length, length);
+    const data = tensor && c.TF_TensorData(tensor);
+    try {
+      if (!tensor || (!data && length > 0)) {
+        throw new TraceFnError("RESOURCE_EXHAUSTED", `TensorFlow has no room for ${length} bytes.`);
+      }
+      fill(data);
+      return status.check(c.TFE_NewTensorHandle(tensor, status.pointer));
+    } finally {
+      c.TF_DeleteTensor(tensor);
+    }
   }
 
   #resolve<T>(handle: Pointer, read: (tensor: Pointer) => T): T {

@@ -2,11 +2,18 @@
 import type { TensorType } from "../abstract/tensor-type.js";
 import { inline } from "../lowering/inline.js";
 import { place } from "../lowering/place.js";
-import { hasOp } from "../ops/core/op.js";
 import { KEEP } from "../proto/keep.js";
 import { detour } from "../runtime/detours.js";
-import { type Graph, type GraphParts, graphsOf, liveNodes, type Node } from "../tracing/graph.js";
+import {
+  type Graph,
+  type GraphParts,
+  graphsOf,
+  liveNodes,
+  type Node,
+  xlaGraphs,
+} from "../tracing/graph.js";
 import type { NativeDevice } from "./device.js";
+import { hasLoop } from "./traits.js";
 
 /** Lists and optionals have another form in TensorFlow, so they cannot cross a call's border. */
 function isVariant({ dtype }: TensorType): boolean {
@@ -20,12 +27,11 @@ export function isOwnOp({ op, attrs }: Pick<Node, "op" | "attrs">): boolean {
   return op.name.startsWith("_");
 }
 
-/** On a CPU, TensorFlow has the gradients of plain convolutions alone, and says so only midway. */
-export function isBeyondKernels(
-  { fullName }: NativeDevice,
-  { op, attrs, inputs, outputs }: Pick<Node, "op" | "attrs" | "inputs" | "outputs">,
-): boolean {
-  if (!op.name.startsWith("Conv2DBackprop") || fullName.includes("device:GPU")) return false;
+type Application = Pick<Node, "op" | "attrs" | "inputs" | "outputs">;
+
+/** TensorFlow has the gradients of plain convolutions alone, and says so only midway. */
+function isFancyConvolutionGradient({ op, attrs, inputs, outputs }: Application): boolean {
+  if (!op.name.startsWith("Conv2DBackprop")) return false;
   const isByInput = op.name === "Conv2DBackpropInput";
   const [images, filter] = isByInput ? [outputs[0], inputs[1]] : [inputs[0], outputs[0]];
   const [channels, depth] = [images.type.shape?.[3], filter.type.shape?.[2]];
@@ -33,14 +39,32 @@ export function isBeyondKernels(
   return isGrouped || (attrs.dilations as number[]).some((rate) => rate > 1);
 }
 
-function staysOn(device: NativeDevice, node: Node): boolean {
-  const isKnown = node.op.name === KEEP || !(isOwnOp(node) || isBeyondKernels(device, node));
-  const nested = graphsOf(node).flatMap(({ nodes }) => nodes);
+/** TensorFlow miscounts a window that is larger than its image, and gives wrong numbers. */
+function mayOverhangImage({ op, attrs, outputs }: Application): boolean {
+  if (op.name !== "AvgPoolGrad" || attrs.padding === "VALID") return false;
+  return (attrs.ksize as number[]).some((size, i) => size > (outputs[0].type.shape?.[i] ?? 1));
+}
+
+/** Whether the kernels for a CPU cannot be trusted with it. Those of GPUs and of XLA can. */
+export function isBeyondKernels({ fullName }: NativeDevice, node: Application): boolean {
+  const isBeyond = isFancyConvolutionGradient(node) || mayOverhangImage(node);
+  return isBeyond && !fullName.includes("device:GPU");
+}
+
+function staysOn(device: NativeDevice, node: Node, isCompiled: boolean): boolean {
+  const isKnown =
+    node.op.name === KEEP || !(isOwnOp(node) || (!isCompiled && isBeyondKernels(device, node)));
   return (
     isKnown &&
     (node.device ?? device.name) === device.name &&
-    nested.every((x) => staysOn(device, x))
+    graphsOf(node).every((graph) => allStayOn(device, graph, isCompiled))
   );
+}
+
+function allStayOn(device: NativeDevice, graph: Graph, isCompiled: boolean): boolean {
+  // A loop leaves XLA when its call can be cancelled.
+  const isForXla = isCompiled || (xlaGraphs.has(graph) && !hasLoop(graph));
+  return graph.nodes.every((node) => staysOn(device, node, isForXla));
 }
 
 /** A variable's handle cannot be a result: it would come back as TensorFlow's, and not as ours. */
@@ -49,8 +73,7 @@ function canCross(inputs: readonly TensorType[], results: readonly TensorType[])
 }
 
 export function runsWhole(graph: Graph, device: NativeDevice): boolean {
-  const { parameterTypes, resultTypes, nodes } = graph;
-  return canCross(parameterTypes, resultTypes) && nodes.every((node) => staysOn(device, node));
+  return canCross(graph.parameterTypes, graph.resultTypes) && allStayOn(device, graph, false);
 }
 
 function withoutCalls(graph: Graph): GraphParts {
@@ -60,16 +83,14 @@ function withoutCalls(graph: Graph): GraphParts {
 
 /** Gathers what runs whole into calls, and what belongs elsewhere into others. The rest stays. */
 export function split(graph: Graph, device: NativeDevice): GraphParts {
-  return place(withoutCalls(graph), (node) => {
+  const program = place(withoutCalls(graph), (node) => {
     const wanted = node.device ?? device.name;
     if (wanted !== device.name) return detour(wanted, "withDevice() or to() asks for it", false);
     const [inputs, results] = [node.inputs, node.outputs].map((xs) => xs.map(({ type }) => type));
-    const isWhole = canCross(inputs, results) && staysOn(device, node);
+    const isWhole = canCross(inputs, results) && staysOn(device, node, false);
     return isWhole ? detour(device.name, "", false) : undefined;
   });
-}
-
-/** Whether the op is TensorFlow's alone. */
-export function isForeign({ name }: Node["op"]): boolean {
-  return !hasOp(name);
+  const stretches = program.nodes.filter((node) => node.device === device.name).flatMap(graphsOf);
+  if (xlaGraphs.has(graph)) for (const stretch of stretches) xlaGraphs.add(stretch);
+  return program;
 }

@@ -1,6 +1,8 @@
 /** One graph as a `FunctionDef`. */
 import type { AttrValue } from "../abstract/attrs.js";
+import { TraceFnError } from "../abstract/errors.js";
 import type { TensorType } from "../abstract/tensor-type.js";
+import { COLLECTIVES } from "../ops/collective/collectives.js";
 import { bind, spread } from "../ops/core/signature.js";
 import { RANDOM_STATE_NAME } from "../ops/random/state.js";
 import { calleeOf } from "../tracing/call.js";
@@ -58,6 +60,14 @@ function writeArgumentAttrs({ shape }: TensorType): Draft<AttrEntries> {
   return [{ key: "_output_shapes", value: writeAttr({ kind: "shape", isList: true }, [shape]) }];
 }
 
+function refuseCollective({ op, position: location }: Node): void {
+  if (!COLLECTIVES.includes(op.name)) return;
+  const reason =
+    `${op.name[1].toLowerCase()}${op.name.slice(2)}() has a meaning only among replicas, which a file ` +
+    "does not have. Export the parts of the function before and after it.";
+  throw new TraceFnError("UNIMPLEMENTED", reason, { location });
+}
+
 /** Turns program order into control edges. Reads between two writes need none among themselves. */
 class EffectOrder {
   readonly all: string[] = [];
@@ -100,6 +110,7 @@ export class NodeWriter {
   readonly referenceTo = (edge: Edge): string => this.references.get(edge)!;
 
   write(node: Node, claimedName?: string): Draft<NodeDef> {
+    refuseCollective(node);
     const isKeep = node.op.name === KEEP;
     const op = isKeep ? "NoOp" : node.op.name;
     const name = claimedName ?? this.names.claim(node.name ?? op);

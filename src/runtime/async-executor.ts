@@ -7,6 +7,7 @@ import { outcomeOf, type Task } from "../abstract/task.js";
 import { Declined, FailedCheck } from "../kernel-ir/plan.js";
 import { runsOnHost } from "../lowering/partition.js";
 import type { PlacedNode } from "../lowering/place.js";
+import { peersFor } from "../ops/collective/collectives.js";
 import { inferOutputs } from "../ops/core/inference.js";
 import type { Op } from "../ops/core/op.js";
 import { calleeOf, checkArguments } from "../tracing/call.js";
@@ -31,6 +32,8 @@ export function* executeOn(
   attrs: Attrs,
   mayPause = true,
 ): Task<EagerTensor[]> {
+  const peers = mayPause && !engine.isCustom && peersFor(op.name, attrs);
+  if (peers) return yield* peers.start(op, inputs, attrs);
   if (mayPause && engine.executeAsync) return yield* engine.executeAsync(op, inputs, attrs);
   return engine.execute(op, inputs, attrs);
 }

@@ -149,6 +149,11 @@ function first(): Call | undefined {
   return calls.values().next().value;
 }
 
+/** Whether the code that asks is part of a call with a signal. */
+export function mayBeCancelled(): boolean {
+  return isStepping && first()?.job.signal !== undefined;
+}
+
 function step(call: Call): void {
   isStepping = true;
   try {

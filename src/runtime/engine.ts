@@ -7,6 +7,7 @@ import { describeValue, invalid, TraceFnError } from "../abstract/errors.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Task } from "../abstract/task.js";
 import type { DeviceInfo } from "../kernel-ir/plan.js";
+import type { Collective } from "../ops/collective/collectives.js";
 import type { Op } from "../ops/core/op.js";
 
 /** Executes ops, calls among them, on one device. */
@@ -36,12 +37,6 @@ export interface Engine {
     devices: readonly string[],
   ): Task<EagerTensor[]> | undefined;
 }
-
-/** What replicas do together. Gathering joins their tensors along the first axis. */
-export type Collective =
-  | { readonly kind: "reduce"; readonly reduction: "sum" | "mean" | "max" }
-  | { readonly kind: "gather" }
-  | { readonly kind: "broadcast"; readonly source: number };
 
 /** A kind of device. It costs nothing until it is asked. */
 export interface Provider {

@@ -1,10 +1,8 @@
 /** A client's connection to workers. */
 import { setTimeout as delay } from "node:timers/promises";
-import { onDevice } from "../../abstract/device-scope.js";
 import { describeValue, invalid, TraceFnError } from "../../abstract/errors.js";
 import { apiMethod } from "../../abstract/public.js";
-import { formatType, typesAgree } from "../../abstract/tensor-type.js";
-import { call, callMany, type TensorLike, toTensor } from "../../ops/core/call.js";
+import type { TensorLike } from "../../ops/core/call.js";
 import { forgetMeetings } from "../collectives.js";
 import { library } from "../library.js";
 import { nativeEngineNamed, setDevices } from "../provider.js";
@@ -12,6 +10,7 @@ import { Session } from "../session.js";
 import { applySettings } from "../settings.js";
 import { probe } from "./probe.js";
 import { freePort } from "./server.js";
+import { openSharedVariable } from "./shared-variable.js";
 import {
   addressOf,
   CLIENT_JOB,
@@ -54,6 +53,8 @@ class Connection implements Cluster {
     this.#watchdog = watchdog;
 
     const session = this.#session;
+    // It may have been closed while this waited.
+    if (!session.isOpen) watchdog.stop();
     const { c, context, status } = session;
     const def = serverDef(members, this.self, {
       ...applySettings(c),
@@ -80,8 +81,7 @@ class Connection implements Cluster {
   }
 
   async update(spec?: ClusterSpec): Promise<void> {
-    if (!this.#session.isOpen)
-      throw new TraceFnError("FAILED_PRECONDITION", "the cluster is closed.");
+    this.#checkOpen();
     const members = spec === undefined ? this.#members : membersOf(spec);
     const deadline = performance.now() + this.settings.startupTimeoutMs;
     for (;;) {
@@ -102,30 +102,16 @@ class Connection implements Cluster {
     initial: TensorLike,
     options: { device?: string } = {},
   ): SharedVariable {
-    if (typeof name !== "string" || !/^[A-Za-z][\w./-]*$/.test(name)) {
-      throw invalid(`a name has letters, digits and "_./-", unlike ${describeValue(name)}.`);
-    }
+    this.#checkOpen();
     const device = nativeEngineNamed(options.device ?? this.devices[0]).name;
-    const first = toTensor(initial);
-    const { dtype, shape } = first;
-    const attrs = { dtype, shape, shared_name: name };
-    const handle = onDevice(device, () => call("VarHandleOp", [], attrs));
-    const update = (op: string, given: TensorLike): void => {
-      const value = toTensor(given, dtype);
-      if (!typesAgree({ dtype, shape }, value.type)) {
-        throw invalid(
-          `"${name}" is ${formatType({ dtype, shape })}, not ${formatType(value.type)}.`,
-        );
-      }
-      onDevice(device, () => callMany(op, [handle, value]));
-    };
-    const exists = onDevice(device, () => call("VarIsInitializedOp", [handle])).item<boolean>();
-    if (!exists) update("AssignVariableOp", first);
-    return {
-      read: () => onDevice(device, () => call("ReadVariableOp", [handle], { dtype })),
-      assign: (value) => update("AssignVariableOp", value),
-      assignAdd: (delta) => update("AssignAddVariableOp", delta),
-    };
+    if (this.devices.includes(device))
+      return openSharedVariable(this.#session, device, name, initial);
+    throw invalid(`${describeValue(device)} is not one of this cluster's devices.`);
+  }
+
+  #checkOpen(): void {
+    if (!this.#session.isOpen)
+      throw new TraceFnError("FAILED_PRECONDITION", "the cluster is closed.");
   }
 
   close(): void {

@@ -10,6 +10,7 @@ import { findCheckpoint } from "../../formats/checkpoint/location.js";
 import { checkPath } from "../../formats/file-system/file-system.js";
 import { concat, split, tensor, zerosLike } from "../../ops/functions.js";
 import type { Variable } from "../../ops/state/variable.js";
+import { enqueue } from "../../runtime/call-queue.js";
 import type { Closure } from "../../tracing/concrete-function.js";
 import { trace } from "../../tracing/trace.js";
 import { Optimizer } from "../../training/optimizer.js";
@@ -23,14 +24,6 @@ import { Replicas } from "./replicas.js";
 import type { DataParallelOptions, DataParallelTrainer, StepReport } from "./types.js";
 
 type Loss = (...batch: Tensor[]) => Tensor;
-
-async function awaited<T>(task: Task<T>): Promise<T> {
-  for (;;) {
-    const next = task.next();
-    if (next.done) return next.value;
-    await next.value?.done;
-  }
-}
 
 function checkOptions({
   model,
@@ -94,7 +87,9 @@ export class Trainer implements DataParallelTrainer {
   step(...batch: Tensor[]): Promise<StepReport> {
     return this.#inTurn(async () => {
       const { checkpoint, checkpointEvery = 100 } = this.options;
-      const report = await awaited(this.#step(batch));
+      // In the queue of asynchronous calls, no other code sees a variable that is half updated.
+      const job = { name: "step", claims: undefined, run: () => this.#step(batch), release() {} };
+      const report = await enqueue(job).promise;
       if (++this.steps % checkpointEvery === 0 && checkpoint !== undefined) await this.#save();
       return report;
     });

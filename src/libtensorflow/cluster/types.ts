@@ -1,5 +1,6 @@
 /** The public types of clusters. */
 import type { Tensor } from "../../abstract/tensor.js";
+import type { Collectives } from "../../ops/collective/collectives.js";
 import type { TensorLike } from "../../ops/core/call.js";
 import type { Optimizer } from "../../training/optimizer.js";
 
@@ -53,17 +54,12 @@ export interface Cluster {
 }
 
 /** One of several processes that run the same program. All must make the same calls in turn. */
-export interface ClusterTask {
+export interface ClusterTask extends Collectives {
   /** Its place among all the tasks, from 0. */
   readonly rank: number;
   readonly size: number;
   /** Where its collectives run and leave their results. */
   readonly device: string;
-  allReduce(x: Tensor, options?: { reduction?: "sum" | "mean" | "max" }): Tensor;
-  /** Joins the tasks' tensors along the first axis. */
-  allGather(x: Tensor): Tensor;
-  /** The tensor of the task with that rank. The others pass one of the same type. */
-  broadcastFrom(x: Tensor, source: number): Tensor;
 }
 
 export interface DataParallelOptions {

@@ -7,9 +7,8 @@ import type { Task } from "../../abstract/task.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import {
   ALL_GATHER,
-  ALL_REDUCE,
-  checkSource,
-  type Reduction,
+  type Collective,
+  describeCollective,
   REPLICA_ID,
 } from "../../ops/collective/collectives.js";
 import { fromValues } from "../../ops/core/from-values.js";
@@ -17,7 +16,7 @@ import { inferOutputs } from "../../ops/core/inference.js";
 import { findOp } from "../../ops/core/op.js";
 import { concat } from "../../ops/functions.js";
 import type { Attrs } from "../../abstract/attrs.js";
-import { type Collective, engineNamed } from "../engine.js";
+import { engineNamed } from "../engine.js";
 import type { DeviceOp } from "./device.js";
 
 export function* runCollective(
@@ -37,7 +36,7 @@ export function* runCollective(
     const axes = name === ALL_GATHER ? " after the first axis" : "";
     throw invalid(`the replicas' shapes must be the same${axes}, but are ${shapes}.`);
   }
-  const collective = describe(name, attrs, devices.length);
+  const collective = describeCollective(name, attrs as Attrs, devices.length);
   const native = engineNamed(devices[0]).collect?.(collective, parts as EagerTensor[], devices);
   if (native) return yield* native;
   const result =
@@ -50,13 +49,6 @@ export function* runCollective(
           ),
         );
   return devices.map((device) => moved(result, device));
-}
-
-function describe(name: string, attrs: DeviceOp["attrs"], replicas: number): Collective {
-  if (name === ALL_REDUCE) return { kind: "reduce", reduction: attrs.reduction as Reduction };
-  if (name === ALL_GATHER) return { kind: "gather" };
-  checkSource(attrs.source as number, replicas);
-  return { kind: "broadcast", source: attrs.source as number };
 }
 
 function combine(collective: Collective, parts: Tensor[]): Tensor {

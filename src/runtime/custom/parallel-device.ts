@@ -7,7 +7,7 @@ import { blame, describeValue, invalid, TraceFnError } from "../../abstract/erro
 import { apiMethod, checkArguments } from "../../abstract/public.js";
 import { sameType, type TensorSpec } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
-import { COLLECTIVES } from "../../ops/collective/collectives.js";
+import { COLLECTIVES, NEAREST } from "../../ops/collective/collectives.js";
 import { type TensorLike, toTensor } from "../../ops/core/call.js";
 import { joinTypes } from "../../tracing/control/join.js";
 import { customGradient } from "../../transforms/custom-gradient.js";
@@ -50,7 +50,7 @@ function replicating(devices: readonly string[]): CustomDevice<Components> {
         .reduce((a, b) => joinTypes([a], [b], "the components")[0]) as TensorSpec,
 
     *execute(op, inputs) {
-      if (COLLECTIVES.includes(op.name))
+      if (COLLECTIVES.includes(op.name) && op.attrs.cluster === NEAREST)
         return [yield* runCollective(op, inputs[0], devices, moved)];
       const shares = devices.map((_, replica) => inputs.map((input) => input[replica]));
       const results = yield* op.runOnEach(devices, shares);

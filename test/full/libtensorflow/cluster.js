@@ -10,6 +10,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import * as tf from "tracefn";
 import { localSpec, startWorker, stopWorker } from "../../../scripts/local-workers.js";
+import { RUNTIMES } from "../../../scripts/toolchains.js";
 import { assertClose } from "./close.js";
 
 const spec = localSpec(2);
@@ -103,15 +104,30 @@ test("workers can be removed and added", async () => {
 });
 
 test("clients share named variables, or keep them apart", async () => {
-  cluster.sharedVariable("count", 1).assignAdd(2);
+  const count = cluster.sharedVariable("count", 1);
+  count.assignAdd(2);
   for (const [isolate, expected] of [
     [false, 3],
     [true, 0],
   ]) {
     const other = await tf.connectCluster(spec, { ...options, isolate });
-    assert.equal(other.sharedVariable("count", 0).read().item(), expected);
+    const theirs = other.sharedVariable("count", 0);
+    assert.equal(theirs.read().item(), expected);
+    assert.equal(cluster.sharedVariable("count", 0).read().item(), 3);
     other.close();
+    assert.throws(() => theirs.read(), { code: "FAILED_PRECONDITION" });
   }
+  assert.equal(count.read().to(second).add(1).item(), 4);
+  assert.throws(() => cluster.sharedVariable("count", [0, 0]), /"count" is float32\[\]/);
+});
+
+test("Deno can be a client", async () => {
+  const program = fileURLToPath(new URL("client.js", import.meta.url));
+  const env = { ...process.env, TF_CONFIG: JSON.stringify({ cluster: spec }) };
+  const { stdout } = await promisify(execFile)(process.execPath, [...RUNTIMES.Deno, program], {
+    env,
+  });
+  assert.equal(stdout, "done\n");
 });
 
 test("a worker that never starts is named", async () => {
@@ -123,12 +139,10 @@ test("tasks that run the same program meet in collectives", async () => {
   const program = fileURLToPath(new URL("task.js", import.meta.url));
   const run = (index) => {
     const TF_CONFIG = JSON.stringify({
-      cluster: localSpec(2, 2400),
+      cluster: localSpec(3, 2400),
       task: { type: "worker", index },
     });
     return promisify(execFile)(process.execPath, [program], { env: { ...process.env, TF_CONFIG } });
   };
-  for (const { stdout } of await Promise.all([0, 1].map(run))) {
-    assert.deepEqual(JSON.parse(stdout), [[1, 2], [2], [1.5]]);
-  }
+  for (const { stdout } of await Promise.all([0, 1, 2].map(run))) assert.equal(stdout, "done\n");
 });

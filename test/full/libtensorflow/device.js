@@ -1,12 +1,17 @@
 /** The native device against the CPU. libtensorflow never unloads, so this has a process of its own. */
 import assert from "node:assert/strict";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { test } from "node:test";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import * as tf from "tracefn";
 import { assertClose } from "./close.js";
 
 tf.configureTensorFlow({ cpuDevices: 2, intraOpThreads: 2 });
 const native = (fn) => tf.withDevice("tensorflow", fn);
 const SECOND = "/job:localhost/replica:0/task:0/device:CPU:1";
+const execute = (...args) => tf.currentContext().execute(...args);
 const x = tf.tensor([1, -2, 3, 4, 5, -6], { shape: [2, 3] });
 
 test("lists its devices, and takes their short names", () => {
@@ -35,6 +40,8 @@ test("an error in a function names the op and its line, and keeps earlier effect
   const expected = { code: "INVALID_ARGUMENT", op: "GatherV2", location: /device\.js:\d+/ };
   assert.throws(() => native(() => f(tf.tensor(9, { dtype: "int32" }))), expected);
   assert.equal(count.item(), 1);
+  const pure = tf.trace((i) => tf.gather(x, i).neg());
+  assert.throws(() => native(() => pure(tf.tensor(9, { dtype: "int32" }))), expected);
 });
 
 test("an op without a kernel runs on the CPU", () => {
@@ -51,7 +58,57 @@ test("an op without a kernel runs on the CPU", () => {
   }
 });
 
-test("so do the gradients of dilated and grouped convolutions", () => {
+test("so does one in a branch, and the effects before it happen once", () => {
+  const count = new tf.Variable(0);
+  const f = tf.trace((p, a) => {
+    count.assignAdd(1);
+    return tf.cond(
+      p,
+      () => a.matmul(a),
+      () => a,
+    );
+  });
+  const result = native(() => f(tf.tensor(true), tf.tensor([[3]], { dtype: "uint8" })));
+  assert.deepEqual([result.item(), count.item()], [9, 1]);
+});
+
+test("so do ranks that a kernel does not take, and a pooling window beyond its image", () => {
+  const pool = (a) => tf.avgPool(a, 5, { strides: 1, padding: "same" }).square().sum();
+  for (const [f, shape] of [
+    [(a) => a.add(a.reshape([1, 2, 1, 2, 1, 2, 2])), [2, 1, 2, 1, 2, 1, 2]],
+    [(a) => a.argmax({ axis: 2 }).cast("float32"), [2, 1, 2, 1, 2, 1, 2, 1]],
+    [tf.grad(pool), [1, 4, 4, 2]],
+  ]) {
+    const a = tf.randomUniform(shape);
+    for (const g of [f, tf.trace(f)])
+      assertClose(
+        native(() => g(a)),
+        f(a),
+      );
+  }
+});
+
+test("no rewrite changes a value, however a function is called", async () => {
+  const tiny = tf.trace((a) => tf.sub(1, a).add(1e-10));
+  const choose = (p, a) =>
+    tf.cond(
+      p,
+      () => tiny(a),
+      () => a,
+    );
+  const loose = tf.trace(choose, { signature: [tf.spec(null, "bool"), tf.spec([])] });
+  const [yes, one] = [tf.tensor(true), tf.tensor(1)];
+  for (const call of [
+    () => tiny(one),
+    () => tiny.async(one),
+    () => tf.trace(choose)(yes, one),
+    () => loose(yes, one),
+  ]) {
+    assert.equal((await native(call)).item(), Math.fround(1e-10));
+  }
+});
+
+test("the gradients of dilated and grouped convolutions run on the CPU", () => {
   const images = tf.randomUniform([1, 6, 6, 4]);
   for (const [depth, dilations] of [
     [4, 2],
@@ -125,7 +182,7 @@ test("jitCompile goes through XLA", () => {
     x.exp().sum(),
   );
   assert.equal(v.item(), 1);
-  const roots = tf.trace((a) => tf.currentContext().execute("MatrixSquareRoot", [a]), {
+  const roots = tf.trace((a) => execute("MatrixSquareRoot", [a]), {
     jitCompile: true,
   });
   assert.throws(() => native(() => roots(tf.eye(2))), /XLA/);
@@ -137,9 +194,15 @@ test("asynchronous calls keep their order, and an endless loop can be cancelled"
   const sums = await Promise.all([1, 2].map((n) => native(() => add.async(tf.tensor(n)))));
   assertClose(tf.stack(sums), tf.tensor([1, 3]));
   const isPositive = (y) => y.greater(0);
-  const endless = tf.trace((a) => tf.whileLoop(isPositive, (y) => y.add(add(a)), a));
-  const call = native(() => endless.async(tf.tensor(1), { signal: AbortSignal.timeout(200) }));
-  await assert.rejects(call, { code: "CANCELLED" });
+  const onCpu = (y) => tf.withDevice("cpu", () => y.abs());
+  for (const [turn, options] of [[(y) => y], [onCpu], [(y) => y, { jitCompile: true }]]) {
+    const endless = tf.trace(
+      (a) => tf.whileLoop(isPositive, (y) => turn(y).add(add(a)), a),
+      options,
+    );
+    const call = native(() => endless.async(tf.tensor(1), { signal: AbortSignal.timeout(200) }));
+    await assert.rejects(call, { code: "CANCELLED" });
+  }
   assert.equal(native(() => add(tf.tensor(1))).item(), 4);
 });
 
@@ -157,8 +220,43 @@ test("a ParallelDevice uses TensorFlow's collectives", () => {
   }
 });
 
+/** Calls `action` on each turn of the event loop until `work` is done. */
+async function meanwhile(work, action) {
+  let isDone = false;
+  const done = work().finally(() => (isDone = true));
+  for (; !isDone; await nextTurn()) action();
+  await done;
+}
+
+test("collectives that overlap keep their own tensors", () => {
+  const replicas = new tf.ParallelDevice(["/cpu:0", SECOND]);
+  const sum = tf.trace((a) => tf.allReduce(a));
+  const [small, large] = [replicas.pack([1, 2]), replicas.pack([10, 20])];
+  const work = async () => {
+    for (let i = 0; i < 100; i++) assert.equal((await sum.async(small)).item(), 3);
+  };
+  return meanwhile(work, () => assert.equal(sum(large).item(), 30));
+});
+
+test("other code sees a trainer's variables between steps only", async () => {
+  const model = { w: new tf.Variable(tf.zeros([2048])) };
+  const options = {
+    model,
+    optimizer: new tf.SGD({ learningRate: 1 }),
+    devices: ["/cpu:0", SECOND],
+  };
+  const trainer = await tf.dataParallel((a) => model.w.sum().mul(a.mean()).neg(), options);
+  const work = async () => {
+    while (trainer.steps < 20) await trainer.step(tf.ones([2]));
+  };
+  await meanwhile(work, () =>
+    assert.equal(model.w.mean().item(), options.optimizer.iterations.item()),
+  );
+  assert.equal(model.w.mean().item(), 20);
+});
+
 test("any of TensorFlow's ops can be called, exported and imported", () => {
-  const invert = (a) => tf.currentContext().execute("MatrixInverse", [a], { adjoint: true })[0];
+  const invert = (a) => execute("MatrixInverse", [a], { adjoint: true })[0];
   const matrix = tf.tensor([1, 2, 0, 4], { shape: [2, 2] });
   const expected = tf.tensor([1, 0, -0.5, 0.25], { shape: [2, 2] });
   assertClose(
@@ -173,8 +271,46 @@ test("any of TensorFlow's ops can be called, exported and imported", () => {
     expected,
   );
   assert.throws(() => imported(matrix), /withDevice\("tensorflow"/);
-  const [text] = native(() => tf.currentContext().execute("AsString", [x]));
-  assertClose(native(() => tf.currentContext().execute("StringToNumber", [text]))[0], x);
+  const [text] = native(() => execute("AsString", [x]));
+  assertClose(native(() => execute("StringToNumber", [text]))[0], x);
+});
+
+test("such an op may take bytes that are no text, a table, or several variables", async () => {
+  const [bytes] = native(() => execute("SerializeTensor", [x]));
+  const parse = () => execute("ParseTensor", [bytes], { out_type: "float32" })[0];
+  for (const f of [parse, tf.trace(parse)]) assertClose(native(f), x);
+
+  const keys = tf.tensor([1n, 2n]);
+  const types = { key_dtype: "int64", value_dtype: "float32" };
+  const [table] = native(() => execute("AnonymousMutableHashTable", [], types));
+  native(() => execute("LookupTableInsertV2", [table, keys, tf.tensor([7, 8])]));
+  const find = tf.trace((k) => execute("LookupTableFindV2", [table, k, tf.tensor(0)])[0]);
+  const { signal } = new AbortController();
+  assert.deepEqual((await native(() => find.async(keys.add(1), { signal }))).toArray(), [8, 0]);
+
+  const [weight, momentum] = [new tf.Variable(5), new tf.Variable(4)];
+  const rest = [1, 1, 0.5].map((value) => tf.tensor(value));
+  native(() => execute("ResourceApplyMomentum", [weight.handle, momentum.handle, ...rest]));
+  assert.deepEqual([weight.item(), momentum.item()], [2, 3]);
+});
+
+test("a model that needs such an op loads there, unless the op has state", async () => {
+  const folder = mkdtempSync(join(tmpdir(), "tracefn-"));
+  const signatures = native(() => ({
+    singular: tf.trace((a) => ({ v: execute("Svd", [a])[2] })).concrete(x),
+    random: tf
+      .trace((a) => ({ v: execute("RandomGamma", [tf.tensor([1], { dtype: "int32" }), a])[0] }))
+      .concrete(x),
+  }));
+  await tf.save(folder, { signatures });
+  assert.deepEqual((await tf.load(folder)).signatures.singular.unsupportedOps, ["Svd"]);
+  const { singular, random } = (await native(() => tf.load(folder))).signatures;
+  assertClose(
+    native(() => singular({ a: x }).v),
+    native(() => signatures.singular(x).v),
+  );
+  assert.deepEqual(random.unsupportedOps, ["RandomGamma"]);
+  rmSync(folder, { recursive: true });
 });
 
 test("DLPack checks strides, and calls the deleter once", async () => {
