@@ -5,6 +5,7 @@ import { Declined, type Executable, FailedCheck, PASSED, type Plan } from "../ke
 import type { GpuBuffer } from "./buffer-pool.js";
 import type { Channel } from "./channel.js";
 import type { GpuDevice } from "./device.js";
+import { PassedChecks } from "./passed-checks.js";
 import type { PlanLayout, Range } from "./protocol.js";
 
 /** Nothing tells a synchronous loop that a plan was dropped, so the worker keeps only the latest. */
@@ -44,6 +45,7 @@ export class LoadedPlans {
 
 export class GpuExecutable implements Executable {
   readonly #id: number;
+  #passed: PassedChecks | undefined;
 
   constructor(
     private readonly plan: Plan,
@@ -113,12 +115,17 @@ export class GpuExecutable implements Executable {
       slots.push(...borrowed.map(({ id }) => id));
       if (slots.length > 0) {
         device.channel.tell("run", this.#id, slots);
+        const notePass =
+          checks.length > 0 && (this.#passed ??= new PassedChecks(plan)).doubt(inputs);
         const ranges = checks.map(({ slot, offset }) => ({
           buffer: slots[slot],
           offset,
           length: 4,
         }));
-        send(ranges, (words) => check(checks, words));
+        send(notePass ? ranges : [], (words) => {
+          check(checks, words);
+          if (notePass) notePass();
+        });
       }
       return plan.results.map((buffer) => storages[buffer]!.retain());
     } finally {

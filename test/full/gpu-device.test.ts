@@ -118,6 +118,18 @@ describe("a traced call", () => {
     );
   });
 
+  test("waits only once for the checks of a loop's counter, and still fails past the end", () => {
+    const total = tf.trace((rows, count) => {
+      const start = { i: tf.tensor(0, { dtype: "int32" }), sum: tf.zeros([2]) };
+      const turn = ({ i, sum }) => ({ i: i.add(1), sum: sum.add(rows.gather(i)) });
+      return tf.whileLoop(({ i }) => i.less(count), turn, start).sum;
+    });
+    const rows = onGpu(() => tf.ones([9, 2]));
+    expectClose(total(rows, 9), [9, 9]);
+    expect(waitsOf(() => total(rows.add(1), 9)).filter((x) => x === "read")).toEqual([]);
+    for (let i = 0; i < 2; i++) expectError(() => total(rows, 10), "INVALID_ARGUMENT", "index 9");
+  });
+
   test("fails where the CPU does, and leaves its variables as the CPU does", () => {
     const [before, after] = [0, 0].map((x) => new tf.Variable(x));
     const fn = tf.trace((i) => {
