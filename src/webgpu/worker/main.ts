@@ -69,7 +69,7 @@ function obey({ command, args, ticket }: Order): void {
 }
 
 port.on("message", (first: Order[]) => {
-  noteOrder();
+  noteOrder(device?.adapter.isSoftware ?? false);
   try {
     first.forEach(obey);
     for (let count = 1; count < MAX_BATCHES; count++) {

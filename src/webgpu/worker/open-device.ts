@@ -20,7 +20,7 @@ export class OpenDevice {
   /** `fail` hears of an error that leaves unknown values behind. */
   constructor(
     private readonly device: GPUDevice,
-    private readonly adapter: Adapter,
+    readonly adapter: Adapter,
     private readonly fail: (error: unknown) => void,
   ) {
     this.recorder = new Recorder(device);
