@@ -125,6 +125,64 @@ test("memory that the driver refuses is an error, and the GPU goes on", () => {
   ]);
 });
 
+test("a GPU with only WebGPU's default limits splits what passes them, and refuses the rest", () => {
+  const actAsSmallGpu = ({ GPUAdapterInfo, GPUSupportedLimits }) => {
+    const fix = (type, values) =>
+      Object.entries(values).forEach(([key, value]) =>
+        Object.defineProperty(type.prototype, key, { value }),
+      );
+    fix(GPUAdapterInfo, {
+      isFallbackAdapter: false,
+      vendor: "a GPU",
+      architecture: "",
+      device: "",
+      description: "",
+    });
+    fix(GPUSupportedLimits, {
+      maxBufferSize: 2 ** 28,
+      maxStorageBufferBindingSize: 2 ** 27,
+      maxStorageBuffersPerShaderStage: 8,
+      maxComputeWorkgroupStorageSize: 2 ** 14,
+      maxComputeInvocationsPerWorkgroup: 256,
+      maxComputeWorkgroupSizeX: 256,
+      maxComputeWorkgroupSizeY: 256,
+    });
+  };
+  const isSoftware = (tf) => tf.listDevices()[1].isSoftware;
+  const manyBuffers = (tf) => {
+    const terms = Array.from({ length: 20 }, (_, i) => tf.fill([4, 64], i).to("gpu"));
+    return tf
+      .trace((terms) => tf.softmax(tf.addN(terms)).add(terms[3]).max())(terms)
+      .item();
+  };
+  const manyWorkgroups = (tf) =>
+    tf.withDevice("gpu", () =>
+      tf
+        .ones([4099, 1])
+        .add(tf.ones([4099]))
+        .at(-1, -1)
+        .item(),
+    );
+  const large = (tf) => tf.withDevice("gpu", () => tf.ones([2 ** 25 + 1]).device);
+  expect(outcomesOf([isSoftware, manyBuffers, manyWorkgroups, large], actAsSmallGpu)).toEqual([
+    false,
+    3 + 1 / 64,
+    2,
+    failure("RESOURCE_EXHAUSTED", "128 MiB that this GPU can bind"),
+  ]);
+});
+
+test("a shader that the driver cannot compile runs on the CPU, and the report says why", () => {
+  const giveUp = ({ GPUDevice }) => {
+    const error = Object.assign(new Error("too complex"), { reason: "internal" });
+    GPUDevice.prototype.createComputePipelineAsync = () => Promise.reject(error);
+  };
+  const report = (tf) => String(tf.reportPlacement(() => tf.tensor([1]).to("gpu").neg()));
+  expect(outcomesOf([report], giveUp)).toEqual([
+    expect.stringMatching(/Neg.* on cpu: .*too complex/),
+  ]);
+});
+
 test("a listener of the exit can still read from the GPU", () => {
   const listen = (tf) => {
     const x = tf.withDevice("gpu", () => tf.tensor([1]).neg());

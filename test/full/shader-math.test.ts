@@ -45,7 +45,7 @@ beforeAll(() => {
     applied(name, drawn),
     applied(name, special),
   ]);
-  results = onShaders(plans, "dawn");
+  results = onShaders(plans);
 });
 
 describe.each(ROWS)("$name", ({ name, index, bound, drawn, special }) => {

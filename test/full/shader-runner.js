@@ -29,7 +29,7 @@ function encode(pass, { code, parameters, bindings, workgroups }, buffers) {
     pipelines.set(code, device.createComputePipeline({ layout: "auto", compute }));
   }
   const pipeline = pipelines.get(code);
-  const uniforms = upload(Uint32Array.from([...Object.values(parameters), 0, 0, 0]), UNIFORM);
+  const uniforms = upload(Uint32Array.from(Object.values(parameters)), UNIFORM);
   const bound = [uniforms, ...bindings.map(({ buffer }) => buffers[buffer])];
   const entries = bound.map((buffer, binding) => ({ binding, resource: { buffer } }));
   pass.setPipeline(pipeline);

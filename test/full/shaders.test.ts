@@ -1,7 +1,6 @@
 /** The WGSL of kernels and routines against the CPU, on each path that the sizes choose between. */
-import { beforeAll, describe, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import { DENSE, INTEGERS, isBigInt, isFloat, limitsOf } from "../../src/abstract/dtype.js";
-import { sequence, sizeOf } from "../../src/abstract/shape.js";
 import {
   assemble,
   callRoutine,
@@ -13,26 +12,27 @@ import {
   scatter,
   uniform,
 } from "../../src/kernel-ir/compute.js";
-import { convolve } from "../../src/kernel-ir/convolution.js";
 import * as pooling from "../../src/kernel-ir/pooling.js";
 import { apply, type Scalar } from "../../src/kernel-ir/scalar.js";
 import type { Value } from "../../src/kernel-ir/value.js";
-import { iota, permute, region, slice } from "../../src/kernel-ir/views.js";
+import { iota, permute, region, reshape, slice } from "../../src/kernel-ir/views.js";
 import { rowAddresses } from "../../src/ops/indexing/addresses.js";
 import { bits, normal, truncatedNormal } from "../../src/ops/random/philox.js";
 import { Refusal } from "../../src/webgpu/shaders/dispatch.js";
-import { randomStream } from "../support/data.js";
-import { onCpu, onShaders } from "../support/shaders.js";
-
-const random = randomStream(6);
-const times = (length, make) => Array.from({ length }, (_, i) => make(i));
-const below = (limit) => Math.floor(random() * limit);
-const filled = (shape, dtype, draw) => constant(times(sizeOf(shape), draw), dtype, shape);
-const floats = (shape) => filled(shape, "float32", () => 4 * random() - 2);
-/** Sums of these are exact in any order. */
-const small = (shape, dtype = "float32") =>
-  filled(shape, dtype, () => (dtype === "bool" ? random() < 0.99 : below(9)));
-const indices = (shape, limit) => filled(shape, "int32", () => below(limit));
+import {
+  axis,
+  below,
+  convolutions,
+  filled,
+  floats,
+  indices,
+  product,
+  random,
+  small,
+  times,
+  withEpilogue,
+} from "../support/shader-operands.js";
+import { onShaders, type Row, testShaders } from "../support/shaders.js";
 
 const FLOATS = [0, 0.5, 1, 1.5, 2.5, 3, 6, 0.1, 255.9, 65520, 1e-20, 3e38, Infinity]
   .concat(
@@ -147,11 +147,6 @@ function sort(dtype, [rows, length], k, descending) {
   return callRoutine({ name: "sort", dtype, rows, length, k, descending }, [x], outputs);
 }
 
-function axis(input, size, stride, padding, dilation = 1) {
-  const output = Math.floor((input + 2 * padding - (size - 1) * dilation - 1) / stride) + 1;
-  return { input, output, size, stride, dilation, padding };
-}
-
 function pools(dtype, channels) {
   const [y, x] = [axis(9, 3, 2, 1), axis(8, 2, 3, 0)];
   const [input, output] = ["input", "output"].map((side) => [2, y[side], x[side], channels]);
@@ -169,25 +164,27 @@ function pools(dtype, channels) {
   ];
 }
 
-function depthwise(channels, y, x) {
-  const geometry = {
-    batch: 3,
-    y,
-    x,
-    groups: channels,
-    inputChannels: channels,
-    outputChannels: channels,
-  };
-  const [input, output] = ["input", "output"].map((side) => small([3, y[side], x[side], channels]));
-  const filter = small([y.size, x.size, channels]);
-  const operands = {
-    output: [input, filter],
-    inputGradient: [output, filter],
-    filterGradient: [input, output],
-  };
-  return Object.entries(operands).map(([computes, pair]) =>
-    convolve(computes as never, pair, geometry),
-  );
+const depthwise = (channels, y, x) => convolutions(3, y, x, [channels, channels, channels]);
+
+const ofRows = (combiner, x) =>
+  reshape(reduce(combiner, x, [x.shape.length - 1]), x.shape.with(-1, 1));
+
+/** The steps of a softmax, in arithmetic that is exact. Some values are needed afterwards too. */
+function byRows(x) {
+  const greatest = ofRows("max", x);
+  const distances = map([x, greatest], (x, most) => most.sub(x).mul(x).add(1).mul(3));
+  const total = map([ofRows("add", distances)], (sum) => sum.add(1).mul(2).sub(7).max(3));
+  return [
+    map([distances, total, small(x.shape.slice(-1), x.dtype)], (a, b, c) => a.sub(b).mul(c)),
+    greatest,
+  ];
+}
+
+/** A step that reads what other rows, or other columns, have stored must wait for them all. */
+function acrossRows(read) {
+  const x = small([96, 96]);
+  const shifted = map([x, ofRows("max", x)], (x, most) => x.sub(most));
+  return [shifted, sum(read(shifted), x)];
 }
 
 /** The counter carries into its high half. */
@@ -196,7 +193,6 @@ const STREAM = [
   row([2n ** 64n - 3n, 2n ** 32n - 1n], "uint64"),
 ] as const;
 
-type Row = [name: string, build: () => Value | Value[], tolerance?: number];
 const each = (items, name, build): Row[] => items.map((x) => [`${name} ${x}`, () => build(x)]);
 
 const ROWS: Row[] = [
@@ -270,6 +266,29 @@ const ROWS: Row[] = [
         ),
       ),
   ],
+  ...each(
+    [
+      [70, 10],
+      [5, 3, 1001],
+      [9, 4096],
+    ],
+    "steps that keep to rows of",
+    (shape) => byRows(small(shape)),
+  ),
+  ...each(["int8", "int64"], "steps that keep to rows of", (dtype) =>
+    byRows(small([130, 128], dtype)),
+  ),
+  ["rows that are read as columns", () => acrossRows((x) => permute(x, [1, 0]))],
+  ["rows whose first element all others read", () => acrossRows((x) => slice(x, [0, 0], [96, 1]))],
+  ["rows' sums that are read along a row", () => acrossRows((x) => reduce("add", x, [1]))],
+  ["many short rows", () => sum(small([1024, 3]), small([3]))],
+  [
+    "more operands than a function takes",
+    () => {
+      const rows = small([260, 2], "int32");
+      return sum(...times(260, (i) => slice(rows, [i, 0], [1, 2])));
+    },
+  ],
   ["colliding sums in the CPU's order", () => rowScatter("add", "float32", [20, 6], 700, floats)],
   ["70,000 updates of two elements", () => rowScatter("add", "float32", [2, 1], 70_000)],
   ["long stretches of colliding rows", () => rowScatter("add", "int64", [3, 5], 2500)],
@@ -294,10 +313,25 @@ const ROWS: Row[] = [
     () => [...sort("int64", [3, 1100], 5, true), ...sort("int64", [3, 1100], 100, true)],
   ],
   ["pools of odd channels", () => pools("float32", 3)],
-  ["pools in runs", () => pools("float32", 8)],
+  ["pools in runs, with an epilogue", () => pools("float32", 8).map(withEpilogue)],
   ["pools of int64", () => pools("int64", 4)],
   ["depthwise convolution", () => depthwise(3, axis(5, 2, 1, 0), axis(7, 3, 2, 2, 2))],
-  ["depthwise convolution in runs", () => depthwise(8, axis(17, 3, 2, 1), axis(16, 3, 1, 1))],
+  [
+    "depthwise convolution in runs, with an epilogue",
+    () => depthwise(8, axis(17, 3, 2, 1), axis(16, 3, 1, 1)).map(withEpilogue),
+  ],
+  [
+    "a ragged product with an epilogue",
+    () => withEpilogue(product([37, 530, 70], { transposed: [true, false] })),
+  ],
+  [
+    "a product in runs, of batches",
+    () => product([36, 40, 68], { batches: [[2, 1], [3]], transposed: [false, true] }),
+  ],
+  [
+    "the three convolutions",
+    () => convolutions(3, axis(11, 3, 1, 1), axis(12, 2, 1, 0, 2), [8, 16, 2]),
+  ],
   [
     "random bits",
     () => [
@@ -315,36 +349,14 @@ const ROWS: Row[] = [
   ],
 ];
 
-/** WGSL may flush a subnormal result to zero. */
-function agree(actual, expected, tolerance) {
-  if (Object.is(actual, expected)) return true;
-  if (typeof expected === "bigint" || expected === 0) return false;
-  if (Math.abs(expected) < 2 ** -126) return Object.is(actual, 0 * expected);
-  return Math.abs(actual / expected - 1) <= tolerance;
-}
-
-const lists = ROWS.map(([, build]) => [build()].flat());
-
-describe.each(["dawn", "deno"] as const)("on %s", (runtime) => {
-  let results;
-  beforeAll(() => void (results = onShaders(lists, runtime)));
-
-  test.each(ROWS.map(([name, , tolerance = 0], i) => [name, tolerance, i] as const))(
-    "%s",
-    (_, tolerance, i) => {
-      const faults = onCpu(lists[i]).flatMap((wanted, result) =>
-        sequence(0, wanted.length)
-          .filter((at) => !agree(results[i][result][at], wanted[at], tolerance))
-          .map((at) => `result ${result} at ${at} is ${results[i][result][at]}, not ${wanted[at]}`),
-      );
-      expect(faults.slice(0, 5)).toEqual([]);
-    },
-  );
-});
+testShaders(ROWS, [
+  ["Dawn", "hardware"],
+  ["Deno", "software"],
+]);
 
 test("float64 is refused, even inside an expression", () => {
   const widened = map([floats([3])], (x) => apply("sin", x.cast("float64")).cast("float32"));
   for (const value of [widened, small([3], "float64"), ...scan("float64", [1, 3, 1])]) {
-    expect(() => onShaders([[sum(value, value)]], "dawn")).toThrow(Refusal);
+    expect(() => onShaders([[sum(value, value)]])).toThrow(Refusal);
   }
 });

@@ -1,4 +1,5 @@
 /** Runs the shaders of a plan on lavapipe, as an adapter of the test's choice would get them. */
+import { beforeAll, describe, expect, test } from "@jest/globals";
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -6,12 +7,12 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { lavapipeVariables } from "../../scripts/toolchains.js";
 import { STORAGE_ARRAYS, type TypedArray } from "../../src/abstract/dtype.js";
-import { sizeOf } from "../../src/abstract/shape.js";
+import { sequence, sizeOf } from "../../src/abstract/shape.js";
 import type { Value } from "../../src/kernel-ir/value.js";
 import { makePlan } from "../../src/lowering/schedule.js";
 import { wasmDevice } from "../../src/wasm-kernels/device.js";
 import { type Adapter, BUFFER_GRANULE } from "../../src/webgpu/shaders/dispatch.js";
-import { dispatchesOf } from "../../src/webgpu/shaders/index.js";
+import { dispatchesOfSteps } from "../../src/webgpu/shaders/steps.js";
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const RUNNER = pathOf("../full/shader-runner.js");
@@ -29,12 +30,16 @@ const limits = {
   maxComputeWorkgroupStorageSize: 2 ** 14,
 };
 
-export const ADAPTER: Adapter = { limits, subgroups: null, isSoftware: true };
+/** lavapipe runs the shaders of any of these. Deno has no subgroups. */
+export const ADAPTERS = {
+  hardware: { limits, hasSubgroups: true, isSoftware: false },
+  "hardware without subgroups": { limits, hasSubgroups: false, isSoftware: false },
+  software: { limits, hasSubgroups: false, isSoftware: true },
+} satisfies Record<string, Adapter>;
 
-const RUNTIMES = {
-  dawn: { command: [process.execPath], adapter: { ...ADAPTER, subgroups: "enable subgroups;" } },
-  deno: { command: DENO, adapter: ADAPTER },
-};
+const COMMANDS = { Dawn: [process.execPath], Deno: DENO };
+
+export type Setting = readonly [runtime: keyof typeof COMMANDS, adapter: keyof typeof ADAPTERS];
 
 function elementsOf({ dtype, shape }: Value, bytes: Uint8Array): TypedArray {
   return new STORAGE_ARRAYS[dtype](Uint8Array.from(bytes).buffer, 0, sizeOf(shape));
@@ -46,8 +51,11 @@ export function onCpu(values: Value[]): TypedArray[] {
 }
 
 /** Computes values that have no inputs. Each list of them is one plan. */
-export function onShaders(lists: Value[][], runtime: keyof typeof RUNTIMES): TypedArray[][] {
-  const { command, adapter } = RUNTIMES[runtime];
+export function onShaders(
+  lists: Value[][],
+  [runtime, kind]: Setting = ["Dawn", "hardware"],
+): TypedArray[][] {
+  const [command, adapter] = [COMMANDS[runtime], ADAPTERS[kind]];
   const chunks: Buffer[] = [];
   let end = 0;
   const place = (bytes: number, content?: Uint8Array) => {
@@ -62,7 +70,7 @@ export function onShaders(lists: Value[][], runtime: keyof typeof RUNTIMES): Typ
       x.kind === "constant" ? place(x.storage.byteLength, x.storage.view()) : place(x["bytes"]),
     );
     const target = { ...adapter, scratch: (bytes) => ranges.push(place(bytes)) - 1 };
-    const dispatches = steps.flatMap((x) => (x.kind === "check" ? [] : dispatchesOf(x, target)));
+    const dispatches = dispatchesOfSteps(steps, target, (x) => buffers[x].kind === "temporary");
     return { ranges, dispatches, results };
   });
 
@@ -79,4 +87,37 @@ export function onShaders(lists: Value[][], runtime: keyof typeof RUNTIMES): Typ
   } finally {
     rmSync(folder, { recursive: true });
   }
+}
+
+/** WGSL may flush a subnormal result to zero. */
+function agree(actual, expected, tolerance) {
+  if (Object.is(actual, expected)) return true;
+  if (typeof expected === "bigint" || expected === 0) return false;
+  if (Math.abs(expected) < 2 ** -126) return Object.is(actual, 0 * expected);
+  return Math.abs(actual / expected - 1) <= tolerance;
+}
+
+export type Row = [name: string, build: () => Value | Value[], tolerance?: number];
+
+/** A test for each row under each setting, which holds its shaders' results against the CPU's. */
+export function testShaders(rows: Row[], settings: Setting[]): void {
+  const lists = rows.map(([, build]) => [build()].flat());
+  describe.each(settings)("in %s, for %s", (...setting) => {
+    let results;
+    beforeAll(() => void (results = onShaders(lists, setting)));
+
+    test.each(rows.map(([name, , tolerance = 0], i) => [name, tolerance, i] as const))(
+      "%s",
+      (_, tolerance, i) => {
+        const faults = onCpu(lists[i]).flatMap((wanted, result) =>
+          sequence(0, wanted.length)
+            .filter((at) => !agree(results[i][result][at], wanted[at], tolerance))
+            .map(
+              (at) => `result ${result} at ${at} is ${results[i][result][at]}, not ${wanted[at]}`,
+            ),
+        );
+        expect(faults.slice(0, 5)).toEqual([]);
+      },
+    );
+  });
 }

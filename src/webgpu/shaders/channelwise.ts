@@ -4,6 +4,7 @@ import { sequence, sizeOf } from "../../abstract/shape.js";
 import type { Place } from "../../kernel-ir/plan.js";
 import type { WindowAxis, Windowed } from "../../kernel-ir/routine.js";
 import type { Adapter } from "./dispatch.js";
+import { type Epilogue, writeResult } from "./epilogue.js";
 import { Shader, startsRun } from "./shader.js";
 import { RUN } from "./storage.js";
 
@@ -30,10 +31,12 @@ export class Channelwise {
     private readonly window: Windowed & { readonly channels: number },
     places: readonly Place[],
     adapter: Adapter,
+    private readonly epilogue?: Epilogue,
   ) {
     this.shader = new Shader(adapter);
     const isAligned = places.every((place) => startsRun(place, window.dtype));
-    this.lanes = isAligned && window.channels % RUN === 0 ? RUN : 1;
+    this.lanes =
+      isAligned && window.channels % RUN === 0 && (epilogue?.takesRuns ?? true) ? RUN : 1;
   }
 
   /** Runs for each pixel of an array with these leading sizes. Gives its number and its indices. */
@@ -94,7 +97,9 @@ export class Channelwise {
     values: readonly string[],
     dtype: DenseDType = this.window.dtype,
   ): void {
-    this.shader.elements(place, dtype).storeLanes(this.positionOf(pixel), values);
+    const { shader, epilogue } = this;
+    const at = shader.let(this.positionOf(pixel));
+    writeResult(shader, { dtype, result: { place }, epilogue }, at, values);
   }
 }
 

@@ -2,9 +2,8 @@
 import { sequence } from "../../abstract/shape.js";
 import type { Place } from "../../kernel-ir/plan.js";
 import type { ConvolutionRoutine, WindowAxis } from "../../kernel-ir/routine.js";
+import type { Factor, Locator, Product } from "./factors.js";
 import { stridedFactor } from "./matmul.js";
-import type { Factor, Locator } from "./panel.js";
-import type { Product } from "./product.js";
 import type { Shader } from "./shader.js";
 import { RUN } from "./storage.js";
 

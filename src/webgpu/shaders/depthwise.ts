@@ -5,6 +5,7 @@ import type { DepthwiseRoutine } from "../../kernel-ir/routine.js";
 import { Scalar } from "../../kernel-ir/scalar.js";
 import { Channelwise, inputOf } from "./channelwise.js";
 import type { Adapter, Dispatch, Target } from "./dispatch.js";
+import type { Epilogue } from "./epilogue.js";
 import { reduceDispatch } from "./reduce.js";
 import { scratchFor } from "./shader.js";
 import { constant } from "./values.js";
@@ -17,11 +18,12 @@ export function depthwiseDispatches(
   routine: DepthwiseRoutine,
   inputs: readonly Place[],
   [output]: readonly Place[],
+  epilogue: Epilogue | undefined,
   target: Target,
 ): Dispatch[] {
   if (routine.computes === "filterGradient") return filterGradient(routine, inputs, output, target);
   const [source, filter] = inputs;
-  const images = new Channelwise(routine, [...inputs, output], target);
+  const images = new Channelwise(routine, [...inputs, output], target, epilogue);
   const { pixel, eachTap } = images.sweep(routine.computes === "inputGradient");
   const sums = images.variables(constant(0, routine.dtype));
   eachTap((at) =>

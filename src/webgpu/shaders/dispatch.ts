@@ -28,8 +28,7 @@ export interface Adapter {
     readonly maxComputeInvocationsPerWorkgroup: number;
     readonly maxComputeWorkgroupStorageSize: number;
   };
-  /** The text that lets a shader use subgroups, or null where the adapter has none. */
-  readonly subgroups: string | null;
+  readonly hasSubgroups: boolean;
   readonly isSoftware: boolean;
 }
 

@@ -3,6 +3,7 @@ import type { DenseDType } from "../../abstract/dtype.js";
 import { sizeOf } from "../../abstract/shape.js";
 import { isContiguous } from "../../kernel-ir/layout.js";
 import type { LoopStep, Place, RoutineStep, Step } from "../../kernel-ir/plan.js";
+import type { Routine } from "../../kernel-ir/routine.js";
 import { nodesOf } from "../../kernel-ir/scalar.js";
 import type { Adapter } from "./dispatch.js";
 import { writeMapTurns } from "./map.js";
@@ -18,10 +19,26 @@ export interface Epilogue {
   readonly takesRuns: boolean;
 }
 
-/** `next` as the epilogue of `step`, if it reads each of the `count` results once, in order. */
+/** How many results a routine gives, if its shader can take an epilogue. */
+function resultsOf(routine: Routine): number | undefined {
+  if (routine.name === "matmul") return sizeOf(routine.batchShape) * routine.m * routine.n;
+  if (!("computes" in routine)) return undefined;
+  const { computes, batch, y, x } = routine;
+  const isBackward = computes.endsWith("Gradient");
+  const pixels = batch * (isBackward ? y.input * x.input : y.output * x.output);
+  if (routine.name !== "convolution") {
+    return computes === "filterGradient" || computes === "winners"
+      ? undefined
+      : pixels * routine.channels;
+  }
+  const { groups, inputChannels, outputChannels } = routine;
+  if (computes !== "filterGradient") return pixels * (isBackward ? inputChannels : outputChannels);
+  return y.size * x.size * (inputChannels / groups) * outputChannels;
+}
+
+/** `next` as the epilogue of `step`, if it reads each result once, in order. */
 export function asEpilogue(
   step: RoutineStep,
-  count: number,
   next: Step | undefined,
   isReadLater: boolean,
   { limits }: Adapter,
@@ -43,7 +60,7 @@ export function asEpilogue(
   const fits =
     reads.length > 0 &&
     readsInOrder &&
-    sizeOf(sizes) === count &&
+    sizeOf(sizes) === resultsOf(step.routine) &&
     // A map may write over what it reads for the last time, which other tiles still need.
     !inputs.includes(operands[0].buffer!) &&
     buffers.size <= limits.maxStorageBuffersPerShaderStage;

@@ -10,6 +10,9 @@ import type { Shader } from "./shader.js";
 import { Statements } from "./statements.js";
 import { constant, hiddenConstant, refuseFloat64, typeOf } from "./values.js";
 
+/** WGSL's limit. More travel in a structure. */
+const MAX_ARGUMENTS = 255;
+
 /** Gives the text of a call. */
 export type Callable = (...args: string[]) => string;
 
@@ -29,10 +32,15 @@ export function defineFunction(
   for (const { dtype } of nodesOf(described)) refuseFloat64(dtype);
   const root = expandMathWithoutFloat64(described);
   const body = new Statements();
-  const known = new Map(args.map((arg, i) => [arg, `x${i}`]));
+  const isPacked = args.length > MAX_ARGUMENTS;
+  const known = new Map(args.map((arg, i) => [arg, isPacked ? `x.x${i}` : `x${i}`]));
   body.line(`return ${new Scope(body, known, readLeaf).compute(root)};`);
-  const name = shader.define(`(${signature}) -> ${typeOf(root.dtype)} {\n${body}\n}`);
-  return (...values) => `${name}(${values.join(", ")})`;
+  const pack = isPacked ? shader.define("struct", ` { ${signature} }`) : undefined;
+  const name = shader.define(
+    "fn",
+    `(${pack ? `x: ${pack}` : signature}) -> ${typeOf(root.dtype)} {\n${body}\n}`,
+  );
+  return (...values) => `${name}(${pack ? `${pack}(${values.join(", ")})` : values.join(", ")})`;
 }
 
 export function defineCombiner(shader: Shader, combiner: Combiner, dtype: DenseDType): Callable {

@@ -1,9 +1,13 @@
-/** Turns the steps of a plan into WGSL dispatches. */
+/** Turns one step of a plan into WGSL dispatches. */
 import type { LoopStep, RoutineStep } from "../../kernel-ir/plan.js";
+import { convolutionProducts } from "./convolution.js";
 import { depthwiseDispatches } from "./depthwise.js";
 import { type Dispatch, Refusal, type Target } from "./dispatch.js";
+import type { Epilogue } from "./epilogue.js";
 import { mapDispatches } from "./map.js";
+import { matmulProduct } from "./matmul.js";
 import { poolDispatch } from "./pool.js";
+import { productDispatches } from "./product.js";
 import { randomDispatch } from "./random.js";
 import { reduceDispatch } from "./reduce.js";
 import { scanDispatches } from "./scan.js";
@@ -11,15 +15,13 @@ import { SCATTER_BUFFERS, scatterDispatches } from "./scatter.js";
 import { sortDispatches } from "./sort.js";
 import { splitByBuffers } from "./split.js";
 
-/** Throws a `Refusal` for a step that the adapter cannot compute. */
-export function dispatchesOf(step: LoopStep | RoutineStep, target: Target): Dispatch[] {
-  if (step.kind === "routine") return routineDispatches(step, target);
+export function loopDispatches(step: LoopStep, target: Target): Dispatch[] {
   const reserved = step.kernel.kind === "scatter" ? SCATTER_BUFFERS : 1;
   const allowed = target.limits.maxStorageBuffersPerShaderStage - reserved;
-  return splitByBuffers(step, allowed, target).flatMap((part) => loopDispatches(part, target));
+  return splitByBuffers(step, allowed, target).flatMap((part) => kernelDispatches(part, target));
 }
 
-function loopDispatches(step: LoopStep, target: Target): Dispatch[] {
+function kernelDispatches(step: LoopStep, target: Target): Dispatch[] {
   const { kernel } = step;
   switch (kernel.kind) {
     case "map":
@@ -31,12 +33,22 @@ function loopDispatches(step: LoopStep, target: Target): Dispatch[] {
   }
 }
 
-function routineDispatches({ routine, inputs, outputs }: RoutineStep, target: Target): Dispatch[] {
+export function routineDispatches(
+  { routine, inputs, outputs }: RoutineStep,
+  epilogue: Epilogue | undefined,
+  target: Target,
+): Dispatch[] {
   switch (routine.name) {
+    case "matmul":
+      return productDispatches({ ...matmulProduct(routine, inputs, outputs), epilogue }, target);
+    case "convolution":
+      return convolutionProducts(routine, inputs, outputs).flatMap((product) =>
+        productDispatches({ ...product, epilogue }, target),
+      );
     case "depthwise":
-      return depthwiseDispatches(routine, inputs, outputs, target);
+      return depthwiseDispatches(routine, inputs, outputs, epilogue, target);
     case "pool":
-      return [poolDispatch(routine, inputs, outputs, target)];
+      return [poolDispatch(routine, inputs, outputs, epilogue, target)];
     case "scan":
       return scanDispatches(routine, inputs, outputs, target);
     case "sort":

@@ -6,7 +6,7 @@ import { Shader } from "./shader.js";
 import { RUN } from "./storage.js";
 
 export function mapDispatches(step: LoopStep, adapter: Adapter): Dispatch[] {
-  return withRaggedEndApart(step).map((part) => {
+  return withRaggedEndApart(inOrderOfStores(step)).map((part) => {
     const { rank, body } = part.kernel;
     const shader = new Shader(adapter);
     const nest = new Nest(shader, part, lanesAlong(part, rank - 1));
@@ -31,7 +31,27 @@ export function writeMapTurns(
   const [{ length: count }] = given.values();
   const nest = new Nest(shader, step, { loop: rank - 1, count });
   const turn = nest.locate(shader.let(`(${first}) / ${count}u`), rank);
-  nest.store(turn, nest.evaluate(body, turn, given));
+  nest.store(
+    turn,
+    nest.evaluate(body, turn, (access) => given.get(access)),
+  );
+}
+
+/** Neighbouring invocations store neighbouring elements, however short the loop over those is. */
+function inOrderOfStores(step: LoopStep): LoopStep {
+  const { sizes, operands } = step;
+  const [{ strides: stored }] = operands;
+  const loop = stored.findLastIndex((stride, i) => stride === 1 && sizes[i] > 1);
+  if (loop === -1) return step;
+  const moved = (values: readonly number[]): number[] => [
+    ...values.toSpliced(loop, 1),
+    values[loop],
+  ];
+  return {
+    ...step,
+    sizes: moved(sizes),
+    operands: operands.map((x) => ({ ...x, strides: moved(x.strides) })),
+  };
 }
 
 /** One long loop is cut after its last whole run. */

@@ -2,8 +2,7 @@
 import { type Shape, sizeOf } from "../../abstract/shape.js";
 import type { Place } from "../../kernel-ir/plan.js";
 import type { MatMulRoutine } from "../../kernel-ir/routine.js";
-import type { Factor } from "./panel.js";
-import { denseLocator, type Product } from "./product.js";
+import { denseLocator, type Factor, type Product } from "./factors.js";
 import { RUN } from "./storage.js";
 
 /** An index of a factor: how far it goes, and how far apart its elements lie. */

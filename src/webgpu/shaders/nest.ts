@@ -21,11 +21,11 @@ export function gainsFromRuns({ sizes, kernel }: LoopStep): boolean {
   return sizeOf(sizes) >= MIN_TURNS_FOR_RUNS && costOf(kernel.body) <= MAX_COST_FOR_RUNS;
 }
 
-/** A bound on the loop turns that one value takes: a long division has up to one for each bit. */
-export function turnsIn(root: Scalar): number {
+/** A bound on the loop turns that `count` values take: a long division has up to one for each bit. */
+export function turnsIn(root: Scalar, count = 1): number {
   const isLong = ({ op, dtype }: Scalar): boolean =>
     isBigInt(dtype) ? op === "div" || op === "rem" : op === "rem" && dtype === "float32";
-  return 1 + 64 * nodesOf(root).filter(isLong).length;
+  return 1 + 64 * count * nodesOf(root).filter(isLong).length;
 }
 
 /** Whether an access walks along `loop` in whole runs. */
@@ -71,7 +71,7 @@ export class Nest {
   evaluate(
     root: Scalar,
     turn: readonly string[],
-    given?: ReadonlyMap<number, readonly string[]>,
+    given?: (access: number) => readonly string[] | undefined,
   ): string[] {
     const { shader, step } = this;
     const isRead = ({ op }: Scalar): boolean => op === "load" || op === "position";
@@ -86,7 +86,7 @@ export class Nest {
           : this.elementsOf(Number(value)).load(`bitcast<u32>(${at})`),
     );
     const values = leaves.map(
-      ({ value }) => given?.get(Number(value)) ?? this.#read(Number(value), turn),
+      ({ value }) => given?.(Number(value)) ?? this.#read(Number(value), turn),
     );
     return sequence(0, this.lanes.count).map((lane) =>
       shader.let(compute(...values.map((lanes) => lanes[lane]))),

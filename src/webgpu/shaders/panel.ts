@@ -1,32 +1,11 @@
 /** The factors of a tiled product, and their way through workgroup memory. */
 import type { DenseDType } from "../../abstract/dtype.js";
 import { sequence } from "../../abstract/shape.js";
-import type { Place } from "../../kernel-ir/plan.js";
-import { type Shader, startsRun } from "./shader.js";
-import { type Elements, RUN } from "./storage.js";
+import { type Factor, factorLanes, type Locator } from "./factors.js";
+import type { Shader } from "./shader.js";
+import { type Elements, LANES, RUN } from "./storage.js";
 import { extentOf, pitchOf, type Side } from "./tiling.js";
 import { typeOf } from "./values.js";
-
-export const LANES = sequence(0, RUN);
-
-/** An element's position in its array, and where needed, whether it has one. Otherwise it is 0. */
-export interface Location {
-  readonly at: string;
-  readonly exists?: string;
-}
-
-/** Adds the parameters that it needs to a shader, and gives a writer of locations. */
-export type Locator = (shader: Shader) => (batch: string, i: string, j: string) => Location;
-
-/** Either factor is located by its row or column in the result, and then by the summed index. */
-export interface Factor {
-  readonly place: Place;
-  readonly locator: Locator;
-  /** Whether neighbours in memory differ in the summed index, rather than in the other one. */
-  readonly isAlongK: boolean;
-  /** Whether those neighbours come in whole runs. */
-  readonly hasRuns: boolean;
-}
 
 interface PanelContext {
   readonly shader: Shader;
@@ -49,7 +28,7 @@ interface VectorPlace {
  * vectors that lie as they do in the factor, so that neither layout needs a transposing store.
  */
 export class Panel {
-  readonly size: string;
+  readonly #size: string;
   readonly #first: string;
   readonly #thread: string;
   readonly #locate: ReturnType<Locator>;
@@ -68,7 +47,7 @@ export class Panel {
     shader.declare(
       `var<workgroup> ${name}: array<vec4<${typeOf(dtype)}>, ${depth * pitchOf(side)}>;`,
     );
-    this.size = shader.parameter(size);
+    this.#size = shader.parameter(size);
     this.#first = shader.let(`${tile} * ${extentOf(side)}u`);
     this.#thread = shader.let(thread);
     this.#locate = factor.locator(shader);
@@ -77,36 +56,34 @@ export class Panel {
 
   /** The row or column of the result that is this invocation's `own`th. Its runs lie apart. */
   indexOf(own: string): string {
-    const run = `(${own}) / ${RUN}u * ${this.side.threads}u + ${this.#thread}`;
-    return this.context.shader.let(`${this.#first} + (${run}) * ${RUN}u + (${own}) % ${RUN}u`);
+    const run = `${own} / ${RUN}u * ${this.side.threads}u + ${this.#thread}`;
+    return this.context.shader.let(`${this.#first} + (${run}) * ${RUN}u + ${own} % ${RUN}u`);
   }
 
   /** Loads this invocation's share of the panel at `start`, and gives the writer of its stores. */
   fetch(start: string): () => void {
     const { shader, dtype, depth } = this.context;
     const count = (depth * extentOf(this.side)) / RUN;
-    const rounds = Math.ceil(count / shader.workgroupSize);
-    const fetched = shader.var(`array<vec4<${typeOf(dtype)}>, ${rounds}>()`);
-    const forEachOwn = (write: (vector: string, place: VectorPlace) => void): void =>
-      shader.repeat(rounds, (round) => {
-        const id = shader.let(`local + ${round} * ${shader.workgroupSize}u`);
-        const isOwn = count % shader.workgroupSize === 0 ? "true" : `${id} < ${count}u`;
-        shader.block(`if (${isOwn})`, () => write(`${fetched}[${round}]`, this.#placeOf(id)));
-      });
-    forEachOwn((vector, { i, k }) =>
-      this.#load(vector, `${this.#first} + ${i}`, `${start} + ${k}`),
-    );
-    return () =>
-      forEachOwn((vector, { slot }) => shader.line(`${this.name}[${slot}] = ${vector};`));
+    const stores = sequence(0, Math.ceil(count / shader.workgroupSize)).map((round) => {
+      const id = shader.let(`local + ${round * shader.workgroupSize}u`);
+      const isOwn = (round + 1) * shader.workgroupSize <= count ? "true" : `${id} < ${count}u`;
+      const { i, k, slot } = this.#placeOf(id);
+      const vector = shader.var(`vec4<${typeOf(dtype)}>()`);
+      shader.block(`if (${isOwn})`, () =>
+        this.#load(vector, `${this.#first} + ${i}`, `${start} + ${k}`),
+      );
+      return `if (${isOwn}) { ${this.name}[${slot}] = ${vector}; }`;
+    });
+    return () => stores.forEach((store) => shader.line(store));
   }
 
   /** Reads this invocation's part of four steps along k, and gives the name of each element. */
-  read(block: string): (own: number, step: number) => string {
+  read(block: number): (own: number, step: number) => string {
     const { name, side, factor } = this;
     const vectors = sequence(0, side.runs).map((run) =>
       LANES.map((line) => {
-        const offset = `(${RUN}u * ${block} + ${line}u) * ${pitchOf(side)}u + ${run * side.threads}u`;
-        return this.context.shader.let(`${name}[${this.#thread} + (${offset})]`);
+        const offset = (RUN * block + line) * pitchOf(side) + run * side.threads;
+        return this.context.shader.let(`${name}[${this.#thread} + ${offset}u]`);
       }),
     );
     return (own, step) => {
@@ -129,18 +106,18 @@ export class Panel {
   /** Four neighbours of the factor. What lies outside it stays zero. */
   #load(vector: string, firstI: string, firstK: string): void {
     const { shader, dtype, batch, end } = this.context;
-    const { place, isAlongK, hasRuns } = this.factor;
-    const lanes = hasRuns && startsRun(place, dtype) ? RUN : 1;
-    shader.repeat(RUN / lanes, (lane) => {
-      const i = shader.let(isAlongK ? firstI : `${firstI} + ${lane}`);
-      const k = shader.let(isAlongK ? `${firstK} + ${lane}` : firstK);
+    const { isAlongK } = this.factor;
+    const lanes = factorLanes(this.factor, dtype);
+    for (let lane = 0; lane < RUN; lane += lanes) {
+      const i = shader.let(isAlongK ? firstI : `${firstI} + ${lane}u`);
+      const k = shader.let(isAlongK ? `${firstK} + ${lane}u` : firstK);
       const { at, exists = "true" } = this.#locate(batch, i, k);
-      shader.block(`if (${i} < ${this.size} && ${k} < ${end} && ${exists})`, () => {
+      shader.block(`if (${i} < ${this.#size} && ${k} < ${end} && ${exists})`, () => {
         const values = this.#elements.loadLanes(at, lanes).join(", ");
         shader.line(
           lanes === 1 ? `${vector}[${lane}] = ${values};` : `${vector} = vec4(${values});`,
         );
       });
-    });
+    }
   }
 }

@@ -4,6 +4,7 @@ import type { Place } from "../../kernel-ir/plan.js";
 import type { PoolRoutine } from "../../kernel-ir/routine.js";
 import { Channelwise, type Sweep } from "./channelwise.js";
 import type { Adapter, Dispatch } from "./dispatch.js";
+import type { Epilogue } from "./epilogue.js";
 import { type Callable, defineCombiner, defineFunction } from "./expressions.js";
 import { constant } from "./values.js";
 
@@ -19,10 +20,11 @@ export function poolDispatch(
   routine: PoolRoutine,
   inputs: readonly Place[],
   [output]: readonly Place[],
+  epilogue: Epilogue | undefined,
   adapter: Adapter,
 ): Dispatch {
   const { computes, dtype } = routine;
-  const images = new Channelwise(routine, [...inputs, output], adapter);
+  const images = new Channelwise(routine, [...inputs, output], adapter, epilogue);
   const sweep = images.sweep(computes.endsWith("Gradient"));
   const compute = { sum, sumGradient: sum, max, winners, maxGradient }[computes];
   const results = compute({ ...sweep, images, dtype, inputs });

@@ -1,108 +1,140 @@
-/**
- * Reductions. A team of invocations shares each result: its members take turns along the reduced
- * loop, and then merge what they have. The order depends on the sizes alone.
- */
-import { type DenseDType, isBigInt } from "../../abstract/dtype.js";
-import { sequence } from "../../abstract/shape.js";
+/** Reductions across columns, and along rows together with the other steps of their group. */
+import { sequence, sizeOf } from "../../abstract/shape.js";
 import { identityOf } from "../../kernel-ir/compute.js";
 import type { ReduceKernel } from "../../kernel-ir/kernel.js";
 import type { LoopStep } from "../../kernel-ir/plan.js";
 import type { Adapter, Dispatch } from "./dispatch.js";
-import { type Callable, defineCombiner } from "./expressions.js";
+import { defineCombiner } from "./expressions.js";
 import { lanesAlong, Nest, turnsIn } from "./nest.js";
-import { Shader } from "./shader.js";
-import { constant, fromBits, toBits } from "./values.js";
-
-/** About as many invocations as a large GPU runs at once. */
-const ENOUGH_INVOCATIONS = 2 ** 18;
-/** So many neighbours that read consecutive elements use memory well. */
-const NEIGHBOURS = { inRow: 32, acrossColumns: 8 };
-/** A member that would take fewer turns saves less than its merging costs. */
-const MIN_TURNS = 4;
-/** Sums lose accuracy with their length. */
-const MAX_TURNS = 128;
+import type { RowGroup } from "./row-groups.js";
+import { Team } from "./team.js";
+import { constant } from "./values.js";
 
 export function reduceDispatch(step: LoopStep, kernel: ReduceKernel, adapter: Adapter): Dispatch {
-  const { rank, body, combiner, acrossLanes: isRow } = kernel;
-  const shader = new Shader(adapter);
-  const lanes = lanesAlong(step, isRow ? rank : rank - 1);
-  const nest = new Nest(shader, step, lanes);
-  const [results, stride] = [nest.countOf(rank), isRow ? lanes.count : 1];
-  const turns = step.sizes[rank] / stride;
-  const size = teamSize(results, turns, isRow, shader.workgroupSize);
-  const teams = shader.workgroupSize / size;
-  shader.launchGroups(Math.ceil(results / teams));
-  shader.expectTurns((turns / size) * lanes.count * turnsIn(body));
+  if (kernel.acrossLanes) return rowsDispatch({ steps: [step], isKept: () => true }, adapter);
+  const { rank, body } = kernel;
+  const lanes = lanesAlong(step, rank - 1);
+  const results = sizeOf(step.sizes.slice(0, rank)) / lanes.count;
+  const work = { results, length: step.sizes[rank], stride: 1, weight: turnsIn(body, lanes.count) };
+  const team = new Team({ ...work, isRow: false }, adapter);
+  const nest = new Nest(team.shader, step, lanes);
+  const outer = nest.locate(team.result, rank);
+  const totals = new Totals(team, kernel, lanes.count);
+  team.eachTurn((index) => totals.add(nest.evaluate(body, [...outer, index])));
+  const merged = totals.merge();
+  team.once(() => nest.store(outer, merged));
+  return team.shader.finish();
+}
 
-  // Neighbours read neighbouring elements: they are one team along a row, and several across columns.
-  const minor = shader.parameter(Math.log2(isRow ? size : teams));
-  const [high, low] = [`local >> ${minor}`, `local & ((1u << ${minor}) - 1u)`];
-  const [team, member] = (isRow ? [high, low] : [low, high]).map((x) => shader.let(x));
-  const result = shader.let(`group * ${shader.parameter(teams)} + ${team}`);
-  const isReal = shader.let(`${result} < ${shader.parameter(results)}`);
-  const outer = nest.locate(result, rank);
-
-  const combine = defineCombiner(shader, combiner, body.dtype);
-  const identity = constant(identityOf(combiner, body.dtype), body.dtype);
-  const totals = sequence(0, isRow ? 1 : lanes.count).map(() => shader.var(identity));
-  const end = shader.let(`select(0u, ${shader.parameter(step.sizes[rank])}, ${isReal})`);
-  const addTurn = (index: string): void => {
-    const values = nest.evaluate(body, [...outer, index]);
-    const terms = isRow ? [values.reduce((a, b) => combine(a, b))] : values;
-    totals.forEach((total, i) => shader.line(`${total} = ${combine(total, terms[i])};`));
-  };
-  shader.count(`${member} * ${stride}u`, end, addTurn, shader.parameter(size * stride));
-  if (size > 1) {
-    mergeTeam(shader, totals, body.dtype, combine, { size, spacing: isRow ? null : teams });
+/**
+ * A team takes a row through all the steps. A value for the whole row stays in each member's
+ * registers. An element that is stored is read again only by the member that stored it.
+ */
+export function rowsDispatch({ steps, isKept }: RowGroup, adapter: Adapter): Dispatch {
+  const leader = steps.find(({ kernel }) => kernel.kind === "reduce")!;
+  const [length, rows] = [leader.sizes.at(-1)!, sizeOf(leader.sizes.slice(0, -1))];
+  const { count } = lanesAlong(leader, leader.sizes.length - 1);
+  const work = { results: rows, length, stride: count, weight: turnsIn(leader.kernel.body, count) };
+  const team = new Team({ ...work, isRow: true }, adapter);
+  const ofRow: Known = new Map();
+  for (const pass of passesOf(steps, length)) {
+    const { kernel, sizes } = pass.at(-1)!;
+    const walks = sizes.at(-1) === length;
+    const stages = pass.map((step) => new Stage(team, step, walks ? count : 1));
+    const last = stages.at(-1)!;
+    const finishRow = ([value]: string[]): void => {
+      ofRow.set(last.target, new Array<string>(count).fill(value));
+      if (isKept(last.target)) team.once(() => last.store("0u", [value]));
+    };
+    if (!walks) {
+      finishRow(last.evaluate("0u", ofRow));
+      continue;
+    }
+    const totals = kernel.kind === "reduce" ? new Totals(team, kernel, 1) : undefined;
+    team.eachTurn((index) => {
+      const known = new Map(ofRow);
+      for (const stage of stages) {
+        const values = stage.evaluate(index, known);
+        if (totals && stage === last) return totals.add(values);
+        stage.store(index, values);
+        known.set(stage.target, values);
+      }
+    });
+    if (totals) finishRow(totals.merge());
   }
-  shader.block(`if (${isReal} & (${member} == 0u))`, () => nest.store(outer, totals));
-  return shader.finish();
+  return team.shader.finish();
 }
 
-/** A power of two. */
-function teamSize(results: number, turns: number, isRow: boolean, workgroupSize: number): number {
-  const [wanted, room] = isRow
-    ? [NEIGHBOURS.inRow, workgroupSize]
-    : [1, workgroupSize / Math.min(results, NEIGHBOURS.acrossColumns)];
-  const useful = Math.max(wanted, ENOUGH_INVOCATIONS / results, turns / MAX_TURNS);
-  return 2 ** Math.floor(Math.log2(Math.max(1, Math.min(useful, room, turns / MIN_TURNS))));
-}
+/** For buffers that need no load, the value in each lane. */
+type Known = Map<number | null, string[]>;
 
-interface Team {
-  readonly size: number;
-  /** How far apart its members are in the workgroup, or null if they are neighbours. */
-  readonly spacing: number | null;
-}
+/** A step, on a team's row. */
+class Stage {
+  readonly target: number;
+  readonly #nest: Nest;
+  readonly #row: string[];
 
-/** Members exchange totals with ever more distant ones, until each has the team's. */
-function mergeTeam(
-  shader: Shader,
-  totals: readonly string[],
-  dtype: DenseDType,
-  combine: Callable,
-  team: Team,
-): void {
-  const [size, distance] = [shader.parameter(team.size), shader.var("1u")];
-  const doubleUpTo = (limit: string, write: () => void): void =>
-    shader.block(`for (; ${distance} < ${limit}; ${distance} *= 2u)`, write);
-  const merge = (total: string, bits: string): void =>
-    shader.line(`${total} = ${combine(total, fromBits(dtype, bits))};`);
+  constructor(
+    team: Team,
+    private readonly step: LoopStep,
+    count: number,
+  ) {
+    const loop = step.sizes.length - 1;
+    this.target = step.operands[0].buffer!;
+    this.#nest = new Nest(team.shader, step, { loop, count });
+    this.#row = this.#nest.locate(team.result, loop);
+  }
 
-  if (team.spacing === null && shader.enableSubgroups()) {
-    const [total] = totals;
-    doubleUpTo(`min(${size}, subgroupSize)`, () =>
-      merge(total, `subgroupShuffleXor(${toBits(dtype, total)}, ${distance})`),
+  evaluate(index: string, known: Known): string[] {
+    const { kernel, operands } = this.step;
+    return this.#nest.evaluate(kernel.body, [...this.#row, index], (i) =>
+      known.get(operands[i].buffer),
     );
   }
-  const { workgroupSize } = shader;
-  const type = isBigInt(dtype) ? "vec2u" : "u32";
-  shader.declare(`var<workgroup> posted: array<${type}, ${totals.length * workgroupSize}>;`);
-  const slot = (i: number, owner: string): string => `posted[${i * workgroupSize}u + ${owner}]`;
-  doubleUpTo(size, () => {
-    const partner = shader.let(`local ^ (${distance} * ${shader.parameter(team.spacing ?? 1)})`);
-    totals.forEach((total, i) => shader.line(`${slot(i, "local")} = ${toBits(dtype, total)};`));
-    shader.line("workgroupBarrier();");
-    totals.forEach((total, i) => merge(total, slot(i, partner)));
-    shader.line("workgroupBarrier();");
+
+  store(index: string, values: readonly string[]): void {
+    this.#nest.store([...this.#row, index], values);
+  }
+}
+
+/** The steps of each walk along the row, which a reduction ends. One for the whole row is alone. */
+function passesOf(steps: readonly LoopStep[], length: number): LoopStep[][] {
+  const walks = ({ sizes }: LoopStep): boolean => sizes.at(-1) === length;
+  const passes: LoopStep[][] = [];
+  steps.forEach((step, i) => {
+    const joins = i > 0 && walks(step) && walks(steps[i - 1]) && steps[i - 1].kernel.kind === "map";
+    if (joins) passes.at(-1)!.push(step);
+    else passes.push([step]);
   });
+  return passes;
+}
+
+/** A member's running totals: one for each lane, or one for all. */
+class Totals {
+  readonly #names: string[];
+  readonly #combine: (a: string, b: string) => string;
+
+  constructor(
+    private readonly team: Team,
+    private readonly kernel: ReduceKernel,
+    count: number,
+  ) {
+    const { combiner, body } = kernel;
+    const identity = constant(identityOf(combiner, body.dtype), body.dtype);
+    this.#names = sequence(0, count).map(() => team.shader.var(identity));
+    this.#combine = defineCombiner(team.shader, combiner, body.dtype);
+  }
+
+  add(values: readonly string[]): void {
+    const combine = this.#combine;
+    const terms = this.#names.length === 1 ? [values.reduce((a, b) => combine(a, b))] : values;
+    this.#names.forEach((name, i) =>
+      this.team.shader.line(`${name} = ${combine(name, terms[i])};`),
+    );
+  }
+
+  merge(): string[] {
+    this.team.merge(this.#names, this.kernel.body.dtype, this.#combine);
+    return this.#names;
+  }
 }

@@ -17,8 +17,7 @@ const MAX_SOFTWARE_TURNS = 60_000;
  */
 export class Shader extends Statements {
   readonly workgroupSize: number;
-  /** The first is `parameters.zero`. */
-  readonly #parameters = [0];
+  readonly #parameters: number[] = [];
   readonly #buffers = new Map<number, StorageBuffer>();
   readonly #declarations: string[] = [];
   #usesSubgroups = false;
@@ -34,7 +33,8 @@ export class Shader extends Statements {
 
   /** A `u32` that is no part of the code. A negative number wraps. */
   parameter(value: number): string {
-    return `parameters.p${this.#parameters.push(value) - 1}`;
+    const i = this.#parameters.push(value) - 1;
+    return `parameters.p[${Math.floor(i / RUN)}].${"xyzw"[i % RUN]}`;
   }
 
   /** The same for a value of any dtype. */
@@ -56,16 +56,16 @@ export class Shader extends Statements {
     this.#declarations.push(text);
   }
 
-  /** Adds a function, given all that follows its name, and names it. */
-  define(text: string): string {
-    const name = `function${this.#declarations.length}`;
-    this.declare(`fn ${name}${text}`);
+  /** Adds a declaration, given all that follows its name, and names it. */
+  define(keyword: "fn" | "struct" | "var<workgroup>", text: string): string {
+    const name = `global${this.#declarations.length}`;
+    this.declare(`${keyword} ${name}${text}`);
     return name;
   }
 
   /** Whether the adapter has subgroups. If so, the shader may now use them. */
   enableSubgroups(): boolean {
-    return (this.#usesSubgroups = this.adapter.subgroups !== null);
+    return (this.#usesSubgroups = this.adapter.hasSubgroups);
   }
 
   /** Runs at least this many workgroups, and perhaps a few more. */
@@ -92,12 +92,6 @@ export class Shader extends Statements {
     return indices;
   }
 
-  /** A short loop. It is unrolled for hardware, but a software adapter would compile that for seconds. */
-  repeat(count: number, write: (i: string) => void): void {
-    if (this.adapter.isSoftware && count > 1) this.count("parameters.zero", `${count}u`, write);
-    else for (let i = 0; i < count; i++) write(`${i}u`);
-  }
-
   /** Says how many turns an invocation's loops may take. */
   expectTurns(turns: number): void {
     if (this.adapter.isSoftware && turns > MAX_SOFTWARE_TURNS) {
@@ -107,35 +101,50 @@ export class Shader extends Statements {
 
   finish(): Dispatch {
     const buffers = [...this.#buffers].filter(([, storage]) => storage.isUsed);
-    const fields = this.#parameters.map((_, i) => (i === 0 ? "zero: u32" : `p${i}: u32`));
-    const builtins = [
-      "@builtin(workgroup_id) groupId: vec3u",
-      "@builtin(num_workgroups) groupCounts: vec3u",
-      "@builtin(local_invocation_index) local: u32",
-      ...(this.#usesSubgroups ? ["@builtin(subgroup_size) subgroupSize: u32"] : []),
-    ];
+    // As members of their own, the parameters could pass WGSL's limit of 1023.
+    const quads = Math.ceil(this.#parameters.length / RUN) || 1;
     const own = `${this.#declarations.join("\n")}
 @compute @workgroup_size(${this.workgroupSize})
-fn main(${builtins.join(", ")}) {
+fn main(
+  @builtin(workgroup_id) groupId: vec3u,
+  @builtin(num_workgroups) groupCounts: vec3u,
+  ${this.#usesSubgroups ? bySubgroups(this.workgroupSize) : "@builtin(local_invocation_index) local: u32) {"}
   let group = groupId.y * groupCounts.x + groupId.x + parameters.zero;
 ${this}
 }`;
     const code = [
-      ...(this.#usesSubgroups ? [this.adapter.subgroups] : []),
-      `struct Parameters { ${fields.join(", ")} }`,
+      ...(this.#usesSubgroups ? ["enable subgroups;"] : []),
+      `struct Parameters { zero: u32, p: array<vec4u, ${quads}> }`,
       "@group(0) @binding(0) var<uniform> parameters: Parameters;",
       ...buffers.map(([, storage], i) => storage.declare(i + 1)),
       ...libraryFor(own),
       own,
     ].join("\n");
+    const parameters = new Uint32Array(RUN * (1 + quads));
+    parameters.set(this.#parameters, RUN);
     const rows = Math.ceil(this.#groups / this.adapter.limits.maxComputeWorkgroupsPerDimension);
     return {
       code,
-      parameters: Uint32Array.from(this.#parameters),
+      parameters,
       bindings: buffers.map(([buffer, { writes }]) => ({ buffer, writes })),
       workgroups: [Math.ceil(this.#groups / Math.max(rows, 1)), rows, 1],
     };
   }
+}
+
+/**
+ * The rest of the head of `main`. WGSL does not say which invocations form a subgroup, so `local`
+ * numbers them subgroup by subgroup. Unless all of those are full, each counts as one of its own.
+ */
+function bySubgroups(workgroupSize: number): string {
+  return `@builtin(local_invocation_index) index: u32,
+  @builtin(subgroup_id) subgroup: u32,
+  @builtin(subgroup_invocation_id) lane: u32,
+  @builtin(subgroup_size) lanes: u32,
+  @builtin(num_subgroups) subgroupCount: u32) {
+  let areFull = subgroupCount * lanes == ${workgroupSize}u;
+  let local = select(index, subgroup * lanes + lane, areFull);
+  let subgroupSize = select(1u, lanes, areFull);`;
 }
 
 /** Room for `count` elements, for the dispatches of one step. */

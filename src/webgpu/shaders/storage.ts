@@ -6,6 +6,7 @@ import { fromBits, fromWords, toBits } from "./values.js";
 
 /** The elements in a run, which starts at a multiple of this and moves as a whole. */
 export const RUN = 4;
+export const LANES = sequence(0, RUN);
 
 /**
  * A buffer is bound once, with one type, however many dtypes it is read as. So all access goes

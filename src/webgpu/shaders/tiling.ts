@@ -1,5 +1,6 @@
 /** How a matrix product is cut into work for a GPU. */
 import type { Adapter } from "./dispatch.js";
+import type { ProductSizes } from "./factors.js";
 import { RUN } from "./storage.js";
 
 /** One side of a tile: so many invocations, each with so many runs of rows, or of columns. */
@@ -17,16 +18,9 @@ export interface Tiling {
   readonly part: number;
 }
 
-export interface ProductSizes {
-  readonly batches: number;
-  readonly m: number;
-  readonly n: number;
-  readonly k: number;
-}
-
 const side = (threads: number, runs: number): Side => ({ threads, runs });
 
-const TILES: readonly (readonly [Side, Side])[] = [
+export const TILES: readonly (readonly [Side, Side])[] = [
   [side(16, 2), side(16, 2)],
   [side(16, 2), side(8, 2)],
   [side(16, 1), side(16, 1)],
@@ -39,11 +33,9 @@ const TILES: readonly (readonly [Side, Side])[] = [
 /** Enough invocations to fill a large GPU. WebGPU does not say how large this one is. */
 const FULL_THREADS = 2 ** 15;
 const MIN_PART = 128;
-/** It keeps a sum accurate, and on a software adapter its loops under their limit of turns. */
-const MAX_PART = { hardware: 2 ** 16, software: 2 ** 12 };
+/** It keeps a sum accurate. */
+const MAX_PART = 2 ** 16;
 const MAX_PARTS = 256;
-/** Tiles pay only beyond this. A software adapter takes seconds to compile them. */
-const MAX_UNTILED = { hardware: { k: 16, work: 2 ** 18 }, software: { k: 2 ** 12, work: 2 ** 24 } };
 
 export function extentOf({ threads, runs }: Side): number {
   return threads * runs * RUN;
@@ -54,15 +46,8 @@ export function pitchOf({ threads, runs }: Side): number {
   return threads * runs + 1;
 }
 
-/** Undefined for a product that is too small for tiles. */
-export function chooseTiling(
-  sizes: ProductSizes,
-  { limits, isSoftware }: Adapter,
-): Tiling | undefined {
-  const { batches, m, n, k } = sizes;
-  const kind = isSoftware ? "software" : "hardware";
-  if (k <= MAX_UNTILED[kind].k && batches * m * n * k <= MAX_UNTILED[kind].work) return undefined;
-  const fewestParts = Math.ceil(k / MAX_PART[kind]);
+export function chooseTiling({ batches, m, n, k }: ProductSizes, { limits }: Adapter): Tiling {
+  const fewestParts = Math.ceil(k / MAX_PART);
   const candidates = TILES.map(([rows, columns]) => {
     const bytesPerLine = 16 * (pitchOf(rows) + pitchOf(columns));
     const depth = k > 8 && 16 * bytesPerLine <= limits.maxComputeWorkgroupStorageSize ? 16 : 8;

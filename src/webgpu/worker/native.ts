@@ -22,7 +22,9 @@ const LIMITS = [
   "maxComputeWorkgroupSizeY",
 ] as const;
 
-const isDeno = "Deno" in globalThis;
+/** Metal has 31 slots for buffers of all kinds, of which the parameters and the sizes take two. */
+const MAX_BUFFERS = 29;
+
 /** Dawn crashes once this is collected. */
 let gpu: GPU | undefined;
 
@@ -73,16 +75,22 @@ export function describe({ info, limits }: GPUAdapter): AdapterDescription {
 /** A device with the adapter's own limits, and what shaders need to know of it. */
 export async function openDevice(adapter: GPUAdapter): Promise<[GPUDevice, Adapter]> {
   const limits = Object.fromEntries(LIMITS.map((name) => [name, adapter.limits[name]]));
-  const hasSubgroups = adapter.features.has("subgroups");
+  // Only with `subgroup_id` can a shader tell which of its invocations share a subgroup.
+  const hasSubgroups =
+    adapter.features.has("subgroups") && gpu!.wgslLanguageFeatures.has("subgroup_id");
   const device = await adapter.requestDevice({
     requiredLimits: limits,
     requiredFeatures: hasSubgroups ? ["subgroups"] : [],
   });
+  limits.maxStorageBuffersPerShaderStage = Math.min(
+    limits.maxStorageBuffersPerShaderStage,
+    MAX_BUFFERS,
+  );
   return [
     device,
     {
       limits: limits as Record<(typeof LIMITS)[number], number>,
-      subgroups: hasSubgroups ? (isDeno ? "" : "enable subgroups;") : null,
+      hasSubgroups,
       isSoftware: describe(adapter).isSoftware,
     },
   ];

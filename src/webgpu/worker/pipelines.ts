@@ -1,7 +1,7 @@
 /** Compiles each shader once. */
 import { internal } from "../../abstract/errors.js";
 import { Lru } from "../../abstract/lru.js";
-import type { Dispatch } from "../shaders/dispatch.js";
+import { type Dispatch, Refusal } from "../shaders/dispatch.js";
 import { COMPUTE_STAGE } from "./usage.js";
 
 const MAX_PIPELINES = 2048;
@@ -36,9 +36,14 @@ export class Pipelines {
     });
     const [error, pipeline] = await Promise.all([
       device.popErrorScope(),
-      compiling.catch((failure: Error) => failure),
+      compiling.catch((failure: GPUPipelineError) => failure),
     ]);
     if (error === null && "getBindGroupLayout" in pipeline) return { pipeline, layout };
-    throw internal(`the GPU refused a shader: ${(error ?? (pipeline as Error)).message}`);
+    const { message, reason } = pipeline as GPUPipelineError;
+    // A valid shader may still be too much for the driver.
+    if (error === null && reason === "internal") {
+      throw new Refusal(`the driver cannot compile its shader (${message.split("\n")[0]})`);
+    }
+    throw internal(`the GPU refused a shader: ${error?.message ?? message}`);
   }
 }
