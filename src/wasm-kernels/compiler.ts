@@ -9,23 +9,12 @@ import { bandRunner } from "./bands/runner.js";
 import { type Entry, type EntryFunction, instantiate, joinEntries, STACK_BYTES } from "./code.js";
 import { emitKernel } from "./emit/kernels.js";
 import { detectFeatures } from "./features.js";
-import { cacheKey, userCache } from "./kernel-cache.js";
+import { savedOrMade } from "./kernel-cache.js";
 import { packageFile } from "../abstract/package-files.js";
 import { readShipped } from "./shipped-kernels.js";
 
 /** A plan keeps its own kernels alive, so this bounds only those that are kept for reuse. */
 const MAX_KERNELS = 2048;
-
-/** The module that `make` gives for this text, from the cache if it is there. */
-export function savedOrMade(text: string, make: typeof assemble): Uint8Array<ArrayBuffer> {
-  const [cache, key] = [userCache(), cacheKey(text)];
-  let bytes = cache?.read(key);
-  if (bytes === undefined) {
-    bytes = make(text);
-    cache?.write(key, bytes);
-  }
-  return bytes;
-}
 
 /** Gives the code of kernels and routines. */
 export class Compiler {

@@ -111,3 +111,17 @@ function openUserCache(): KernelCache | undefined {
     return undefined;
   }
 }
+
+/** The module that `make` gives for this text, from the cache if it is there. */
+export function savedOrMade(
+  text: string,
+  make: (text: string) => Uint8Array<ArrayBuffer>,
+): Uint8Array<ArrayBuffer> {
+  const [cache, key] = [userCache(), cacheKey(text)];
+  let bytes = cache?.read(key);
+  if (bytes === undefined) {
+    bytes = make(text);
+    cache?.write(key, bytes);
+  }
+  return bytes;
+}

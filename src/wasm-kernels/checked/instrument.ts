@@ -1,7 +1,7 @@
 /** Rewrites a module so that each of its loads and stores is first looked up in the `Warden`'s table. */
 import { assemble, disassemble } from "../assembler.js";
 import { STACK_BYTES } from "../code.js";
-import { savedOrMade } from "../compiler.js";
+import { savedOrMade } from "../kernel-cache.js";
 import { COUNT, FAULT, RANGE_BYTES, RANGES, SINK } from "./warden.js";
 
 /** In Binaryen's flat text: the type, the verb, the bits, their form, the offset and the lane. */
