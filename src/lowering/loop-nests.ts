@@ -11,11 +11,17 @@ const LANES = 4;
 /** How many elements one accumulator, or one vector of them, sums before its sum is set aside. */
 const BLOCK = { acrossLanes: 2048, withinLanes: 256 };
 
-/** The width of the strips in which a transpose is walked, and how many make that worthwhile. */
-const STRIP = { usual: 256, crowded: 32 };
-const MIN_STRIPS = 2;
-/** Elements a multiple of this apart crowd into a few sets of the cache. */
-const CROWDED_STRIDE = 64;
+/**
+ * The width of the strips in which a transpose is walked, by what its stride is a multiple of. The
+ * higher that power of two, the fewer sets of the cache its elements crowd into.
+ */
+const STRIPS = [
+  { multiple: 512, width: 16 },
+  { multiple: 64, width: 32 },
+  { multiple: 1, width: 256 },
+];
+/** Strips pay for elements that lie further apart than this, and for more strips than that. */
+const [NEAR_STRIDE, MIN_STRIPS] = [32, 2];
 
 /** Starting a row costs more than a shorter one gains from its lanes: to map it, and to reduce it. */
 const SHORT_ROW = { map: 8, reduce: 12 };
@@ -116,11 +122,13 @@ export function mapSteps(source: Source, body: Scalar, target: TypedOperand): Lo
   }
   // Reading across rows uses one element of each cache line. In strips, the rest are used in time.
   const across = outer.find(({ strides }) =>
-    strides.some((s, i) => s === 1 && last.strides[i] > STRIP.crowded),
+    strides.some((s, i) => s === 1 && last.strides[i] > NEAR_STRIDE),
   );
-  const isCrowded = last.strides.some((s) => s !== 0 && s % CROWDED_STRIDE === 0);
-  const width = isCrowded ? STRIP.crowded : STRIP.usual;
-  if (across === undefined || last.size <= MIN_STRIPS * width) return [step([...outer, last])];
+  if (across === undefined) return [step([...outer, last])];
+  const { width } = STRIPS.find(({ multiple }) =>
+    last.strides.some((s) => s !== 0 && s % multiple === 0),
+  )!;
+  if (last.size <= MIN_STRIPS * width) return [step([...outer, last])];
 
   const others = outer.filter((loop) => loop !== across);
   const strips = blocksOf(last, width);
