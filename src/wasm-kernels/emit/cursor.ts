@@ -18,6 +18,8 @@ export interface Group {
    * so that nothing outside the arrays is touched and the results equal those of a full group.
    */
   readonly count?: string;
+  /** Set if `count` is mostly four or more: the test for that, which picks the quicker accesses. */
+  readonly isFull?: string;
 }
 
 export class Cursor {
@@ -66,12 +68,23 @@ export class Cursor {
       return [`(i32x4.add (i32x4.splat ${pointer}) (v128.const i32x4 ${steps.join(" ")}))`];
     }
     if (stride === "same") return loadSplat(dtype, pointer);
-    return isRun ? loadRun(dtype, pointer, runOffset(group, dtype)) : loadLanes(dtype, addressOf);
+    const [run, lanes] = [
+      loadRun(dtype, pointer, runOffset(group, dtype)),
+      loadLanes(dtype, addressOf),
+    ];
+    if (stride === "apart" || group.isFull === undefined) return isRun ? run : lanes;
+    return run.map((x, i) => `(if (result v128) ${group.isFull} (then ${x}) (else ${lanes[i]}))`);
   }
 
   /** Stores through access 0. */
   write(vectors: Vectors, group: Group): void {
     const { dtype } = this.kernel.body;
+    const { index, count, isFull } = group;
+    if (isFull) {
+      this.writer.when(isFull, () => this.write(vectors, { index }));
+      this.writer.when(`(i32.eqz ${isFull})`, () => this.write(vectors, { index, count }));
+      return;
+    }
     if (this.kernel.accesses[0].stride === "next" && group.count === undefined) {
       this.writer.line(storeRun(dtype, this.pointers[0], vectors, runOffset(group, dtype)));
       return;

@@ -15,12 +15,14 @@ import { i32 } from "./function-writer.js";
 import { type Features, REMAINDER_FUNCTION } from "./instructions.js";
 import { extractLane, fromLanes, isWide, LANES, type Vectors } from "./lanes.js";
 import { legalize } from "./legalize.js";
-import { LoopFrame } from "./loop-frame.js";
+import { LoopFrame, type Turn } from "./loop-frame.js";
 import { loadRun, loadSplat, storeLane, storeRun } from "./memory-access.js";
 
 /** About how many operations one turn of a loop may have. It bounds the time to compile it. */
 const MAX_UNROLLED_SIZE = 400;
 const MAX_VECTORS_A_TURN = 4;
+/** Among this many operations, a test that is always predicted costs nothing. */
+const OPERATIONS_A_TEST = 16;
 
 export function emitKernel(kernel: Kernel, features: Features): string {
   const expressions = kernel.kind === "scatter" ? [kernel.body, kernel.at] : [kernel.body];
@@ -47,14 +49,26 @@ function unrollFactor({ kernel, roots: [body] }: LoopFrame): number {
   return groups;
 }
 
+/** Whether a second copy for the end of a row would double the time to compile, and gain nothing. */
+function isLong({ kernel, roots: [body] }: LoopFrame): boolean {
+  const nodes = nodesOf(body);
+  const isPlain = nodes.every(({ op }) => op !== "lookup" && op !== "position");
+  const operations = nodes.filter(({ args }) => args.length > 0).length;
+  const least = Math.max(MAX_UNROLLED_SIZE / 2, OPERATIONS_A_TEST * kernel.accesses.length);
+  return isPlain && operations > least;
+}
+
 function emitMap(frame: LoopFrame): void {
   const [body] = frame.roots;
+  const unroll = unrollFactor(frame);
   frame.walk(true, (cursor, length) => {
     const row = frame.rowScope(cursor);
-    frame.sweep(cursor, length, unrollFactor(frame), (turn) => {
+    const visit = (turn: Turn): void => {
       const values = frame.computeAt(row, cursor, turn, body);
       turn.groups.forEach((group, i) => cursor.write(values[i], group));
-    });
+    };
+    if (unroll === 1 && isLong(frame)) frame.sweepCompactly(cursor, length, visit);
+    else frame.sweep(cursor, length, unroll, visit);
   });
 }
 

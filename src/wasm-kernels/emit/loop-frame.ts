@@ -126,6 +126,18 @@ export class LoopFrame {
     writer.when(left, () => visit({ groups: [{ index: 0, count: left }] }));
   }
 
+  /** A `sweep` with one copy of its code, which tests each access for the end of the row. */
+  sweepCompactly(cursor: Cursor, length: string, visit: (turn: Turn) => void): void {
+    const { writer } = this;
+    const count = writer.local("i32", length);
+    const isFull = `(i32.ge_u ${count} ${i32(LANES)})`;
+    writer.while(`(i32.gt_s ${count} ${i32(0)})`, () => {
+      visit({ groups: [{ index: 0, count, isFull }] });
+      cursor.advance(1);
+      writer.increase(count, i32(-LANES));
+    });
+  }
+
   #word(index: number): string {
     return this.writer.local("i32", `(i32.load offset=${4 * index} ${ARGS})`);
   }
