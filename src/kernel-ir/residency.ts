@@ -210,6 +210,8 @@ export class Residency<Room> {
       const residents = [];
       let left = weight + this.memory.spillBatch;
       for (let next = queue.oldest; next && left > 0 && next.clock < before; next = next.newer) {
+        // The current run's are the newest, but for those that `#proveUnused` has put behind them.
+        if (next.run === this.#run && queue !== this.#proven) break;
         if (next.run === this.#run) continue;
         residents.push(next);
         left -= next.weight;

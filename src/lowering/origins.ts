@@ -14,11 +14,11 @@ export class Origins {
   claim(node: number, operands: readonly Value[], results: readonly Value[]): void {
     const makers = this.#makers;
     for (const operand of operands) if (!makers.has(operand)) makers.set(operand, undefined);
+    const views = new Map(operands.flatMap((x) => (x.kind === "view" ? [[x.source, x]] : [])));
     const pending = [...results];
     for (let value; (value = pending.pop());) {
       if (makers.has(value)) continue;
-      const source = value.kind === "view" && value.source;
-      const absorbed = operands.find((x) => x.kind === "view" && x.source === source);
+      const absorbed = value.kind === "view" ? views.get(value.source) : undefined;
       makers.set(value, { node, earlier: absorbed && makers.get(absorbed) });
       for (const operand of operandsOf(value)) pending.push(operand);
     }

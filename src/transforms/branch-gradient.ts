@@ -25,13 +25,15 @@ export function recordBranches(
   const isInner = ({ place, constant }: Residual): boolean =>
     place >= args.length + count && !constant;
   const handed = residuals.flat().filter(isInner);
+  const numbers = new Map(handed.map((residual, i) => [residual, i]));
 
   const forwards = splits.map(({ forward }, i) =>
     subgraph(branches[i].name, [], () => {
       const results = forward.invoke(currentContext(), args);
       const none = call("OptionalNone", []);
+      const own = new Set(residuals[i]);
       const optionals = handed.map((residual) =>
-        residuals[i].includes(residual)
+        own.has(residual)
           ? call("OptionalFromValue", [results[residual.place - args.length]])
           : none,
       );
@@ -45,7 +47,7 @@ export function recordBranches(
     if (!isInner(residual)) return residual.constant ?? [...args, ...outputs][residual.place];
     const { dtype, shape } = residual.edge.type;
     const attrs = { output_types: [dtype], output_shapes: [shape] };
-    return call("OptionalGetValue", [optionals[handed.indexOf(residual)]], attrs);
+    return call("OptionalGetValue", [optionals[numbers.get(residual)!]], attrs);
   };
 
   const backward: Step["backward"] = (upstream, [, ...needed]) => {

@@ -99,7 +99,8 @@ export function recordRecomputation(
     // Without this, a trace of both passes would merge them, and keep everything after all.
     const copies = saved.map((x) => (isDense(x.dtype) ? call("Snapshot", [x]) : x));
     const values = callGraph(currentContext(), again, copies);
-    const gradients = split.gradients((place) => values[places.indexOf(place)], upstream, needed);
+    const byPlace = new Map(places.map((place, i) => [place, values[i]]));
+    const gradients = split.gradients((place) => byPlace.get(place)!, upstream, needed);
     for (const value of values) value.dispose();
     return gradients;
   };

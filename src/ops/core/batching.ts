@@ -76,7 +76,7 @@ export const stacked = stacking();
 
 /** The rule of an op whose inputs broadcast. A shared one is never repeated. */
 export const broadcasting = ranked((inputs, { run }) => {
-  const rank = Math.max(...inputs.map((x) => x.rank));
+  const rank = inputs.reduce((most, x) => Math.max(most, x.rank), 0);
   return run(inputs.map((x) => x.aligned(rank)));
 });
 
