@@ -6,6 +6,8 @@ import { cloneAll } from "./slabs.js";
 export const PAGE_BYTES = 65536;
 /** All that 32-bit pointers reach. */
 export const MAX_HEAP_BYTES = 2 ** 32;
+/** A routine's pointer may step past the end of its buffer, and must not wrap to 0 there. */
+const UNUSED_TOP_BYTES = 2 ** 20;
 /** Growing stops every thread for a moment, so it is not done by single pages. */
 const MIN_GROWTH_BYTES = 2 ** 24;
 
@@ -73,7 +75,7 @@ export class Heap implements DeviceMemory<Block> {
 
   #grow(bytes: number): boolean {
     const needed = Math.ceil(this.#allocator.shortfall(bytes) / PAGE_BYTES);
-    const most = Math.min(MAX_HEAP_BYTES, this.limit + this.overhead);
+    const most = Math.min(MAX_HEAP_BYTES - UNUSED_TOP_BYTES, this.limit + this.overhead);
     const room = Math.floor((most - this.size) / PAGE_BYTES);
     if (needed > room) return false;
     const pages = Math.min(room, Math.max(needed, MIN_GROWTH_BYTES / PAGE_BYTES));

@@ -1,3 +1,4 @@
+import "../support/checked.js";
 import { shareEverything, testCheckedCases } from "../support/checked-cases.js";
 import { afterEach, describe, expect, jest, test } from "@jest/globals";
 import * as tf from "../../src/index.js";

@@ -1,3 +1,4 @@
+import "../support/checked.js";
 import { shareEverything, testCheckedCases } from "../support/checked-cases.js";
 import { testCheckedLayers } from "../support/checked-layers.js";
 

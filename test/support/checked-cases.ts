@@ -1,5 +1,4 @@
-/** The case table in the checked mode, where any access outside a buffer throws. */
-import "./checked.js";
+/** The case table, for the checked mode and for other unusual states of the heap. */
 import { expect, test } from "@jest/globals";
 import { readdirSync } from "node:fs";
 import * as tf from "../../src/index.js";

@@ -1,5 +1,4 @@
-/** The routines at seeded, ragged sizes in the checked mode: alone, in bands, and with packed weights. */
-import "./checked.js";
+/** The routines at seeded, ragged sizes: alone, in bands, and with packed weights. */
 import { expect, test } from "@jest/globals";
 import * as tf from "../../src/index.js";
 import { randomStream, sample } from "./data.js";
