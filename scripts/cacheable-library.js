@@ -16,7 +16,8 @@ function loadScript(require, name, hash) {
   const cache = `${filename}.${hash}-${globalThis.process.versions.v8}.cache`;
   try {
     if (fs.existsSync(cache) && vm.runInThisContext("Object") === Object) {
-      const options = { filename, cachedData: fs.readFileSync(cache) };
+      // A cache keeps the name that it was made under, so that must hold wherever the package lies.
+      const options = { filename: `tracefn:${name}`, cachedData: fs.readFileSync(cache) };
       return new vm.Script(fs.readFileSync(filename, "utf8"), options).runInThisContext();
     }
   } catch {

@@ -1,13 +1,12 @@
 import { Lru } from "./lru.js";
+import { isInLibrary, type LineAndColumn } from "./package-files.js";
 
 /** The `file:line:column` of a call in the user's code. */
 export type SourcePosition = string;
 
 /** Looking costs by the frame, and the user's is seldom far. */
 const STACK_DEPTHS = { usual: 10, most: 50 };
-const LIBRARY_URL = new URL("..", import.meta.url);
-const LIBRARY_FOLDERS = [LIBRARY_URL.href, decodeURIComponent(LIBRARY_URL.pathname)];
-const FRAME_LOCATION = /^\s*at (?:async )?(?:.*? \()?(.+:\d+:\d+)\)?$/;
+const FRAME_LOCATION = /^\s*at (?:async )?(?:.*? \()?(.+):(\d+):(\d+)\)?$/;
 
 /** By the place in the code that ran, which a source map may move. */
 const positions = new Lru<string, SourcePosition>(4096);
@@ -49,19 +48,20 @@ function stack(format: typeof Error.prepareStackTrace, depth: number): string | 
 }
 
 function rawPlace(_: Error, frames: NodeJS.CallSite[]): string | undefined {
-  const frame = frames.find((site) => isUsers(site.getFileName()));
+  const frame = frames.find((site) =>
+    isUsers(site.getFileName(), () => [site.getLineNumber()!, site.getColumnNumber()!]),
+  );
   return frame && `${frame.getFileName()}:${frame.getLineNumber()}:${frame.getColumnNumber()}`;
 }
 
 function formattedPlace(): string | undefined {
   return String(stack(Error.prepareStackTrace, STACK_DEPTHS.most))
     .split("\n")
-    .map((frame) => FRAME_LOCATION.exec(frame)?.[1])
-    .find(isUsers);
+    .map((frame) => FRAME_LOCATION.exec(frame)?.slice(1) ?? [])
+    .find(([file, line, column]) => isUsers(file, () => [Number(line), Number(column)]))
+    ?.join(":");
 }
 
-function isUsers(file: string | null | undefined): boolean {
-  if (!file || file.startsWith(LIBRARY_URL.href)) return false;
-  const path = file.replaceAll("\\", "/").replace(/^(?=[A-Za-z]:\/)/, "/");
-  return !/^(node|ext):/.test(path) && !LIBRARY_FOLDERS.some((folder) => path.startsWith(folder));
+function isUsers(file: string | null | undefined, place: LineAndColumn): boolean {
+  return !!file && !isInLibrary(file, place) && !/^(node|ext):/.test(file);
 }
