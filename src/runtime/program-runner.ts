@@ -19,7 +19,8 @@ interface Instruction {
 
 /** Whether a plan that failed so has changed nothing, and its ops may be run in another way. */
 export function isAvoidable(error: unknown): boolean {
-  return error instanceof TraceFnError ? error.code !== "INTERNAL" : error instanceof FailedCheck;
+  if (!(error instanceof TraceFnError)) return error instanceof FailedCheck;
+  return error.code !== "INTERNAL" && error.code !== "ABORTED";
 }
 
 function opsOf({ nodes }: Segment): string {

@@ -1,5 +1,6 @@
 import type { Worker } from "node:worker_threads";
 import { internal, TraceFnError } from "../abstract/errors.js";
+import { awaitWorker, startWorker } from "../abstract/workers.js";
 import {
   ASSEMBLED,
   type AssemblyRequest,
@@ -11,20 +12,21 @@ import {
   PENDING,
   STATUS,
 } from "./assembler-protocol.js";
-import { startWorker } from "../abstract/workers.js";
 
 const TIMEOUT_SECONDS = 60;
+/** A request whose thread dies goes to a new one. */
+const ATTEMPTS = 2;
 /** The text of an instruction, which may be a single byte. */
 const MAX_LINE_BYTES = 128;
 
 let latest: { worker: Worker; state: Int32Array } | undefined;
-let startFailure: unknown;
+let lastFailure: unknown;
 
 function claimWorker(): Worker {
   if (!latest || Atomics.compareExchange(latest.state, 0, IDLE, BUSY) === ENDED) {
     const state = new Int32Array(new SharedArrayBuffer(4));
     latest = { worker: startWorker("wasm-kernels/assembler-worker", state), state };
-    latest.worker.on("error", (error) => (startFailure = error));
+    latest.worker.on("error", (error) => (lastFailure = error));
   }
   return latest.worker;
 }
@@ -41,20 +43,34 @@ export function disassemble(module: Uint8Array): string {
 }
 
 function ask(source: AssemblyRequest["source"], maxBytes: number): Uint8Array<ArrayBuffer> {
-  const worker = claimWorker();
-  const reply = new SharedArrayBuffer(HEADER_BYTES + maxBytes);
-  const header = new Int32Array(reply, 0, 2);
-  worker.postMessage({ source, reply } satisfies AssemblyRequest);
-  if (!startFailure) Atomics.wait(header, STATUS, PENDING, 1000 * TIMEOUT_SECONDS);
-  const status = Atomics.load(header, STATUS);
-  if (status === PENDING) {
-    const reason =
-      "the thread that compiles kernels does not answer. " +
-      "Check that worker threads are allowed, and that the package was not bundled.";
-    throw new TraceFnError("UNAVAILABLE", reason, { cause: startFailure });
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    const reply = new SharedArrayBuffer(HEADER_BYTES + maxBytes);
+    if (isAnswered({ source, reply })) return bodyOf(reply);
+    void latest?.worker.terminate();
+    latest = undefined;
   }
+  const reason =
+    "the thread that compiles kernels does not answer. Check that worker threads are allowed, " +
+    'and that a bundler takes the "module" or the "require" export of tracefn.';
+  throw new TraceFnError("UNAVAILABLE", reason, { cause: lastFailure });
+}
+
+function isAnswered(request: AssemblyRequest): boolean {
+  try {
+    const worker = claimWorker();
+    worker.postMessage(request);
+    const header = new Int32Array(request.reply, 0, 2);
+    return awaitWorker(worker, [header, STATUS, PENDING], TIMEOUT_SECONDS);
+  } catch (error) {
+    lastFailure = error;
+    return false;
+  }
+}
+
+function bodyOf(reply: SharedArrayBuffer): Uint8Array<ArrayBuffer> {
+  const header = new Int32Array(reply, 0, 2);
   const body = new Uint8Array(header[LENGTH]);
   body.set(new Uint8Array(reply, HEADER_BYTES, body.length));
-  if (status === ASSEMBLED) return body;
+  if (header[STATUS] === ASSEMBLED) return body;
   throw internal(`Binaryen could not assemble a kernel: ${new TextDecoder().decode(body)}`);
 }

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { CPU } from "../abstract/device-scope.js";
 import { internal } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
@@ -10,8 +9,7 @@ import { type Entry, type EntryFunction, instantiate, joinEntries, STACK_BYTES }
 import { emitKernel } from "./emit/kernels.js";
 import { detectFeatures } from "./features.js";
 import { savedOrMade } from "./kernel-cache.js";
-import { packageFile } from "../abstract/package-files.js";
-import { readShipped } from "./shipped-kernels.js";
+import { readRoutines, readShipped } from "./shipped-kernels.js";
 
 /** A plan keeps its own kernels alive, so this bounds only those that are kept for reuse. */
 const MAX_KERNELS = 2048;
@@ -36,9 +34,7 @@ export class Compiler {
 
   get routineBytes(): Uint8Array<ArrayBuffer> {
     const name = this.#features.relaxedSimd ? "routines.relaxed.wasm" : "routines.wasm";
-    return (this.#routineBytes ??= this.rewrite(
-      new Uint8Array(readFileSync(packageFile(`native/emscripten/${name}`))),
-    ));
+    return (this.#routineBytes ??= this.rewrite(readRoutines(name)));
   }
 
   routine(name: string): Entry {

@@ -1,4 +1,5 @@
 /** The orders of the deputy: the thread that runs a program while its caller does other things. */
+import { TraceFnError } from "../abstract/errors.js";
 import { type CheckStep, FailedCheck } from "../kernel-ir/plan.js";
 import type { Entry } from "./code.js";
 import { launchAll, type Launcher } from "./launcher.js";
@@ -40,7 +41,15 @@ export const POSITION = 3;
 export const STATUS_WORDS = 4;
 
 /** The values of `STATE`. */
-export const [UNCLAIMED, RUNNING, DONE, FAILED_CHECK, STOPPED, TRAPPED] = [0, 1, 2, 3, 4, 5];
+export const [UNCLAIMED, RUNNING, DONE, FAILED_CHECK, STOPPED, TRAPPED, DIED] = [
+  0, 1, 2, 3, 4, 5, 6,
+];
+
+function stateAfter(error: unknown): number {
+  if (error instanceof FailedCheck) return FAILED_CHECK;
+  if (error instanceof TraceFnError && error.code === "ABORTED") return DIED;
+  return error === STOPPED ? STOPPED : TRAPPED;
+}
 
 /**
  * Runs the errand unless another thread has claimed it. So a caller that must wait need not know
@@ -60,7 +69,7 @@ export function attempt(status: Int32Array, prepare: () => [Errand, Launcher]): 
     else launchAll(launches, addresses, polling);
   } catch (error) {
     if (error instanceof FailedCheck) status.set([error.index, error.position], DETAIL);
-    state = error instanceof FailedCheck ? FAILED_CHECK : error === STOPPED ? STOPPED : TRAPPED;
+    state = stateAfter(error);
   }
   Atomics.store(status, STATE, state);
   Atomics.notify(status, STATE);

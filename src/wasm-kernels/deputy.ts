@@ -3,12 +3,12 @@ import type { Worker } from "node:worker_threads";
 import { internal, TraceFnError, warn } from "../abstract/errors.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Pending } from "../abstract/task.js";
-import { startWorker } from "../abstract/workers.js";
+import { awaitWorker, startWorker } from "../abstract/workers.js";
 import { FailedCheck } from "../kernel-ir/plan.js";
 import { STACK_BYTES } from "./code.js";
 import * as protocol from "./deputy-protocol.js";
 import type { Machine } from "./machine.js";
-import { MAX_DEFAULT_THREADS } from "./pool.js";
+import { MAX_DEFAULT_THREADS, threadDied } from "./pool.js";
 
 /** In nanoseconds. Less work than this is done sooner than handed over. */
 const MIN_HANDED_COST = 200_000;
@@ -16,6 +16,8 @@ const MIN_HANDED_COST = 200_000;
 const COST_A_BYTE = 0.25;
 /** For the deputy's arguments, its stack, and its pool's code. */
 const OWN_BLOCKS = 3;
+/** After so many threads in a row that ended without an answer, no other is started. */
+const MAX_FAILURES = 3;
 
 /** A run that has its buffers, which `held` keeps alive. */
 export interface BoundRun extends protocol.Errand {
@@ -26,9 +28,11 @@ export interface BoundRun extends protocol.Errand {
 }
 
 class Deputy {
-  /** Null once it has failed. */
-  #worker: Worker | null | undefined;
-  #blocks = 0;
+  #worker: Worker | undefined;
+  #failures = 0;
+  /** A new thread takes over those of the one that ended. */
+  readonly #blocks: number[] = [];
+  #sentBlocks = 0;
   /** What to do on the answer to each order, which come in turn. */
   readonly #awaited: (() => void)[] = [];
 
@@ -37,14 +41,19 @@ class Deputy {
   start(run: BoundRun): Pending<Storage[]> {
     const { machine } = this;
     const status = new Int32Array(new SharedArrayBuffer(4 * protocol.STATUS_WORDS));
+    let worker: Worker | undefined;
     const block = (): void => {
       protocol.attempt(status, () => [run, machine]);
-      Atomics.wait(status, protocol.STATE, protocol.RUNNING);
+      if (worker === undefined) return;
+      const running = [status, protocol.STATE, protocol.RUNNING] as const;
+      if (worker === this.#worker && !awaitWorker(worker, running)) this.#replace(worker);
+      Atomics.compareExchange(...running, protocol.DIED);
     };
     const unpin = machine.residency.pin(run.held);
     const done = new Promise<void>((resolve) => {
       const end = (): void => resolve(block());
-      if (!isWorthHanding(run) || !this.#send(run, status, end)) end();
+      if (isWorthHanding(run)) worker = this.#send(run, status, end);
+      if (worker === undefined) end();
     });
     return {
       done,
@@ -61,13 +70,13 @@ class Deputy {
     };
   }
 
-  /** False if there is no thread to take the order. */
+  /** Gives the thread that takes the order, if there is one. */
   #send(
     { launches, addresses, turns, log }: BoundRun,
     status: Int32Array,
     end: () => void,
-  ): boolean {
-    if (this.#worker === null) return false;
+  ): Worker | undefined {
+    if (this.#failures >= MAX_FAILURES) return undefined;
     const { pool, heap } = this.machine;
     try {
       const blocks = this.#reserveBlocks(pool.threads);
@@ -84,19 +93,23 @@ class Deputy {
         heapBytes: heap.size,
       };
       (this.#worker ??= this.#startWorker()).postMessage(order);
+      this.#sentBlocks = this.#blocks.length;
     } catch (error) {
-      this.#fail(error);
-      return false;
+      warn(`an asynchronous call runs on the calling thread: ${error}`);
+      this.#failures++;
+      return undefined;
     }
     if (this.#awaited.push(end) === 1) this.#worker.ref();
-    return true;
+    return this.#worker;
   }
 
+  /** Gives those that the thread does not have yet. */
   #reserveBlocks(threads: number): number[] {
     const wanted = OWN_BLOCKS + Math.max(threads, MAX_DEFAULT_THREADS) - 1;
-    const length = Math.max(0, wanted - this.#blocks);
-    this.#blocks += length;
-    return Array.from({ length }, () => this.machine.residency.reserveForGood(STACK_BYTES));
+    while (this.#blocks.length < wanted) {
+      this.#blocks.push(this.machine.residency.reserveForGood(STACK_BYTES));
+    }
+    return this.#blocks.slice(this.#sentBlocks);
   }
 
   #startWorker(): Worker {
@@ -108,16 +121,22 @@ class Deputy {
     };
     const worker = startWorker("wasm-kernels/deputy-worker", data);
     return worker
-      .on("error", (error) => this.#fail(error))
+      .on("error", (error) => warn(`the thread of the asynchronous calls failed: ${error}`))
+      .on("exit", () => this.#replace(worker))
       .on("message", () => {
+        if (worker !== this.#worker) return;
+        this.#failures = 0;
         this.#awaited.shift()!();
         if (this.#awaited.length === 0) worker.unref();
       });
   }
 
-  #fail(error: unknown): void {
-    warn(`asynchronous calls run on the calling thread, since theirs failed: ${error}`);
-    this.#worker = null;
+  /** The calling thread does the orders that had not been begun, and the next starts a new thread. */
+  #replace(ended: Worker): void {
+    if (ended !== this.#worker) return;
+    this.#worker = undefined;
+    this.#sentBlocks = 0;
+    this.#failures++;
     for (const end of this.#awaited.splice(0)) end();
   }
 }
@@ -139,6 +158,8 @@ function detailOf(status: Int32Array): number {
       throw new FailedCheck(status[protocol.DETAIL], status[protocol.POSITION]);
     case protocol.STOPPED:
       throw new TraceFnError("CANCELLED", "the call was cancelled.");
+    case protocol.DIED:
+      throw threadDied();
     default:
       throw internal("a kernel trapped");
   }

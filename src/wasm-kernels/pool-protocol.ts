@@ -4,6 +4,8 @@ import type { CodeSource } from "./entry-table.js";
 
 export interface WorkerData extends CodeSource {
   readonly control: Int32Array;
+  /** One word, which is set whenever the worker may hold a chunk. */
+  readonly isBusy: Int32Array;
 }
 
 // The counters lie a cache line apart from each other, and from the description of the job.
@@ -27,16 +29,23 @@ export const CONTROL_WORDS = 48;
 /** About 0.1 ms: the next kernel of a plan comes sooner, and waking a thread takes half that. */
 const SPINS = 10_000;
 
-/** Returns once the word is no longer `value`. It spins for a moment, and then sleeps. */
-export function awaitChange(control: Int32Array, word: number, value: number): void {
+/** Waits for the word to leave `value`: it spins for a moment, and then sleeps. True on a timeout. */
+export function awaitChange(
+  control: Int32Array,
+  word: number,
+  value: number,
+  ms?: number,
+): boolean {
   const spins = control[IS_CROWDED] ? 0 : SPINS;
-  for (let spin = 0; spin < spins; spin++) if (Atomics.load(control, word) !== value) return;
-  Atomics.wait(control, word, value);
+  for (let spin = 0; spin < spins; spin++) if (Atomics.load(control, word) !== value) return false;
+  return Atomics.wait(control, word, value, ms) === "timed-out";
 }
 
 /**
- * Runs chunks until none is left, and counts them. A job is read only after a chunk of it has been claimed, when it
- * cannot end and be replaced, so a thread that comes late does no harm.
+ * Runs chunks until none is left, and counts them. A job is read only after a chunk of it has been
+ * claimed, when it cannot end and be replaced, so a thread that comes late does no harm. The two
+ * counters also order all plain accesses, on any processor: the job's words and inputs come before
+ * a claim, and a chunk's results before its subtraction.
  */
 export function runChunks(control: Int32Array, findEntry: () => EntryFunction): number {
   let count = 0;

@@ -13,7 +13,7 @@ import {
   type WorkerData,
 } from "./pool-protocol.js";
 
-const { control, memory } = workerData as WorkerData;
+const { control, isBusy, memory } = workerData as WorkerData;
 const entryOf = entryTable(workerData as WorkerData);
 let heapPages = 0;
 
@@ -24,7 +24,7 @@ function readCode(): Uint8Array<ArrayBuffer> {
 }
 
 function findEntry(): EntryFunction {
-  if (control[HEAP_PAGES] !== heapPages) {
+  if (control[HEAP_PAGES] > heapPages) {
     // Growing by nothing makes this thread take note of what another one has grown.
     heapPages = memory.grow(0);
   }
@@ -33,5 +33,7 @@ function findEntry(): EntryFunction {
 
 for (;;) {
   awaitChange(control, UNCLAIMED, 0);
+  Atomics.store(isBusy, 0, 1);
   runChunks(control, findEntry);
+  Atomics.store(isBusy, 0, 0);
 }

@@ -1,6 +1,6 @@
 import type { Worker } from "node:worker_threads";
-import { internal, warn } from "../abstract/errors.js";
-import { startWorker } from "../abstract/workers.js";
+import { internal, TraceFnError, warn } from "../abstract/errors.js";
+import { CHECK_INTERVAL_MS, hasEnded, startWorker } from "../abstract/workers.js";
 import { type Entry, type EntryFunction, STACK_BYTES } from "./code.js";
 import { type Heap, PAGE_BYTES } from "./heap.js";
 import type { HeapResidency } from "./heap-residency.js";
@@ -20,6 +20,17 @@ const CHUNK_ALIGNMENT = 64;
 /** Far more than the module of the largest kernel that fusion makes. */
 const CODE_BYTES = 2 ** 20;
 
+/** A worker that keeps dying is not started for ever. */
+const MAX_RESTARTS = 16;
+
+/** What a kernel has half written cannot be done again, and may be a variable. */
+export function threadDied(): TraceFnError {
+  const reason =
+    "a worker thread died in the middle of this call. Call again, but first restore the " +
+    "variables that it assigns, which may be partly updated.";
+  return new TraceFnError("ABORTED", reason);
+}
+
 /** Shares a kernel's items between the calling thread and workers, which start when first needed. */
 export class Pool {
   #threads: number;
@@ -28,7 +39,8 @@ export class Pool {
   /** Where workers find the module of the running kernel. */
   readonly #code: number;
   #codeId = 0;
-  readonly #workers: Worker[] = [];
+  readonly #workers: { worker: Worker; isBusy: Int32Array }[] = [];
+  #restarts = 0;
   /** A worker takes over the stack of a stopped one, which holds no chunk, and no frame. */
   readonly #stackTops: number[] = [];
 
@@ -51,10 +63,7 @@ export class Pool {
 
   set threads(count: number) {
     this.#threads = count;
-    if (this.#workers.length < count) return;
-    // Stopping takes a while. With control words of their own, the old workers get no more work.
-    for (const worker of this.#workers.splice(0)) void worker.terminate();
-    this.#control = newControl();
+    if (this.#workers.length >= count) this.#stopWorkers();
   }
 
   /** Returns when all items are done. `itemCost` is a rough guess, in nanoseconds. */
@@ -100,10 +109,29 @@ export class Pool {
     const own = protocol.runChunks(control, () => run);
     const done = performance.now();
     for (let left; (left = Atomics.load(control, protocol.UNFINISHED)) > 0;) {
-      protocol.awaitChange(control, protocol.UNFINISHED, left);
+      const isLate = protocol.awaitChange(control, protocol.UNFINISHED, left, CHECK_INTERVAL_MS);
+      if (isLate && this.#hasLostChunks()) {
+        this.#stopWorkers();
+        throw threadDied();
+      }
     }
     this.#account.note(own / chunks, start, done, performance.now());
     if (Atomics.exchange(control, protocol.HAS_FAILED, 0)) throw internal("a kernel trapped");
+  }
+
+  /** Whether chunks are unfinished that no living worker holds. */
+  #hasLostChunks(): boolean {
+    return (
+      this.#workers.every(({ worker, isBusy }) => !Atomics.load(isBusy, 0) || hasEnded(worker)) &&
+      Atomics.load(this.#control, protocol.UNFINISHED) > 0
+    );
+  }
+
+  /** Between jobs. The next one starts new workers. */
+  #stopWorkers(): void {
+    // Stopping takes a while. With control words of their own, the old workers get no more work.
+    for (const { worker } of this.#workers.splice(0)) void worker.terminate();
+    this.#control = newControl();
   }
 
   #stackTopOf(index: number): number {
@@ -113,16 +141,22 @@ export class Pool {
   #startWorker(): void {
     const index = this.#workers.length;
     // The caller takes whatever chunks are left, so a worker that never starts only costs speed.
-    const report = (error: unknown): void => warn(`a worker thread could not start: ${error}`);
+    const report = (error: unknown): void => warn(`a worker thread failed: ${error}`);
+    const [control, isBusy] = [this.#control, new Int32Array(new SharedArrayBuffer(4))];
     try {
       const data: protocol.WorkerData = {
-        control: this.#control,
+        control,
+        isBusy,
         memory: this.heap.memory,
         routines: this.routineBytes(),
         stackTop: this.#stackTopOf(index),
         thread: index + 1,
       };
-      this.#workers.push(startWorker("wasm-kernels/pool-worker", data).on("error", report));
+      const worker = startWorker("wasm-kernels/pool-worker", data).on("error", report);
+      worker.on("exit", () => {
+        if (control === this.#control && this.#restarts++ < MAX_RESTARTS) this.#stopWorkers();
+      });
+      this.#workers.push({ worker, isBusy });
     } catch (error) {
       report(error);
       this.#threads = index + 1;

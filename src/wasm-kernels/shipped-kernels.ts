@@ -1,4 +1,4 @@
-/** The kernels that the package's build assembles: see scripts/build-kernels.js. */
+/** The code that ships with the package: the routines, and what scripts/build-kernels.js assembles. */
 import { existsSync, readFileSync } from "node:fs";
 import { packageFile } from "../abstract/package-files.js";
 
@@ -24,4 +24,8 @@ export function shippedFile(text: string): URL {
 export function readShipped(text: string): Uint8Array<ArrayBuffer> | undefined {
   const file = shippedFile(text);
   return existsSync(file) ? new Uint8Array(readFileSync(file)) : undefined;
+}
+
+export function readRoutines(name: string): Uint8Array<ArrayBuffer> {
+  return new Uint8Array(readFileSync(packageFile(`native/emscripten/${name}`)));
 }

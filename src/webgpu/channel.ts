@@ -2,10 +2,15 @@
  * The caller's end of the line to a GPU. WebGPU answers only through promises, so a worker owns the
  * device, and synchronous code can wait for that. Orders travel in batches.
  */
-import { MessageChannel, type MessagePort, receiveMessageOnPort } from "node:worker_threads";
+import {
+  MessageChannel,
+  type MessagePort,
+  receiveMessageOnPort,
+  type Worker,
+} from "node:worker_threads";
 import { TraceFnError } from "../abstract/errors.js";
 import type { Pending } from "../abstract/task.js";
-import { startWorker } from "../abstract/workers.js";
+import { awaitWorker, startWorker } from "../abstract/workers.js";
 import type { Command, Commands, Failure, Order, Reply, WorkerStart } from "./protocol.js";
 
 /** The caller may run ahead of the GPU by two such stretches of work. */
@@ -13,6 +18,7 @@ const STRETCH = { batches: 64, bytes: 2 ** 27 };
 const TIMEOUT_SECONDS = 60;
 
 export class Channel {
+  readonly #worker: Worker;
   readonly #port: MessagePort;
   readonly #replies = new Int32Array(new SharedArrayBuffer(4));
   readonly #waiting = new Map<number, (reply: Reply) => void>();
@@ -28,9 +34,9 @@ export class Channel {
   constructor() {
     const { port1, port2 } = new MessageChannel();
     const start: WorkerStart = { port: port2, replies: this.#replies };
-    startWorker("webgpu/worker/main", start, [port2]).on("error", (error) =>
-      this.#take({ failure: { code: "UNAVAILABLE", reason: `its thread failed: ${error}` } }),
-    );
+    this.#worker = startWorker("webgpu/worker/main", start, [port2])
+      .on("error", (error) => this.#giveUp(`its thread failed: ${error}`))
+      .on("exit", () => this.#giveUp("its thread has ended."));
     this.#port = port1.on("message", (reply) => this.#take(reply));
     this.#port.unref();
     process.on("exit", () => {
@@ -127,11 +133,14 @@ export class Channel {
       const seen = Atomics.load(this.#replies, 0);
       const received = receiveMessageOnPort(this.#port);
       if (received) this.#take(received.message as Reply);
-      else if (Atomics.wait(this.#replies, 0, seen, 1000 * seconds) === "timed-out") {
-        const reason = "its thread does not answer. Check that worker threads are allowed.";
-        this.#take({ failure: { code: "UNAVAILABLE", reason } });
+      else if (!awaitWorker(this.#worker, [this.#replies, 0, seen], seconds)) {
+        this.#giveUp("its thread has ended, or worker threads are not allowed.");
       }
     }
+  }
+
+  #giveUp(reason: string): void {
+    this.#take({ failure: { code: "UNAVAILABLE", reason } });
   }
 
   #take(reply: Reply): void {

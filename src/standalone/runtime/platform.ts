@@ -6,7 +6,7 @@ import { TraceFnError } from "../../abstract/errors.js";
 
 /** All that the pool asks of a worker. */
 export interface Thread {
-  on(event: "error", listener: (error: unknown) => void): Thread;
+  on(event: "error" | "exit", listener: (error: unknown) => void): Thread;
   terminate(): unknown;
 }
 
@@ -59,7 +59,10 @@ export function startThread(source: string, data: unknown): Thread {
   worker.postMessage(data);
   const thread: Thread = {
     on(event, listener) {
-      worker.addEventListener(event, ({ message }) => listener(message ?? "the page forbids it"));
+      // A page's worker has no such event as "exit".
+      worker.addEventListener(event as "error", (x) =>
+        listener(x.message ?? "the page forbids it"),
+      );
       return thread;
     },
     terminate: () => worker.terminate(),

@@ -4,6 +4,4 @@ import { isPage } from "../runtime/platform.js";
 export * from "../../wasm-kernels/pool-protocol.js";
 
 /** A page's own thread may not sleep. Its caller asks again, and so spins through the last chunks. */
-export const awaitChange: typeof original = (...args) => {
-  if (!isPage) original(...args);
-};
+export const awaitChange: typeof original = (...args) => !isPage && original(...args);
