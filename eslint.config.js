@@ -18,7 +18,7 @@ const LAYERS = [
   ["training"],
   ["formats"],
   ["libtensorflow", "debugging"],
-  ["autograph", "standalone"],
+  ["autograph", "standalone", "portable"],
   ["cli"],
 ];
 const DEVICES = ["wasm-kernels", "webgpu"];

@@ -11,6 +11,7 @@ const STEPS = [
   "node scripts/build-kernels.js",
   "node scripts/build-code-cache.js",
   "node scripts/build-standalone.js",
+  "node scripts/build-portable.js",
 ];
 const FOLDERS = ["src", "scripts", "native"];
 const FILES = ["package.json", "package-lock.json", "tsconfig.json", "rollup.config.js"];

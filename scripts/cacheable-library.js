@@ -84,7 +84,7 @@ export function cacheableLibrary() {
         const parameters = ["$meta", "$import", ...imported].join(", ");
         const source = [
           // As a script, the file has no exports, and its value is the function.
-          `"use strict"; (this === globalThis ? {} : this).run = (function (${parameters}) {`,
+          `"use strict"; (this === globalThis ? {} : module.exports).run = (function (${parameters}) {`,
           ...statements,
           `return [${exported.map(({ local }) => local.name).join(", ")}]; });\n`,
         ].join("\n");

@@ -63,4 +63,4 @@ async function callRoll(patienceMs: number): Promise<void> {
 
 parentPort!.on("message", callRoll);
 parentPort!.postMessage("ready");
-await Promise.all(members.map(watch));
+void Promise.all(members.map(watch));
