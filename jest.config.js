@@ -7,6 +7,7 @@ export default {
   testPathIgnorePatterns: ["/test/deno/", "/test/full/", "/test/long/"],
   extensionsToTreatAsEsm: [".ts"],
   testEnvironment: "<rootDir>/test/support/environment.js",
+  setupFiles: ["<rootDir>/test/support/verify-passes.ts"],
   moduleNameMapper: {
     "^\\./assembler\\.js$": "<rootDir>/test/support/assembler.js",
     "^(\\.{1,2}/.*)\\.js$": "$1",

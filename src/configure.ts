@@ -1,8 +1,11 @@
 /** The settings of all the devices, in one place. */
 import { describeValue, invalid } from "./abstract/errors.js";
 import { api } from "./abstract/public.js";
+import { checkPasses, setPasses } from "./lowering/pass-registry.js";
+import { verifyBuiltIns } from "./lowering/switches.js";
 import { limitCallsInFlight } from "./runtime/call-queue.js";
 import { checkPolicy, type DevicePolicy, setPolicy } from "./runtime/placement.js";
+import { setRunEagerly } from "./tracing/eager-call.js";
 import { machine } from "./wasm-kernels/device.js";
 import { hasWideSimd, setWideSimd } from "./wasm-kernels/features.js";
 import { MAX_HEAP_BYTES } from "./wasm-kernels/heap.js";
@@ -10,6 +13,7 @@ import { limitGpuMemory } from "./webgpu/adapters.js";
 
 const MAX_THREADS = 256;
 const MIN_MEMORY_BYTES = 2 ** 24;
+const SWITCHES = ["wideSimd", "verifyPasses", "runEagerly"] as const;
 
 export interface Configuration {
   /** How many threads compute, the calling one included. The default is one a core, up to 16. */
@@ -27,6 +31,15 @@ export interface Configuration {
   devicePolicy: DevicePolicy;
   /** How many `async()` calls may be unfinished. One more is refused. The default is Infinity. */
   maxCallsInFlight: number;
+  /**
+   * Turns the compiler's passes off or on by name, as in `{ fusion: false }`. Beside the registered
+   * ones they are `inlining`, `pruning`, `folding`, `merging`, `fusion` and `loopFusion`.
+   */
+  passes: Record<string, boolean>;
+  /** Checks the graph after each built-in pass too. It is always checked after a registered one. */
+  verifyPasses: boolean;
+  /** Makes traced functions run their JavaScript on every call, op by op, for a debugger. */
+  runEagerly: boolean;
 }
 
 function checkRange(name: string, value: number | undefined, low: number, high: number): void {
@@ -34,10 +47,15 @@ function checkRange(name: string, value: number | undefined, low: number, high: 
   throw invalid(`${name} must be an integer from ${low} to ${high}, not ${describeValue(value)}.`);
 }
 
+function checkSwitch(name: string, value: unknown): void {
+  if (value === undefined || typeof value === "boolean") return;
+  throw invalid(`${name} must be true or false, not ${describeValue(value)}.`);
+}
+
 /** Changes the settings that are given, at any time, and returns all of them. */
 export const configure = api(
   "configure",
-  "{ threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy, maxCallsInFlight }",
+  "{ threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy, maxCallsInFlight, passes, verifyPasses, runEagerly }",
   (settings: Partial<Configuration> = {}): Configuration => {
     const { threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy, maxCallsInFlight } =
       settings;
@@ -48,9 +66,8 @@ export const configure = api(
     if (maxCallsInFlight !== Infinity)
       checkRange("maxCallsInFlight", maxCallsInFlight, 1, Infinity);
     checkPolicy(devicePolicy);
-    if (wideSimd !== undefined && typeof wideSimd !== "boolean") {
-      throw invalid(`wideSimd must be true or false, not ${describeValue(wideSimd)}.`);
-    }
+    checkPasses(settings.passes);
+    for (const name of SWITCHES) checkSwitch(name, settings[name]);
     if (wideSimd !== undefined) setWideSimd(wideSimd);
     const { pool, heap } = machine();
     pool.threads = threads ?? pool.threads;
@@ -62,6 +79,9 @@ export const configure = api(
       maxGpuBytes: limitGpuMemory(maxGpuBytes),
       devicePolicy: setPolicy(devicePolicy),
       maxCallsInFlight: limitCallsInFlight(maxCallsInFlight),
+      passes: setPasses(settings.passes),
+      verifyPasses: verifyBuiltIns(settings.verifyPasses),
+      runEagerly: setRunEagerly(settings.runEagerly),
     };
   },
 );

@@ -1,6 +1,7 @@
 import { setDefaultContext } from "./abstract/context.js";
 import "./ops/functions.js";
 import "./ops/methods.js";
+import { explain } from "./debugging/explain/index.js";
 import { foreignOpInScope, tensorFlowProvider } from "./libtensorflow/provider.js";
 import { beforeReading, own } from "./metrics/built-in.js";
 import { setForeignOps } from "./ops/core/op.js";
@@ -8,6 +9,7 @@ import { callAsync } from "./runtime/async-call.js";
 import { AsyncExecutor } from "./runtime/async-executor.js";
 import { EagerContext, engineOf, setDevice, setExecutor } from "./runtime/eager-context.js";
 import { addProvider } from "./runtime/engine.js";
+import { setExplainer } from "./tracing/report.js";
 import { setAsyncCaller } from "./tracing/tracer.js";
 import { isCheckedMode, loadChecked } from "./wasm-kernels/checked/index.js";
 import { usableCores } from "./wasm-kernels/cores.js";
@@ -25,6 +27,7 @@ setExecutor(AsyncExecutor);
 setDevice(wasmDevice);
 if (isCheckedMode()) setPlanLoader(loadChecked);
 setAsyncCaller(callAsync);
+setExplainer(explain);
 addProvider({ list: () => [describeCpu()] });
 addProvider({
   list: listGpus,
@@ -58,6 +61,12 @@ export { load } from "./formats/load.js";
 export type { LoadOptions, Model, ModelFormat, Signature } from "./formats/model.js";
 export { save, type SaveOptions } from "./formats/saved-model/save.js";
 export * from "./libtensorflow/index.js";
+export {
+  type GraphPass,
+  type PassPhase,
+  type RegisteredPass,
+  registerPass,
+} from "./lowering/pass-registry.js";
 export * from "./metrics/index.js";
 export type { Size, Sizes, TensorLike } from "./ops/core/call.js";
 export * from "./ops/functions.js";
@@ -88,6 +97,17 @@ export {
 } from "./runtime/placement.js";
 export type { ConcreteFunction } from "./tracing/concrete-function.js";
 export * from "./tracing/control/index.js";
+export type { GraphAttribute, GraphNode, GraphValue, GraphView } from "./tracing/graph-view.js";
+export type {
+  BufferReport,
+  ExplainOptions,
+  KernelReport,
+  PlacedOp,
+  PlanReport,
+  SourceOp,
+  TraceCause,
+  TraceReport,
+} from "./tracing/report.js";
 export { type AsyncOptions, trace, type Traced } from "./tracing/trace.js";
 export type { TraceOptions } from "./tracing/tracer.js";
 export { TracingContext } from "./tracing/tracing-context.js";

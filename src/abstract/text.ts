@@ -37,3 +37,36 @@ export function tableLines(rows: readonly (readonly string[])[]): string[] {
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** Gives a function that adds a number to each name that it has given before. */
+export function uniqueNames(): (wanted: string) => string {
+  const counts = new Map<string, number>();
+  return (wanted) => {
+    let [name, count] = [wanted, counts.get(wanted) ?? 0];
+    while (counts.has(name)) name = `${wanted}_${++count}`;
+    counts.set(name, 0).set(wanted, count);
+    return name;
+  };
+}
+
+/** The `file:line:column` of a position, without the folders. */
+export function shortLocation(location: string): string {
+  return location.replace(/^.*[\\/]/, "");
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${" KMGT"[power]}iB`;
+}
+
+/** The first `most` items, and the number of the others. */
+export function formatList(items: readonly string[], separator: string, most: number): string {
+  const rest = items.length > most ? ` and ${items.length - most} more` : "";
+  return items.slice(0, most).join(separator) + rest;
+}
+
+/** Without folders and columns. */
+export function formatLines(locations: readonly string[], most: number): string {
+  const lines = locations.map((location) => shortLocation(location).replace(/(:\d+):\d+$/, "$1"));
+  return formatList([...new Set(lines)], " ", most);
+}

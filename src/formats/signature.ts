@@ -179,6 +179,8 @@ function refusing(
     inputs: { value: Object.values(inputSpecs) },
     outputs: { value: Object.values(outputSpecs) },
     invoke: { value: refuse },
+    explain: { value: refuse },
+    graph: { get: refuse },
     closure: { get: refuse },
   }) as unknown as Signature;
 }

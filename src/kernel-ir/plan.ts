@@ -5,6 +5,7 @@ import type { Home, Storage } from "../abstract/storage.js";
 import type { Pending } from "../abstract/task.js";
 import type { Kernel } from "./kernel.js";
 import type { Access } from "./layout.js";
+import type { Outline } from "./outline.js";
 import type { Routine } from "./routine.js";
 
 /** The alignment of every buffer, in bytes: a cache line. */
@@ -72,6 +73,12 @@ export function buffersOf(step: Step): number[] {
   if (step.kind === "check") return [step.place.buffer];
   const operands = step.kind === "loop" ? step.operands : [...step.inputs, ...step.outputs];
   return operands.map(({ buffer }) => buffer).filter((buffer) => buffer !== null);
+}
+
+/** What reports call it. */
+export function nameOfStep(step: Step): string {
+  if (step.kind !== "routine") return step.kind === "loop" ? step.kernel.kind : step.kind;
+  return "stage" in step.routine && step.routine.stage === "pack" ? "pack" : step.routine.name;
 }
 
 /** Whether the step copies the start of one buffer to the start of another. */
@@ -146,6 +153,8 @@ export interface Device {
   /** The dtypes that it cannot compute on. */
   readonly lacks: readonly DType[];
   load(plan: Plan): Executable;
+  /** What `load` would make of it. It throws `Declined` likewise. */
+  outline(plan: Plan, withCode: boolean): Outline;
   /** A copy of the elements, put where the device will want them. */
   store(array: TypedArray): Storage;
 }

@@ -4,7 +4,9 @@ import type { EagerTensor } from "../abstract/eager-tensor.js";
 import type { TensorType } from "../abstract/tensor-type.js";
 import { staticMask } from "../ops/core/inference.js";
 import type { Op } from "../ops/core/op.js";
+import { calleeOf } from "../tracing/call.js";
 import { constantOf, type Edge, effectOf, type GraphParts, type Node } from "../tracing/graph.js";
+import { isOn } from "./switches.js";
 
 /** Nodes that all lower to kernel IR, and whose shapes follow from the shapes of the inputs. */
 export interface Segment {
@@ -75,7 +77,8 @@ function group(nodes: readonly Node[], constants: Iterable<Edge>): (Node | Node[
   };
   for (const node of nodes) {
     const effect = effectOf(node);
-    const isLowered = node.device === undefined && !runsOnHost(node.op, node.inputs);
+    const { op, attrs, inputs, device } = node;
+    const isLowered = device === undefined && !runsOnHost(op, inputs) && !calleeOf(op.name, attrs);
     if (isLowered && staticInputsOf(node).every((x) => settled.has(x))) {
       const isSettled =
         node.op.readsShapesOnly || (effect === "none" && node.inputs.every((x) => settled.has(x)));
@@ -85,6 +88,8 @@ function group(nodes: readonly Node[], constants: Iterable<Edge>): (Node | Node[
       }
       open.nodes.push(node);
       open.writes ||= effect === "writes";
+      // With a plan of its own, an op stores its results, and shares no band with another.
+      if (!isOn("fusion")) close();
     } else {
       // A node that neither sees nor disturbs the open segment goes ahead of it, and leaves it whole.
       const isApart =

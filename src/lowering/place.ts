@@ -8,6 +8,7 @@ import {
   type GraphParts,
   type Node,
 } from "../tracing/graph.js";
+import { withoutUserPasses } from "./pass-runner.js";
 
 /** Where a node runs, if not on the device of its graph. */
 export interface Detour {
@@ -83,5 +84,7 @@ function outline(
     ...node,
     inputs: node.inputs.map((x) => renamed.get(x) ?? x),
   }));
-  return { ...callNode(new Graph({ name, parameters, nodes, results: outputs }), inputs), outputs };
+  // The other device lowers it in turn, but these nodes have been through the passes.
+  const callee = withoutUserPasses(new Graph({ name, parameters, nodes, results: outputs }));
+  return { ...callNode(callee, inputs), outputs };
 }

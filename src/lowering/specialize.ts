@@ -20,6 +20,7 @@ import { effectOf, type Edge, type Node } from "../tracing/graph.js";
 import type { Evaluate } from "./fold-constants.js";
 import { Origins } from "./origins.js";
 import type { Segment } from "./partition.js";
+import { isOn } from "./switches.js";
 
 /** Kernels count elements in an int32. */
 const MAX_ELEMENTS = PASSED - 1;
@@ -134,7 +135,8 @@ function fold(
   isWanted: boolean,
   evaluate: Evaluate | undefined,
 ): EagerTensor[] | undefined {
-  if (effectOf(node) !== "none") return undefined;
+  const isNeeded = isWanted || !node.op.lower;
+  if (effectOf(node) !== "none" || !(isNeeded || isOn("folding"))) return undefined;
   if (outputs.every(({ values }) => isKnown(values))) {
     return (outputs as readonly (ArrayType & ConcreteType)[]).map(({ dtype, shape, values }) =>
       EagerTensor.of(encodeElements(values as number[], dtype), dtype, shape),

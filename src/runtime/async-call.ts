@@ -11,7 +11,7 @@ import { callTimer } from "../metrics/probes.js";
 import type { Op } from "../ops/core/op.js";
 import { callNode } from "../tracing/call.js";
 import type { Recording } from "../tracing/record.js";
-import type { AsyncCaller, Resolve } from "../tracing/tracer.js";
+import type { AsyncCaller, Resolve, RunEagerly } from "../tracing/tracer.js";
 import { executeOn } from "./async-executor.js";
 import {
   type Call,
@@ -21,7 +21,7 @@ import {
   type Job,
   type Outcome,
 } from "./call-queue.js";
-import { engineFor } from "./engine.js";
+import { engineFor, latestEngines } from "./engine.js";
 import { checkInputsAreOn } from "./placement.js";
 import { variablesOf } from "./variable-use.js";
 
@@ -62,7 +62,8 @@ class TracedJob implements Job<unknown> {
       });
     }
     const kept = this.#keepAll(args);
-    const fill = (leaf: unknown): unknown => (isPromise(leaf) ? this.#valueOf(leaf) : leaf);
+    const fill = (leaf: unknown): unknown =>
+      isPromise(leaf) ? valueFrom(this.#outcomes.get(leaf)!, name) : leaf;
     this.#bound = () => this.#bind(mapLeaves(kept, fill) as unknown[]);
   }
 
@@ -80,6 +81,7 @@ class TracedJob implements Job<unknown> {
       const engine = engineFor(values);
       this.device = engine.name;
       const attrs = { f: recording.closure.graph };
+      latestEngines.set(attrs.f, engine);
       checkInputsAreOn(engine.name, op, values, attrs);
       return recording.pack(yield* executeOn(engine, op, values, attrs));
     } catch (error) {
@@ -121,12 +123,12 @@ class TracedJob implements Job<unknown> {
     if (this.#held === undefined) return undefined;
     return mapLeaves(structure, (leaf) => (leaf instanceof EagerTensor ? this.#keep(leaf) : leaf));
   }
+}
 
-  #valueOf(promise: Promise<unknown>): unknown {
-    const outcome = this.#outcomes.get(promise)!;
-    if ("value" in outcome) return outcome.value;
-    throw dependencyFailure(this.name, outcome.error);
-  }
+/** The argument that an earlier call gives to a call of the function `name`. */
+function valueFrom(outcome: Outcome, name: string): unknown {
+  if ("value" in outcome) return outcome.value;
+  throw dependencyFailure(name, outcome.error);
 }
 
 function isPromise(value: unknown): value is Promise<unknown> {
@@ -192,7 +194,38 @@ function awaitLeaves(
   });
 }
 
-export const callAsync: AsyncCaller = (name, resolve, given) => {
+/** What the calls that ran eagerly came to. A later one takes that at once, and so keeps its turn. */
+const eagerOutcomes = new WeakMap<object, Outcome>();
+
+function runAtOnce(
+  name: string,
+  run: RunEagerly,
+  args: readonly unknown[],
+  signal: AbortSignal | undefined,
+): Promise<unknown> {
+  if (signal?.aborted) throw cancellation(name, signal);
+  if (leavesOf(args).some((leaf) => isPromise(leaf) && !eagerOutcomes.has(leaf))) {
+    return awaitLeaves(name, args, signal).then((values) => runAtOnce(name, run, values, signal));
+  }
+  const fill = (leaf: unknown): unknown => {
+    if (!isPromise(leaf)) return leaf;
+    // Its failure is reported through this call.
+    leaf.catch(() => {});
+    return valueFrom(eagerOutcomes.get(leaf)!, name);
+  };
+  let outcome: Outcome;
+  try {
+    outcome = { value: run(mapLeaves(args, fill) as unknown[]) };
+  } catch (error) {
+    outcome = { error };
+  }
+  const promise =
+    "value" in outcome ? Promise.resolve(outcome.value) : Promise.reject(outcome.error);
+  eagerOutcomes.set(promise, outcome);
+  return promise;
+}
+
+export const callAsync: AsyncCaller = (name, resolve, given, eagerly) => {
   // Thrown and not rejected: the code around it is synchronous, and would never see a rejection.
   if (currentContext().parent !== null) {
     const reason =
@@ -201,6 +234,7 @@ export const callAsync: AsyncCaller = (name, resolve, given) => {
     throw new TraceFnError("FAILED_PRECONDITION", reason, { op: name });
   }
   try {
+    if (eagerly) return runAtOnce(name, eagerly, ...splitOptions(given));
     return submit(name, resolve, ...splitOptions(given));
   } catch (error) {
     return Promise.reject(blame(error, name));

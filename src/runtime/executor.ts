@@ -11,6 +11,7 @@ import type { Evaluate } from "../lowering/fold-constants.js";
 import { optimize } from "../lowering/optimize.js";
 import { makeSegment, partition, runsOnHost } from "../lowering/partition.js";
 import { type Detour, place, type PlacedNode } from "../lowering/place.js";
+import { isOn, passRevision } from "../lowering/switches.js";
 import { during } from "../metrics/probes.js";
 import { attrsKey, NO_ATTRS } from "../ops/core/attr.js";
 import {
@@ -39,14 +40,15 @@ export type RunOnHost = (action: () => EagerTensor[]) => EagerTensor[];
 /** Executes ops and graphs as plans on one device, and keeps what it compiled for them. */
 export class Executor implements Engine {
   readonly name: string;
-  readonly #programs = new WeakMap<Graph, ProgramRunner>();
-  readonly #loops = new WeakMap<Graph, FusedLoop>();
+  #programs = new WeakMap<Graph, ProgramRunner>();
+  #loops = new WeakMap<Graph, FusedLoop>();
+  #revision = passRevision;
   /** The tests and bodies of loops. */
   readonly #turns = new WeakSet<Graph>();
   readonly #singleOps = new Map<Op, Lru<string | number, SegmentRunner>>();
 
   constructor(
-    protected readonly device: Device,
+    readonly device: Device,
     private readonly runOnHost: RunOnHost,
   ) {
     this.name = device.home?.name ?? CPU;
@@ -112,9 +114,10 @@ export class Executor implements Engine {
     );
   };
 
-  protected fusedLoopOf({ cond, body }: Loop): FusedLoop | undefined {
+  fusedLoopOf({ cond, body }: Loop): FusedLoop | undefined {
     this.#turns.add(cond).add(body);
-    if (this.name !== CPU) return undefined;
+    if (this.name !== CPU || !isOn("fusion") || !isOn("loopFusion")) return undefined;
+    this.#forgetOutdated();
     let loop = this.#loops.get(body);
     if (loop?.cond !== cond) {
       loop = during("lower", body.name, () => new FusedLoop(cond, body, this.device, this.#fold));
@@ -123,7 +126,8 @@ export class Executor implements Engine {
     return loop;
   }
 
-  protected programOf(graph: Graph): ProgramRunner {
+  programOf(graph: Graph): ProgramRunner {
+    this.#forgetOutdated();
     let runner = this.#programs.get(graph);
     if (runner === undefined) this.#programs.set(graph, (runner = this.#lower(graph)));
     return runner;
@@ -135,6 +139,13 @@ export class Executor implements Engine {
       const placed = place(optimized, detoursOf(optimized, this.device, this.#turns.has(graph)));
       return new ProgramRunner(partition(placed), this.device, this.#evaluate, this.#fold);
     });
+  }
+
+  #forgetOutdated(): void {
+    if (this.#revision === passRevision) return;
+    this.#revision = passRevision;
+    this.#programs = new WeakMap();
+    this.#loops = new WeakMap();
   }
 
   /** An eager op is a segment of one node, so it runs the code that a traced one is fused from. */

@@ -34,7 +34,7 @@ interface Entry {
 
 /** Runs a loop as one plan that the CPU repeats, with no tensor made between its turns. */
 export class FusedLoop {
-  readonly #turn: { runner: SegmentRunner; places: readonly number[] } | undefined;
+  readonly turn: { runner: SegmentRunner; places: readonly number[] } | undefined;
 
   constructor(
     readonly cond: Graph,
@@ -44,7 +44,7 @@ export class FusedLoop {
   ) {
     // The first test may be run again by the general loop, so it must leave no trace.
     const turn = cond.effect === "writes" ? undefined : lowerLoopTurn(cond, body, evaluate);
-    this.#turn = turn && {
+    this.turn = turn && {
       runner: new SegmentRunner(turn.segment, device, evaluate),
       places: turn.places,
     };
@@ -68,8 +68,8 @@ export class FusedLoop {
   }
 
   enter(initial: readonly EagerTensor[]): Entry | undefined {
-    if (this.#turn === undefined) return undefined;
-    const { runner, places } = this.#turn;
+    if (this.turn === undefined) return undefined;
+    const { runner, places } = this.turn;
     const carried = runner.segment.outputs.length - 1;
     const inputs = places.map((place, i) => denseForm(initial[place], i < carried));
     const release = (): void => inputs.forEach((input) => input?.dispose());
@@ -87,7 +87,7 @@ export class FusedLoop {
     inputs: EagerTensor[],
     release: () => void,
   ): Entry | undefined {
-    const { runner } = this.#turn!;
+    const { runner } = this.turn!;
     const prepared = runner.prepare(inputs);
     const carried = runner.segment.outputs.length - 1;
     const wanted = [...inputs.slice(0, carried).map(({ type }) => typeKey(type)), CONDITION];
@@ -105,7 +105,7 @@ export class FusedLoop {
   }
 
   #resultsOf(initial: readonly EagerTensor[], results: EagerTensor[]): EagerTensor[] {
-    const { runner, places } = this.#turn!;
+    const { runner, places } = this.turn!;
     notePlacement(CPU, runner.segment.nodes);
     results.pop()!.dispose();
     return initial.map((value, place) => {

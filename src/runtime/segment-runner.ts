@@ -10,6 +10,7 @@ import type { Segment } from "../lowering/partition.js";
 import { makePlan } from "../lowering/schedule.js";
 import { aliasesOf, specialize } from "../lowering/specialize.js";
 import { compiling, countHit, during } from "../metrics/probes.js";
+import { typeOfConstant } from "../ops/core/inference.js";
 import type { Explanation } from "../ops/core/op.js";
 import { kernelWatcher } from "./watchers.js";
 import { withConstantsOn, runOn } from "./transfer.js";
@@ -20,6 +21,8 @@ const MAX_PLANS = 256;
 /** A segment, ready to run for one set of shapes. */
 export interface Prepared {
   readonly executable: Executable;
+  /** With the elements of the static ones. */
+  readonly inputTypes: readonly TensorType[];
   readonly resultTypes: readonly ConcreteType[];
   readonly assigned: readonly number[];
   readonly explanations: readonly Explanation[];
@@ -27,6 +30,8 @@ export interface Prepared {
 
 /** Runs one segment, with a plan for each set of shapes that it meets. */
 export class SegmentRunner {
+  /** Those of its latest run, for explaining it. */
+  latestTypes: readonly TensorType[] | undefined;
   readonly #plans = new Lru<string, Prepared>(MAX_PLANS);
   readonly #name: string;
   readonly #isStatic: readonly boolean[];
@@ -37,7 +42,7 @@ export class SegmentRunner {
   constructor(
     readonly segment: Segment,
     private readonly device: Device,
-    private readonly evaluate?: Evaluate,
+    readonly evaluate?: Evaluate,
   ) {
     this.#name = device.home?.name ?? CPU;
     this.#isStatic = segment.inputs.map((edge) => segment.staticEdges.has(edge));
@@ -86,6 +91,7 @@ export class SegmentRunner {
     if (known) countHit("plan");
     const prepared = known ?? this.#plans.set(key, this.#compile(inputs));
     if (dependsOnTypesAlone) this.#latest = { types: inputs.map(({ type }) => type), prepared };
+    this.latestTypes = prepared.inputTypes;
     return prepared;
   }
 
@@ -104,7 +110,8 @@ export class SegmentRunner {
       this.device.load(withConstantsOn(this.device, plan)),
     );
     const resultTypes = results.map(({ dtype, shape }) => ({ dtype, shape }));
-    return { executable, resultTypes, assigned, explanations };
+    const inputTypes = inputs.map((x, i) => (this.#isStatic[i] ? typeOfConstant(x, true) : x.type));
+    return { executable, inputTypes, resultTypes, assigned, explanations };
   }
 }
 

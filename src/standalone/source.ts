@@ -4,7 +4,9 @@ import { isDense } from "../abstract/dtype.js";
 import type { Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { unimplemented } from "../abstract/errors.js";
 import { formatType } from "../abstract/tensor-type.js";
+import { uniqueNames } from "../abstract/text.js";
 import { optimize } from "../lowering/optimize.js";
+import { withoutUserPasses } from "../lowering/pass-runner.js";
 import { randomState } from "../ops/random/state.js";
 import { freeze, mutableCaptures } from "../proto/freeze.js";
 import { quote } from "../proto/names.js";
@@ -65,17 +67,14 @@ export interface SourceOptions {
 /** Folds now what the module would otherwise fold each time it loads. */
 export function sourceOf(closure: Closure, { keys, isUnset }: SourceOptions = {}): Source {
   const optimized = optimize(
-    freeze(closure),
+    withoutUserPasses(freeze(closure)),
     ({ op, attrs }, inputs) => currentContext().execute(op.name, inputs, attrs) as EagerTensor[],
   );
-  const names = new Set<string>();
+  const unique = uniqueNames();
   const state = mutableCaptures(closure).map(({ handle }): State => {
-    const { name: wanted, settledValue: value } = handle.payload as Cell;
-    let name = wanted;
-    for (let suffix = 1; names.has(name); suffix++) name = `${wanted}_${suffix}`;
-    names.add(name);
+    const { name, settledValue: value } = handle.payload as Cell;
     const kind = handle === randomState().handle ? "random" : isUnset ? "unset" : "set";
-    return { name, value: value.alias(), kind };
+    return { name: unique(name), value: value.alias(), kind };
   });
   const graph = new Graph({ ...optimized, nodes: optimized.nodes.map(withoutCallee) });
   checkSignature({ graph, state, keys });

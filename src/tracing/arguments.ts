@@ -21,6 +21,7 @@ import {
 import { Tensor } from "../abstract/tensor.js";
 import { type TensorLike, toTensor } from "../ops/core/call.js";
 import { DeferredElement } from "./conversion.js";
+import { describeState } from "./guards.js";
 
 /** A spec, or specs nested in arrays and plain objects. */
 export type SpecStructure =
@@ -35,6 +36,11 @@ export function isSlot(leaf: unknown): leaf is Slot {
 
 export function typeOfSlot(slot: Slot): TensorType {
   return slot instanceof Tensor ? slot.type : slot;
+}
+
+export function refuseSpecs(leaves: readonly unknown[], name: string): void {
+  if (!leaves.some((leaf) => leaf instanceof TensorSpec)) return;
+  throw invalid(`${name} was called with a spec. Pass tensors, or use concrete().`);
 }
 
 export class CallKey {
@@ -122,8 +128,8 @@ function primitiveKey(value: unknown): string {
 export function describeArguments(args: readonly unknown[]): Map<string, string> {
   const places = new Map<string, string>();
   mapLeaves(args, (leaf, [index, ...rest]) => {
-    const identity = Object(leaf) === leaf ? ` (#${idOf(leaf as object)})` : "";
-    const words = isSlot(leaf) ? formatType(typeOfSlot(leaf)) : describeValue(leaf) + identity;
+    const weak = leaf instanceof Tensor && leaf.isWeak ? " (from a JavaScript number)" : "";
+    const words = isSlot(leaf) ? formatType(typeOfSlot(leaf)) + weak : describeState(leaf);
     places.set(`argument ${index}${formatPath(rest)}`, words);
   });
   return places;

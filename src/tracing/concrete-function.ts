@@ -5,7 +5,9 @@ import { TensorSpec, type TensorType } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { type TensorLike, toTensor } from "../ops/core/call.js";
 import { callGraph } from "./call.js";
+import { type GraphView, viewOf } from "./graph-view.js";
 import type { Graph, Parameter } from "./graph.js";
+import { explainerOf, type ExplainOptions, type Subject, type TraceReport } from "./report.js";
 import type { TensorKeys } from "./tensor-keys.js";
 
 /** A graph, with the tensors and variable handles that its last parameters stand for. */
@@ -57,6 +59,10 @@ export interface ConcreteFunction<
   readonly inputs: readonly TensorSpec[];
   /** The tensors that it gives, flattened. */
   readonly outputs: readonly TensorSpec[];
+  /** Its graph as it was traced, to be walked or printed. */
+  readonly graph: GraphView;
+  /** Tells its kernels, its placement and its memory, without running it. */
+  explain(options?: ExplainOptions): TraceReport;
   /** @internal */
   readonly closure: Closure;
   /** @internal What a model calls its tensors, if not what the graph does. */
@@ -72,11 +78,19 @@ export function asConcreteFunction<Args extends unknown[], Result>(
   closure: Closure,
   call: (...args: Args) => Result,
   keys?: () => TensorKeys,
+  origin?: Pick<Subject, "traces" | "argumentTypes">,
 ): ConcreteFunction<Args, Result> {
-  Object.defineProperty(call, "name", { value: closure.graph.name });
-  return Object.assign(call, {
+  const { graph, captures } = closure;
+  const [{ name }, traces] = [graph, origin?.traces ?? []];
+  const subject = { name, graph, captures, traces, traceCount: traces.length, ...origin };
+  const described = Object.defineProperties(call, {
+    name: { value: name },
+    graph: { get: () => viewOf(graph) },
+    explain: { value: explainerOf(() => subject) },
+  }) as typeof call & Pick<ConcreteFunction, "graph" | "explain">;
+  return Object.assign(described, {
     inputs: closure.parameters.map(({ type }) => specOf(type)),
-    outputs: closure.graph.resultTypes.map(specOf),
+    outputs: graph.resultTypes.map(specOf),
     closure,
     keys,
     invoke: closure.invoke.bind(closure),

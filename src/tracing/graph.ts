@@ -1,5 +1,5 @@
 /** The graph: a typed, immutable list of nodes in program order. */
-import { AbstractFunction, type Attrs, type Effect } from "../abstract/attrs.js";
+import { AbstractFunction, type Attrs, type AttrValue, type Effect } from "../abstract/attrs.js";
 import type { EagerTensor } from "../abstract/eager-tensor.js";
 import type { SourcePosition } from "../abstract/source-position.js";
 import type { TensorType } from "../abstract/tensor-type.js";
@@ -76,6 +76,15 @@ export function graphsOf({ attrs }: Pick<Node, "attrs">): Graph[] {
     else if (Array.isArray(value) && value[0] instanceof Graph) graphs.push(...value);
   }
   return graphs;
+}
+
+/** The attributes, with each graph among them replaced. */
+export function mapGraphs(attrs: Attrs, replace: (graph: Graph) => Graph): Attrs {
+  const copy = (value: AttrValue | undefined): AttrValue | undefined => {
+    if (Array.isArray(value)) return value.map(copy) as AttrValue;
+    return value instanceof Graph ? replace(value) : value;
+  };
+  return Object.fromEntries(Object.entries(attrs).map(([name, value]) => [name, copy(value)]));
 }
 
 export function effectOf(node: Pick<Node, "op" | "attrs">): Effect {

@@ -2,19 +2,35 @@
 import { MutableTensor } from "../abstract/context.js";
 import { EagerTensor } from "../abstract/eager-tensor.js";
 import { describeValue } from "../abstract/errors.js";
+import { idOf } from "../abstract/identity.js";
 import { isPlainObject } from "../abstract/nest.js";
+import { formatType } from "../abstract/tensor-type.js";
+import { Tensor } from "../abstract/tensor.js";
 
 /** A longer array or object is data rather than settings, and watching it would slow it down. */
 const MAX_WATCHED_ITEMS = 256;
 
 export interface Guard {
   holds(): boolean;
-  /** What has changed, for the warning about repeated tracing. */
+  /** What has changed. */
   explain(): string;
   /** When a trace last wrote what this guards. */
   writtenAt?(): number;
   /** Set if a trace that changes this has merely had a side effect. */
   readonly isLenient?: boolean;
+}
+
+/** A value that a trace depends on. An object counts by its identity, so it gets a number. */
+export function describeState(value: unknown): string {
+  if (Object(value) !== value) return describeValue(value);
+  const kind = value instanceof MutableTensor ? "variable" : "tensor";
+  const what =
+    value instanceof Tensor ? `a ${formatType(value.type)} ${kind}` : describeValue(value);
+  return `${what} (#${idOf(value as object)})`;
+}
+
+export function describeChange(name: string, from: unknown, to: unknown): string {
+  return `${name} went from ${describeState(from)} to ${describeState(to)}`;
 }
 
 interface Collector {
@@ -177,8 +193,7 @@ function fieldGuard(holder: Holder, key: PropertyKey, value: unknown): Guard {
     // State that is kept in a tensor would silently start from its first value on every call.
     isLenient: isInner && !(value instanceof EagerTensor),
     holds: () => Object.is(now(), value),
-    explain: () =>
-      `${nameOf(holder, key)} went from ${describeValue(value)} to ${describeValue(now())}`,
+    explain: () => describeChange(nameOf(holder, key), value, now()),
     writtenAt: () => writeTimes.get(object)?.get(key) ?? 0,
   };
 }

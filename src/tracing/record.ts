@@ -104,7 +104,7 @@ export function asyncRefusal(name: string): Error {
   );
 }
 
-function refusePromise(returned: unknown, name: string): void {
+export function refusePromise(returned: unknown, name: string): void {
   if (typeof (returned as PromiseLike<unknown> | undefined)?.then !== "function") return;
   // Its tensors are about to escape; that second error would only hide this one.
   (returned as PromiseLike<unknown>).then(undefined, () => {});

@@ -5,6 +5,7 @@ import { api, checkArguments } from "../abstract/public.js";
 import type { TensorSpec } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
 import type { ConcreteFunction } from "./concrete-function.js";
+import { explainerOf, type ExplainOptions, type TraceReport } from "./report.js";
 import { type AnyFunction, type TraceOptions, Tracer } from "./tracer.js";
 
 /** `T`, with a spec allowed wherever it has a tensor. */
@@ -28,6 +29,11 @@ export type Traced<F extends AnyFunction> = F & {
   readonly traceCount: number;
   /** The trace for these specs or tensors, made without running it. A signature needs none. */
   concrete(...args: WithSpecs<Parameters<F>> | []): ConcreteFunction<Parameters<F>, ReturnType<F>>;
+  /**
+   * Tells why it was traced each time, and of its latest call the kernels, the placement and the
+   * memory. It runs nothing of the function.
+   */
+  explain(options?: ExplainOptions): TraceReport;
   /**
    * Calls it without blocking the event loop. Calls run in the order in which they were made. An
    * argument may be the promise of an earlier call.
@@ -75,7 +81,8 @@ function expose(tracer: Tracer, instance?: object, accept = isKin): AnyFunction 
   tracedFunctions.add(traced);
   return Object.defineProperties(traced, {
     name: { value: tracer.name },
-    traceCount: { get: () => (instance ? tracer.cacheOf(instance) : tracer).traceCount },
+    traceCount: { get: () => tracer.historyOf(instance).traceCount },
+    explain: { value: explainerOf(() => tracer.historyOf(instance).subject(tracer.name)) },
     concrete: { value: (...args: unknown[]) => tracer.concrete(instance, args) },
     async: { value: (...args: unknown[]) => tracer.callAsync(instance, args) },
   });

@@ -8,16 +8,19 @@ import {
   CallKey,
   conform,
   isSlot,
+  refuseSpecs,
   type Slot,
   type SpecStructure,
   typeOfSlot,
 } from "./arguments.js";
 import { asConcreteFunction, type ConcreteFunction } from "./concrete-function.js";
 import { applyTraced } from "./conversion.js";
+import { callEagerly, runsEagerly } from "./eager-call.js";
 import { xlaGraphs } from "./graph.js";
 import { collectGuards, dependOn } from "./guards.js";
+import { History } from "./history.js";
 import { asyncRefusal, record, type Recording } from "./record.js";
-import { tensorKeysOf } from "./tensor-keys.js";
+import { type TensorKeys, tensorKeysOf } from "./tensor-keys.js";
 import { type Trace, TraceCache, warnOfRetracing } from "./trace-cache.js";
 
 export interface TraceOptions {
@@ -34,10 +37,14 @@ export type AnyFunction = (...args: never[]) => unknown;
 /** Finds the trace for some arguments, and the tensors to pass it. */
 export type Resolve = (args: readonly unknown[]) => { recording: Recording; slots: Tensor[] };
 
+/** Calls the function itself, with no trace. */
+export type RunEagerly = (args: readonly unknown[]) => unknown;
+
 export type AsyncCaller = (
   name: string,
   resolve: Resolve,
   args: readonly unknown[],
+  eagerly?: RunEagerly,
 ) => Promise<unknown>;
 
 let asyncCaller: AsyncCaller;
@@ -55,9 +62,10 @@ let depth = 0;
 export class Tracer {
   readonly name: string;
   /** For all receivers together. */
-  traceCount = 0;
+  readonly #history = new History();
   readonly #fn: AnyFunction;
   readonly #signature: readonly SpecStructure[];
+  readonly #isMethod: boolean;
   readonly #usesThis: boolean;
   readonly #isForXla: boolean;
   readonly #ownCache = new TraceCache();
@@ -80,13 +88,18 @@ export class Tracer {
       throw invalid(`jitCompile must be true or false, not ${describeValue(jitCompile)}.`);
     }
     this.#fn = fn;
+    this.#isMethod = isMethod;
     this.#isForXla = jitCompile;
     this.#signature = mapLeaves(signature, (spec) => spec) as SpecStructure[];
     // `model.step(x)` and `step(x)` share their traces unless the function can tell them apart.
     this.#usesThis = isMethod || /\b(this|super)\b/.test(Function.prototype.toString.call(fn));
   }
 
-  cacheOf(receiver: unknown): TraceCache {
+  historyOf(instance: object | undefined): History {
+    return instance ? this.#cacheOf(instance).history : this.#history;
+  }
+
+  #cacheOf(receiver: unknown): TraceCache {
     const instance = this.#instanceOf(receiver);
     if (instance === undefined) return this.#ownCache;
     let cache = this.#instanceCaches.get(instance);
@@ -95,19 +108,24 @@ export class Tracer {
   }
 
   call(receiver: unknown, args: readonly unknown[]): unknown {
+    if (runsEagerly()) return this.#callEagerly(receiver, args);
     const { recording, slots } = this.#prepareCall(receiver, args);
     return recording.call(currentContext(), slots);
   }
 
   callAsync(receiver: unknown, args: readonly unknown[]): Promise<unknown> {
-    return asyncCaller(this.name, (values) => this.#prepareCall(receiver, values), args);
+    const eagerly: RunEagerly = (values) => this.#callEagerly(receiver, values);
+    const resolve: Resolve = (values) => this.#prepareCall(receiver, values);
+    return asyncCaller(this.name, resolve, args, runsEagerly() ? eagerly : undefined);
+  }
+
+  #callEagerly(receiver: unknown, args: readonly unknown[]): unknown {
+    return callEagerly(this.name, this.#fn.bind(receiver), this.#signature, args);
   }
 
   #prepareCall(receiver: unknown, args: readonly unknown[]): ReturnType<Resolve> {
     const { trace, slots } = this.#resolve(receiver, args);
-    if (slots.some((slot) => slot instanceof TensorSpec)) {
-      throw invalid(`${this.name} was called with a spec. Pass tensors, or use concrete().`);
-    }
+    refuseSpecs(slots, this.name);
     const recording = trace.firstCall ?? trace.recording;
     trace.firstCall = undefined;
     return { recording, slots: slots as Tensor[] };
@@ -115,7 +133,7 @@ export class Tracer {
 
   concrete(receiver: unknown, given: readonly unknown[]): ConcreteFunction<unknown[], unknown> {
     const args = given.length === 0 ? this.#signature : given;
-    const { trace, traced } = this.#resolve(receiver, args);
+    const { trace, traced, slots } = this.#resolve(receiver, args);
     const model = mapLeaves(traced, (leaf) => {
       if (!isSlot(leaf)) return leaf;
       return new TensorSpec(typeOfSlot(leaf).shape, typeOfSlot(leaf).dtype);
@@ -129,9 +147,9 @@ export class Tracer {
       }
       return recording.call(currentContext(), conform(model, values, this.name) as Tensor[]);
     };
-    return asConcreteFunction(recording.closure, call, () =>
-      tensorKeysOf(this.#fn, model, recording),
-    );
+    const keys = (): TensorKeys => tensorKeysOf(this.#fn, model, recording);
+    const origin = { traces: [trace.cause], argumentTypes: slots.map(typeOfSlot) };
+    return asConcreteFunction(recording.closure, call, keys, origin);
   }
 
   #instanceOf(receiver: unknown): object | undefined {
@@ -151,29 +169,39 @@ export class Tracer {
     const slots =
       signature.length === 0 ? key.slots : [...conform(signature, args, this.name), ...key.slots];
 
-    const cache = this.cacheOf(receiver);
+    const cache = this.#cacheOf(receiver);
     let trace = cache.find(key);
     if (trace) {
       countHit("trace");
       dependOn(trace.guards);
     } else {
       countMiss("trace");
-      const reason = cache.noteMiss(key, traced);
-      if (reason !== undefined && !this.#hasWarned) {
+      const miss = cache.noteMiss(key, traced);
+      if (miss.isSuspicious && !this.#hasWarned) {
         this.#hasWarned = true;
-        warnOfRetracing(this.name, reason);
+        warnOfRetracing(this.name, miss.reason);
       }
-      trace = this.#settle(() => this.#traceOnce(receiver, traced, slots, key));
-      cache.add(key, trace);
+      const traceOnce = (reason: string): Trace => {
+        const made = this.#traceOnce(receiver, traced, slots, key);
+        this.#history.add(reason);
+        return { ...made, cause: cache.history.add(reason), firstCall: undefined };
+      };
+      trace = this.#settle(traceOnce, miss.reason);
+      cache.add(key, trace, miss);
     }
+    cache.history.graph = trace.recording.closure.graph;
+    // A method outlives its instances, and must not keep what one of them captured.
+    if (!this.#isMethod) this.#history.graph = cache.history.graph;
     return { trace, traced, slots };
   }
 
   /** A function may make variables when first called. A second trace shows that it then stops. */
-  #settle(traceOnce: () => Trace): Trace {
-    const first = traceOnce();
+  #settle(traceOnce: (reason: string) => Trace, reason: string): Trace {
+    const first = traceOnce(reason);
     if (!first.recording.variableCreation) return first;
-    const second = traceOnce();
+    const second = traceOnce(
+      `the trace before made a variable, at ${first.recording.variableCreation}`,
+    );
     const creation = second.recording.variableCreation;
     if (!creation) return { ...second, firstCall: first.recording };
     throw new TraceFnError(
@@ -184,7 +212,12 @@ export class Tracer {
     );
   }
 
-  #traceOnce(receiver: unknown, args: readonly unknown[], slots: Slot[], key: CallKey): Trace {
+  #traceOnce(
+    receiver: unknown,
+    args: readonly unknown[],
+    slots: Slot[],
+    key: CallKey,
+  ): Pick<Trace, "recording" | "guards"> {
     if (depth >= MAX_DEPTH) {
       const within = describeValue(this.name);
       throw invalid(`traces nest ${depth} deep in ${within}. Recursion must end while tracing.`);
@@ -196,9 +229,7 @@ export class Tracer {
         tracing(this.name, () => record(this.name, body, args, slots)),
       );
       if (this.#isForXla) xlaGraphs.add(recording.closure.graph);
-      this.traceCount++;
-      this.cacheOf(receiver).traceCount++;
-      return { recording, guards, firstCall: undefined };
+      return { recording, guards };
     } finally {
       depth--;
     }

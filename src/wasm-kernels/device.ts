@@ -3,6 +3,7 @@ import { CPU } from "../abstract/device-scope.js";
 import type { Device, DeviceInfo, Executable, Plan } from "../kernel-ir/plan.js";
 import { WasmExecutable } from "./executable.js";
 import { Machine } from "./machine.js";
+import { outlineOnCpu } from "./outline.js";
 import { loadWithPackedWeights } from "./packed-weights.js";
 
 let instance: Machine | undefined;
@@ -29,6 +30,7 @@ export const wasmDevice: Device = {
   home: null,
   lacks: [],
   load: (plan) => loadWithPackedWeights(plan, loadPlan),
+  outline: (plan, withCode) => outlineOnCpu(plan, withCode, machine().pool.threads),
   store: (array) => machine().residency.store(array),
 };
 

@@ -47,6 +47,12 @@ export function loadWithPackedWeights(plan: Plan, load: Load): Executable {
     : new PackingExecutable(plan, factors, load);
 }
 
+/** What runs while the constants are packed, and no input is yet. */
+export function variantOfFirstRun(plan: Plan): Plan {
+  const isConstant = ({ place }: Factor): boolean => plan.buffers[place.buffer].kind === "constant";
+  return withPackingSteps(withPacked(plan, findFactors(plan).filter(isConstant), 0));
+}
+
 class PackingExecutable implements Executable {
   readonly #variants = new Lru<string, Executable>(MAX_VARIANTS);
   /** The factors whose buffers the plan needs for nothing else. */

@@ -15,6 +15,8 @@ export interface Program extends Omit<Plan, "steps"> {
   /** The scratch buffer holds this, and at other times `roomBytes` for each thread. */
   readonly scratchBytes: number;
   readonly roomBytes: number;
+  /** The temporaries that lie in those rooms, a band at a time. */
+  readonly inRooms: ReadonlySet<number>;
 }
 
 /** Any number of threads can run the program, to the same results. It suits `threads` best. */
@@ -62,6 +64,7 @@ export function compilePlan(
     jobs,
     scratchBytes,
     roomBytes,
+    inRooms,
   };
   if (groups.every((group, i) => !group.job && group.tasks[0] === tasks[i])) return program;
 

@@ -1,14 +1,15 @@
 /** One GPU, as a device that runs plans and as the home of tensors. */
 import type { TypedArray } from "../abstract/dtype.js";
 import { type Home, Storage, type Stretch } from "../abstract/storage.js";
-import type { Device, Executable, Plan } from "../kernel-ir/plan.js";
+import type { Outline } from "../kernel-ir/outline.js";
+import { Declined, type Device, type Executable, type Plan } from "../kernel-ir/plan.js";
 import { Residency } from "../kernel-ir/residency.js";
 import { MIN_WEIGHT } from "../kernel-ir/residents.js";
 import { beforeReading, own } from "../metrics/built-in.js";
 import { BufferPool, type GpuBuffer } from "./buffer-pool.js";
 import type { Channel } from "./channel.js";
 import { GpuExecutable, LoadedPlans } from "./executable.js";
-import type { AdapterDescription } from "./protocol.js";
+import { type AdapterDescription, sourceOf } from "./protocol.js";
 
 export class GpuDevice implements Device, Home {
   readonly home = this;
@@ -30,6 +31,12 @@ export class GpuDevice implements Device, Home {
 
   load(plan: Plan): Executable {
     return new GpuExecutable(plan, this);
+  }
+
+  outline(plan: Plan, withCode: boolean): Outline {
+    const outline = this.channel.ask("outline", sourceOf(plan), withCode);
+    if (typeof outline === "string") throw new Declined(outline);
+    return outline;
   }
 
   /** A large array goes straight to the GPU. A small one may be a size that only the host reads. */

@@ -6,7 +6,7 @@ import type { GpuBuffer } from "./buffer-pool.js";
 import type { Channel } from "./channel.js";
 import type { GpuDevice } from "./device.js";
 import { PassedChecks } from "./passed-checks.js";
-import type { PlanLayout, Range } from "./protocol.js";
+import { type PlanLayout, type Range, sourceOf } from "./protocol.js";
 
 /** Nothing tells a synchronous loop that a plan was dropped, so the worker keeps only the latest. */
 const MAX_LOADED_PLANS = 2048;
@@ -30,14 +30,13 @@ export class LoadedPlans {
     return layout;
   }
 
-  #load(id: number, { steps, buffers }: Plan): PlanLayout {
+  #load(id: number, plan: Plan): PlanLayout {
     if (this.#layouts.size >= MAX_LOADED_PLANS) {
       const [oldest] = this.#layouts.keys();
       this.#layouts.delete(oldest);
       this.channel.tell("unload", oldest);
     }
-    const temporaries = buffers.map((x) => (x.kind === "temporary" ? x.bytes : null));
-    const layout = this.channel.ask("load", id, { steps, temporaries });
+    const layout = this.channel.ask("load", id, sourceOf(plan));
     if (typeof layout === "string") throw new Declined(layout);
     return layout;
   }

@@ -1,7 +1,8 @@
 /** What the caller and the worker that owns the GPU say to each other. */
 import type { MessagePort } from "node:worker_threads";
 import type { ErrorCode } from "../abstract/errors.js";
-import type { Step } from "../kernel-ir/plan.js";
+import type { Outline } from "../kernel-ir/outline.js";
+import type { Plan, Step } from "../kernel-ir/plan.js";
 
 export interface WorkerStart {
   readonly port: MessagePort;
@@ -22,6 +23,10 @@ export interface PlanSource {
   readonly steps: readonly Step[];
   /** For each buffer of the plan, its bytes if it is a temporary. */
   readonly temporaries: readonly (number | null)[];
+}
+
+export function sourceOf({ steps, buffers }: Plan): PlanSource {
+  return { steps, temporaries: buffers.map((x) => (x.kind === "temporary" ? x.bytes : null)) };
 }
 
 /** The buffers that a run must supply, in this order, which numbers its slots. */
@@ -46,6 +51,8 @@ export interface Commands {
   open(adapter: number): void;
   /** Gives the reason if the adapter cannot compute the plan. */
   load(id: number, source: PlanSource): PlanLayout | string;
+  /** What `load` would make, or its reason. */
+  outline(source: PlanSource, withCode: boolean): Outline | string;
   unload(id: number): void;
   create(id: BufferId, bytes: number): void;
   /** Whether there was room. */

@@ -12,7 +12,7 @@ import type { Value } from "../../src/kernel-ir/value.js";
 import { makePlan } from "../../src/lowering/schedule.js";
 import { wasmDevice } from "../../src/wasm-kernels/device.js";
 import { type Adapter, BUFFER_GRANULE } from "../../src/webgpu/shaders/dispatch.js";
-import { dispatchesOfSteps } from "../../src/webgpu/shaders/steps.js";
+import { jobsOfSteps } from "../../src/webgpu/shaders/steps.js";
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const RUNNER = pathOf("../full/shader-runner.js");
@@ -70,7 +70,8 @@ export function onShaders(
       x.kind === "constant" ? place(x.storage.byteLength, x.storage.view()) : place(x["bytes"]),
     );
     const target = { ...adapter, scratch: (bytes) => ranges.push(place(bytes)) - 1 };
-    const dispatches = dispatchesOfSteps(steps, target, (x) => buffers[x].kind === "temporary");
+    const jobs = jobsOfSteps(steps, target, (x) => buffers[x].kind === "temporary");
+    const dispatches = jobs.flatMap((job) => job.dispatches);
     return { ranges, dispatches, results };
   });
 

@@ -3,9 +3,8 @@
  * write under a tensor's condition goes into that region's journal, to be undone and merged.
  */
 import { MutableTensor } from "../../abstract/context.js";
-import { describeValue } from "../../abstract/errors.js";
 import { StandIn } from "../../abstract/stand-in.js";
-import { dependOn, type Guard, tick } from "../../tracing/guards.js";
+import { dependOn, describeChange, type Guard, tick } from "../../tracing/guards.js";
 import { checkStorable, refuseChange } from "./contents.js";
 import { isOuter, state, within } from "./state.js";
 
@@ -84,8 +83,7 @@ export abstract class Place {
     return {
       isLenient: value instanceof StandIn,
       holds: () => Object.is(this.peek(), value),
-      explain: () =>
-        `${this.name} went from ${describeValue(value)} to ${describeValue(this.peek())}`,
+      explain: () => describeChange(this.name, value, this.peek()),
       writtenAt: () => writtenAt,
     };
   }

@@ -3,7 +3,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { now } from "../../abstract/clock.js";
 import { here } from "../../abstract/source-position.js";
 import { wantEveryLine } from "../../abstract/user-calls.js";
-import type { Executable, Step } from "../../kernel-ir/plan.js";
+import { type Executable, nameOfStep } from "../../kernel-ir/plan.js";
 import { type Job, type Timings, withTimingsListener } from "../../kernel-ir/timings.js";
 import { type Profiler, setProfiler } from "../../metrics/probes.js";
 import { type KernelWatcher, setKernelWatcher } from "../../runtime/watchers.js";
@@ -45,11 +45,6 @@ const profiler: Profiler = {
     return tell && ((call) => tell((recorder) => recorder.addCall(call)));
   },
 };
-
-function nameOfStep(step: Step): string {
-  if (step.kind !== "routine") return step.kind === "loop" ? step.kernel.kind : step.kind;
-  return "stage" in step.routine && step.routine.stage === "pack" ? "pack" : step.routine.name;
-}
 
 /** An eager op's node serves every line, so the line is the one that runs now. */
 function originOf(

@@ -1,27 +1,11 @@
 /** A profile as text. */
-import { counted, tableLines } from "../../abstract/text.js";
+import { counted, formatBytes, formatLines, formatList, tableLines } from "../../abstract/text.js";
 import type { KernelProfile, Profile } from "./types.js";
 
 const MAX_ROWS = 30;
 const MAX_ITEMS = 6;
 
 const ms = (time: number): string => time.toFixed(3);
-
-function formatBytes(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
-  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${" KMGT"[power]}iB`;
-}
-
-function formatList(items: readonly string[], separator: string): string {
-  const rest = items.length > MAX_ITEMS ? ` and ${items.length - MAX_ITEMS} more` : "";
-  return items.slice(0, MAX_ITEMS).join(separator) + rest;
-}
-
-/** Without folders and columns. */
-function formatLines(locations: readonly string[]): string {
-  const lines = locations.map((x) => x.replace(/^(?:.*[\\/])?(.*:\d+):\d+$/, "$1"));
-  return formatList([...new Set(lines)], " ");
-}
 
 /** The first `numeric` columns are flush right. */
 function table(numeric: number, rows: readonly (readonly string[])[]): string[] {
@@ -61,9 +45,9 @@ export function formatProfile({ times, calls, kernels }: Profile): string {
       formatBytes(kernel.bytesRead),
       formatBytes(kernel.bytesWritten),
       kernel.device,
-      formatList(kernel.steps, "+"),
-      formatList(kernel.ops, " "),
-      formatLines(kernel.locations),
+      formatList(kernel.steps, "+", MAX_ITEMS),
+      formatList(kernel.ops, " ", MAX_ITEMS),
+      formatLines(kernel.locations, MAX_ITEMS),
     ]),
   ]);
   return [

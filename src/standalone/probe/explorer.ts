@@ -1,14 +1,14 @@
 /** Changes a graph so that one call visits all of it, ends soon, and prints nothing. */
-import type { AttrValue } from "../../abstract/attrs.js";
 import { currentContext } from "../../abstract/context.js";
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
 import { TraceFnError } from "../../abstract/errors.js";
 import type { Tensor } from "../../abstract/tensor.js";
+import { withoutUserPasses } from "../../lowering/pass-runner.js";
 import type { Op } from "../../ops/core/op.js";
 import { callGraph } from "../../tracing/call.js";
 import { branchingOf, isTrue } from "../../tracing/control/branch-ops.js";
 import { type Loop, loopOf } from "../../tracing/control/while-op.js";
-import { Graph, type Node } from "../../tracing/graph.js";
+import { Graph, mapGraphs, type Node } from "../../tracing/graph.js";
 import type { Recorder } from "./device.js";
 
 const SILENCED = ["Assert", "PrintV2"];
@@ -47,17 +47,13 @@ export class Explorer {
   #copyOf(graph: Graph): Graph {
     if (!this.#copies.has(graph)) {
       const nodes = graph.nodes.map((node) => this.#replace(node));
-      this.#copies.set(graph, new Graph({ ...graph, nodes }));
+      this.#copies.set(graph, withoutUserPasses(new Graph({ ...graph, nodes })));
     }
     return this.#copies.get(graph)!;
   }
 
   #replace(node: Node): Node {
-    const copied = (value: AttrValue | undefined): AttrValue | undefined => {
-      if (Array.isArray(value)) return value.map(copied) as AttrValue;
-      return value instanceof Graph ? this.#copyOf(value) : value;
-    };
-    const attrs = Object.fromEntries(Object.entries(node.attrs).map(([k, v]) => [k, copied(v)]));
+    const attrs = mapGraphs(node.attrs, (graph) => this.#copyOf(graph));
     const { op } = node;
     const [loop, branching] = [loopOf(op.name, attrs), branchingOf(op.name, attrs)];
     let run: Op["run"];

@@ -1,12 +1,9 @@
 /** A plan with its shaders compiled and its sizes on the GPU. */
 import { Lru } from "../../abstract/lru.js";
-import type { Step } from "../../kernel-ir/plan.js";
-import { nodesOf, Scalar } from "../../kernel-ir/scalar.js";
 import type { BufferId, PlanLayout, PlanSource } from "../protocol.js";
 import type { Adapter, Dispatch } from "../shaders/dispatch.js";
-import { dispatchesOfSteps } from "../shaders/steps.js";
+import { arrange } from "./arrangement.js";
 import type { Pipeline, Pipelines } from "./pipelines.js";
-import { assignSlots } from "./slots.js";
 import { USAGE } from "./usage.js";
 
 /** The largest `minUniformBufferOffsetAlignment` that WebGPU allows. */
@@ -19,14 +16,6 @@ interface Launch extends Pipeline {
   readonly parameters: GPUBufferBinding;
   readonly slots: readonly number[];
   readonly groups: Lru<string, GPUBindGroup>;
-}
-
-/** A message keeps the fields of an expression, but not its class. */
-function reviveScalars(step: Step): void {
-  if (step.kind !== "loop") return;
-  const { kernel } = step;
-  const roots = kernel.kind === "scatter" ? [kernel.body, kernel.at] : [kernel.body];
-  for (const node of roots.flatMap(nodesOf)) Object.setPrototypeOf(node, Scalar.prototype);
 }
 
 export class LoadedPlan {
@@ -43,15 +32,7 @@ export class LoadedPlan {
     adapter: Adapter,
     pipelines: Pipelines,
   ): Promise<LoadedPlan> {
-    const { steps } = source;
-    steps.forEach(reviveScalars);
-    const temporaries = [...source.temporaries];
-    const target = { ...adapter, scratch: (bytes: number) => temporaries.push(bytes) - 1 };
-    const dispatches = dispatchesOfSteps(steps, target, (x) => temporaries[x] !== null).filter(
-      ({ workgroups }) => !workgroups.includes(0),
-    );
-    const checks = steps.filter((step) => step.kind === "check");
-    const { layout, slotOf } = assignSlots(dispatches, checks, temporaries);
+    const { dispatches, layout, slotOf } = arrange(source, adapter);
     const compiled = await Promise.all(dispatches.map((dispatch) => pipelines.of(dispatch)));
     const parameters = uploadParameters(dispatches, device);
     const launches = dispatches.map(({ workgroups, bindings }, i) => ({

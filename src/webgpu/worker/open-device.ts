@@ -1,7 +1,9 @@
 /** Carries out the caller's orders on one open device. */
 import { internal, TraceFnError } from "../../abstract/errors.js";
+import type { Outline } from "../../kernel-ir/outline.js";
 import type { BufferId, PlanLayout, PlanSource, Range } from "../protocol.js";
 import { type Adapter, Refusal } from "../shaders/dispatch.js";
+import { arrange, outlineOf } from "./arrangement.js";
 import { LoadedPlan } from "./loaded-plan.js";
 import { Pipelines } from "./pipelines.js";
 import { Reader } from "./reader.js";
@@ -9,6 +11,12 @@ import { Recorder } from "./recorder.js";
 import { USAGE } from "./usage.js";
 
 const WATCHED = ["validation", "out-of-memory", "internal"] as const;
+
+/** Throws any error that is no refusal. */
+function reasonOf(error: unknown): string {
+  if (error instanceof Refusal) return error.message;
+  throw error;
+}
 
 export class OpenDevice {
   readonly recorder: Recorder;
@@ -38,8 +46,15 @@ export class OpenDevice {
       this.#plans.set(id, plan);
       return plan.layout;
     } catch (error) {
-      if (error instanceof Refusal) return error.message;
-      throw error;
+      return reasonOf(error);
+    }
+  }
+
+  outline(source: PlanSource, withCode: boolean): Outline | string {
+    try {
+      return outlineOf(arrange(source, this.adapter), withCode);
+    } catch (error) {
+      return reasonOf(error);
     }
   }
 

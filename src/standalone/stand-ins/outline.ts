@@ -1,0 +1,2 @@
+/** A module explains nothing. */
+export function outlineOnCpu(): void {}
