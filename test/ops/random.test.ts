@@ -13,6 +13,21 @@ function twice(fn: (...args: never[]) => tf.Tensor, ...args) {
   return [0, 1].map(() => fn(...(args as never[])).toArray());
 }
 
+test("randomShuffle keeps rows whole, and draws every order, eager as traced", () => {
+  const rows = ints([
+    [0, 10],
+    [1, 11],
+    [2, 12],
+  ]);
+  const traced = tf.trace(tf.randomShuffle, { signature: [tf.spec([null, 2], "int32")] });
+  expect(twice(traced, rows)).toEqual(twice(tf.randomShuffle, rows));
+  const draws = Array.from({ length: 60 }, () => traced(rows).toArray());
+  for (const draw of draws) expect([...draw].sort()).toEqual(rows.toArray());
+  expect(new Set(draws.map(String)).size).toBe(6);
+  expect(tf.randomShuffle(3).item()).toBe(3);
+  expect(tf.randomShuffle([]).shape).toEqual([0]);
+});
+
 describe("the random state", () => {
   test("is not made by the trace that draws first", () => {
     const draw = tf.trace(() => tf.randomUniform([4]));

@@ -59,6 +59,14 @@ export const truncatedNormal = api(
     drawNormal("StatelessTruncatedNormalV2", nextStream, shape, options),
 );
 
+/** The slices of `x` along its first axis, in a random order. */
+export const randomShuffle = api("randomShuffle", "x", (x: TensorLike): Tensor => {
+  const rows = toTensor(x);
+  if (rows.rank === 0) return rows;
+  // Ties would keep their order, and float32 has many among a million keys.
+  return rows.gather(randomUniform([rows.dim(0)], { dtype: "float64" }).argsort());
+});
+
 /** Sets each element to 0 with probability `rate`, and scales the others to keep the mean. */
 export const dropout = api(
   "dropout",

@@ -3,7 +3,12 @@ import { FLOATS, INDICES } from "../../../abstract/dtype.js";
 import type { Tensor } from "../../../abstract/tensor.js";
 import { attr } from "../../../ops/core/attr.js";
 import { call, callMany, type Sizes, toSizes } from "../../../ops/core/call.js";
-import { randomNormal, randomUniform, truncatedNormal } from "../../../ops/functions.js";
+import {
+  randomNormal,
+  randomShuffle,
+  randomUniform,
+  truncatedNormal,
+} from "../../../ops/functions.js";
 import { PHILOX } from "../../../ops/random/records.js";
 import { translate } from "./translation.js";
 
@@ -28,7 +33,7 @@ translate("RandomUniformInt", {
 
 translate("RandomShuffle", {
   inputs: 1,
-  run: ([x]) => x.gather(randomUniform([x.dim(0)], { dtype: "float64" }).argsort()),
+  run: ([x]) => randomShuffle(x),
 });
 
 /** The greatest of the logits plus Gumbel noise is a draw from their softmax. */
