@@ -23,15 +23,24 @@ export function testInstalled(source: (scratch: string) => string) {
     run(app, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", source(scratch));
   });
 
-  test("it holds the library and nothing else", () => {
+  test("it holds the library, its manual and nothing else", () => {
     const entries = fs.readdirSync(join(app, "node_modules/tracefn"));
     const others = entries.filter((name) => !/^(package\.json|README\.md|LICENSE)$/.test(name));
-    expect(others.sort()).toEqual(["dist", "native"]);
+    expect(others.sort()).toEqual(["dist", "docs", "native"]);
   });
 
   test("a @trace program type-checks strictly, and runs in Node", () => {
     run(app, process.execPath, TSC);
     expect(run(app, process.execPath, "main.js")).toBe("3.5,0\n");
+  });
+
+  test("an error names the user's line, and its stack no folder that the package was built in", () => {
+    const program = `import { zeros } from "tracefn";
+      try { zeros([2]).add([1, 2, 3]); } catch (error) { console.log(error.location, error.stack); }`;
+    fs.writeFileSync(join(app, "mistake.mjs"), program);
+    const output = run(app, process.execPath, "mistake.mjs");
+    expect(output).toMatch(/^\S+mistake\.mjs:2:\d+ /);
+    expect(output).not.toContain(ROOT);
   });
 
   test("its loader runs TypeScript with plain control flow", () => {
