@@ -47,9 +47,10 @@ beforeReading(() => {
 export { AbstractContext, currentContext } from "./abstract/context.js";
 export type { DType, TypedArray } from "./abstract/dtype.js";
 export { type ErrorCode, TraceFnError } from "./abstract/errors.js";
+export type { Dim } from "./abstract/shape.js";
 export type { Task } from "./abstract/task.js";
 export { spec, TensorSpec } from "./abstract/tensor-type.js";
-export { Tensor } from "./abstract/tensor.js";
+export { type Nested, Tensor } from "./abstract/tensor.js";
 export * from "./formats/arrays/index.js";
 export * from "./formats/checkpoint/index.js";
 export * from "./formats/file-system/index.js";

@@ -7,7 +7,7 @@ import { formatElements } from "./format.js";
 import type { Shape } from "./shape.js";
 import { Payload, Storage } from "./storage.js";
 import { formatType, type TensorType } from "./tensor-type.js";
-import { Tensor } from "./tensor.js";
+import { type StatedArray, Tensor } from "./tensor.js";
 
 export interface ConcreteType extends TensorType {
   readonly shape: Shape;
@@ -74,14 +74,14 @@ export class EagerTensor extends Tensor {
     return decodeElements(this.storage.view(), dtype);
   }
 
-  override data<T extends TypedArray = Float32Array>(): Promise<T> {
+  override data<T extends TypedArray = Float32Array>(): Promise<StatedArray<T>> {
     const { home, host } = this.storage;
-    if (!home || host) return super.data();
+    if (!home || host) return super.data<T>();
     // The caller may dispose of this handle, or assign its variable, before the bytes arrive.
     const own = this.alias();
     return home
       .fetch(own.storage)
-      .then(() => own.elements("data()") as T)
+      .then(() => own.elements("data()") as StatedArray<T>)
       .finally(() => own.dispose());
   }
 
@@ -104,7 +104,7 @@ export interface Settler {
   /** Finishes the calls that write `cell`, or that use it at all if the caller `writes` it. */
   finish(cell: Cell, writes: boolean): void;
   /** The same for a reader, without blocking. */
-  afterWrites<T>(cell: Cell, read: () => Promise<T>): Promise<T>;
+  afterWrites<T>(cell: Cell, read: () => Promise<StatedArray<T>>): Promise<StatedArray<T>>;
   /** `finish` for the variables of an op. */
   beforeOp(op: string, inputs: readonly EagerTensor[], attrs: Attrs): void;
 }

@@ -5,6 +5,7 @@
  * A function lists its parameters as its documentation would, `"x, indices, { axis, batchDims }"`,
  * and the compiler checks their number and the options' keys against the function's type.
  */
+import { isDType } from "./dtype.js";
 import {
   blame,
   describeValue,
@@ -74,7 +75,9 @@ class Usage {
         this.#positional.length,
         this.#positional.length + this.#keys.length,
       );
-      const named = given.map((value, i) => `${this.#keys[i]}: ${show(value) ?? "…"}`);
+      const keyOf = (value: unknown, i: number): string =>
+        isDType(value) && this.#keys.includes("dtype") ? "dtype" : this.#keys[i];
+      const named = given.map((value, i) => `${keyOf(value, i)}: ${show(value) ?? "…"}`);
       throw invalid(
         `the options must be a plain object, but are ${show(options) ?? describeValue(options)}. ` +
           `Name them, as in ${this.#example(named)}. ${this.#listOptions()}`,

@@ -86,6 +86,9 @@ export const spec = api(
         `the shape must be an array such as [null, 784], or null, not ${describeValue(shape)}.`,
       );
     }
+    if (shape?.some((size) => size === -1 || size === undefined)) {
+      throw invalid(`${formatShape(shape)} is no shape: write an unknown size as null.`);
+    }
     checkShape(shape);
     checkDType(dtype);
     return new TensorSpec(shape, dtype);

@@ -8,9 +8,19 @@ import { formatType, type TensorType } from "./tensor-type.js";
 
 export type Nested<T> = T | readonly Nested<T>[];
 
+/** `T`, unless its context left that open, as in `Array.from(x.dataSync())`. */
+export type StatedArray<T> = TypedArray extends T ? Float32Array : T;
+
 /** What a tape or an accumulator knows a tensor by. It keeps no values alive. */
 export interface Token {
   readonly type: TensorType;
+}
+
+function jsonOf(value: Nested<Element>): Nested<number | boolean | string> {
+  if (typeof value === "object") return value.map(jsonOf);
+  if (typeof value === "boolean") return value;
+  const fits = typeof value === "bigint" ? Number.isSafeInteger : Number.isFinite;
+  return fits(Number(value)) ? Number(value) : String(value);
 }
 
 /** An immutable array of one dtype. Under a trace it is symbolic: it has a type, but no values. */
@@ -70,13 +80,13 @@ export abstract class Tensor {
   }
 
   /** A flat copy of the elements. `T` states the array that the dtype gives. */
-  dataSync<T extends TypedArray = Float32Array>(): T {
-    return this.elements("dataSync()") as T;
+  dataSync<T extends TypedArray = Float32Array>(): StatedArray<T> {
+    return this.elements("dataSync()") as StatedArray<T>;
   }
 
   /** The same as `dataSync`, but it waits for a device without blocking. */
-  data<T extends TypedArray = Float32Array>(): Promise<T> {
-    return Promise.resolve(this.elements("data()") as T);
+  data<T extends TypedArray = Float32Array>(): Promise<StatedArray<T>> {
+    return Promise.resolve(this.elements("data()") as StatedArray<T>);
   }
 
   /** The only element: a number, a bigint for the 64-bit integers, or a boolean. */
@@ -101,6 +111,11 @@ export abstract class Tensor {
       return isBool ? elements[next++] !== 0 : elements[next++];
     };
     return build(0) as T;
+  }
+
+  /** `toArray()` for `JSON.stringify`. NaN, infinities and integers beyond 2^53 become strings. */
+  toJSON(): Nested<number | boolean | string> {
+    return jsonOf(this.toArray());
   }
 
   toString(): string {

@@ -3,6 +3,19 @@ import { decodeHalf, encodeHalf } from "../../src/abstract/half.js";
 import * as tf from "../../src/index.js";
 import { expectError } from "../support/expect.js";
 
+test("JSON holds a tensor's values, and loses none that it has no number for", () => {
+  const tensors = {
+    floats: tf.tensor([[1.5, NaN, -Infinity]]),
+    wide: tf.tensor([7n, 2n ** 53n]),
+    flag: new tf.Variable(true),
+  };
+  expect(JSON.parse(JSON.stringify(tensors))).toEqual({
+    floats: [[1.5, "NaN", "-Infinity"]],
+    wide: [7, "9007199254740992"],
+    flag: true,
+  });
+});
+
 test.each([
   [1.5, "float32", []],
   [[true, false], "bool", [2]],

@@ -55,16 +55,6 @@ async function write(output: string, results: readonly [string, Tensor][]): Prom
   return paths;
 }
 
-/** JSON has no NaN, and its readers round large integers, so those are strings. */
-function toJson(results: readonly [string, Tensor][]): string {
-  const arrays = results.map(([key, tensor]) => [key, tensor.toArray()]);
-  return JSON.stringify(Object.fromEntries(arrays), (_, value: unknown) => {
-    if (typeof value === "bigint")
-      return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
-    return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
-  });
-}
-
 export default async function run(path: string, options: Options): Promise<void> {
   const signature = runnableSignature(await openModel(path, options), options.signature);
   const inputs = await readInputs(signature.inputSpecs, options);
@@ -78,7 +68,7 @@ export default async function run(path: string, options: Options): Promise<void>
     withDevice(options.device, () => signature(Object.fromEntries(inputs))),
   );
   const paths = options.output === undefined ? undefined : await write(options.output, results);
-  if (options.json) return print(toJson(results));
+  if (options.json) return print(JSON.stringify(Object.fromEntries(results)));
   if (paths) {
     const rows = results.map(([key, { type }], i) => [key, formatType(type), paths[i]]);
     return tableLines(rows).forEach((line) => print(line.trimStart()));

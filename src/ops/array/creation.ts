@@ -80,8 +80,10 @@ defineOp({
 export const fill = api(
   "fill",
   "shape, value, { dtype }",
-  (shape: Sizes, value: TensorLike, { dtype }: DTypeOptions = {}): Tensor =>
-    call("Fill", [toSizes(shape), ...withDType([value], dtype)]),
+  (shape: Sizes, value: TensorLike, { dtype }: DTypeOptions = {}): Tensor => {
+    if (typeof shape === "number") throw invalid(`the shape must be an array, such as [${shape}].`);
+    return call("Fill", [toSizes(shape), ...withDType([value], dtype)]);
+  },
 );
 
 /** A tensor of zeros, float32 unless `dtype` says otherwise. */

@@ -4,6 +4,7 @@ import { currentContext } from "../../abstract/context.js";
 import { onCpu } from "../../abstract/device-scope.js";
 import type { DType } from "../../abstract/dtype.js";
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
+import { invalid } from "../../abstract/errors.js";
 import { Lru } from "../../abstract/lru.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { fromValues, type TensorValues } from "./from-values.js";
@@ -14,8 +15,8 @@ export type TensorLike = Tensor | TensorValues;
 /** A size or an index: a number, or a scalar tensor such as `dim()` gives under a trace. */
 export type Size = number | Tensor;
 
-/** A list of sizes or axes, or a vector that holds them. */
-export type Sizes = readonly Size[] | Tensor;
+/** A list of sizes or axes, or a vector of them. A tensor's `shape` is one, if it holds no null. */
+export type Sizes = readonly (Size | null)[] | Tensor;
 
 /** Runs an op in the current context, and gives all its outputs. */
 export function callMany(op: string, inputs: readonly Tensor[], attrs?: Attrs): Tensor[] {
@@ -96,6 +97,13 @@ function isBigIntArray(value: TensorLike): boolean {
 /** An int32 scalar or vector. Arithmetic on sizes gives float32, as on numbers, so that is cast. */
 export function toSizes(sizes: Size | Sizes): Tensor {
   if (sizes instanceof Tensor) return castTo(sizes, "int32");
+  if (sizes === undefined) throw invalid("an axis or a shape is missing from its arguments.");
+  if (Array.isArray(sizes) && sizes.includes(null)) {
+    throw invalid(
+      "a size is null, as in the shape of a tensor whose size only each call decides. " +
+        "Use x.dim(i) or tf.shape(x), or -1 in reshape().",
+    );
+  }
   if (!Array.isArray(sizes) || !sizes.some((size) => size instanceof Tensor)) {
     return toTensor(sizes as TensorValues, "int32");
   }

@@ -11,7 +11,7 @@ import { Cell, currentSettler, EagerTensor } from "../../abstract/eager-tensor.j
 import { blame, invalid } from "../../abstract/errors.js";
 import { apiMethod, checkArguments } from "../../abstract/public.js";
 import { formatType, type TensorType, typesAgree } from "../../abstract/tensor-type.js";
-import type { Tensor } from "../../abstract/tensor.js";
+import type { StatedArray, Tensor } from "../../abstract/tensor.js";
 import { map } from "../../kernel-ir/compute.js";
 import type { Value } from "../../kernel-ir/value.js";
 import { attr } from "../core/attr.js";
@@ -144,12 +144,12 @@ export class Variable extends MutableTensor {
     return this.handle.device;
   }
 
-  override data<T extends TypedArray = Float32Array>(): Promise<T> {
+  override data<T extends TypedArray = Float32Array>(): Promise<StatedArray<T>> {
     const [context, settler] = [currentContext(), currentSettler()];
-    const read = (): Promise<T> => context.readVariable(this).data();
+    const read = (): Promise<StatedArray<T>> => context.readVariable(this).data<T>();
     if (settler === undefined || context.parent !== null) return read();
     const cell = this.handle.payload as Cell;
-    return settler.afterWrites(cell, () => cell.value.data());
+    return settler.afterWrites(cell, () => cell.value.data<T>());
   }
 
   /** @internal */

@@ -21,3 +21,12 @@ trace(grad((p: typeof model, x: Tensor) => p.w.mul(x)))(model, tensor(1)).w.neg(
 grad((x: Tensor, y: Tensor) => x.mul(y))(tensor(1), "one");
 jvp((p) => p.w.square(), model, { w: 1 })[1].neg();
 jvp((a, b) => a.mul(b), [tensor(1), tensor(2)], [1, 0])[1].neg();
+
+// What people write must check, though a trace may not know a shape and a dtype has no type.
+const image = tensor([[1]]);
+image.broadcastTo(image.shape).reshape([image.shape[0], -1]);
+const pixels: number[] = Array.from(image.dataSync());
+new Float32Array(image.dataSync()).set(pixels);
+const labels: Int32Array = image.cast("int32").dataSync();
+// @ts-expect-error The array is the one that is stated.
+labels.set(image.dataSync<BigInt64Array>());
