@@ -6,8 +6,10 @@
 import { writeFileSync } from "node:fs";
 import { minifySync } from "@swc/core";
 import { KIT_FILE } from "../dist/standalone/link.js";
-import { bundleLibrary, bundleWorker, inPackage } from "./standalone/bundle.js";
+import { bundleLibrary, bundleWorker, inPackage, namesIn } from "./standalone/bundle.js";
 import { findDependencies, findOps } from "./standalone/dependencies.js";
+import { compiledEagerly } from "./standalone/eager.js";
+import { methodsUsedBy, nameOfMethod, splitMethods } from "./standalone/methods.js";
 import { shortenProperties } from "./standalone/properties.js";
 import { declaredBy, statementsOf, walk } from "./standalone/syntax.js";
 
@@ -21,6 +23,11 @@ const ONLY_FOR = {
   layOutLoop: "While$",
   takeTurns: "While$",
   updatingInPlace: "While$",
+  optimize: "While$|If$|Case$|Call$",
+  formatElements: "^(Assert|PrintV2|StringFormat)$",
+  convolveDepthwise: "^depthwise",
+  winogradPass: "winograd",
+  winogradRows: "winograd",
   scheduleInputGradient: "BackpropInput$",
   scheduleMatMul: "^matmul",
   scheduleMatMulRows: "^matmul",
@@ -34,6 +41,17 @@ const ONLY_FOR = {
   scheduleRandom: "^random",
   scheduleSuppression: "^suppression",
 };
+
+/** What a first call seldom runs, and so is not worth compiling as the module loads. */
+const LATE_NAMES = namesIn([
+  ...["abstract/errors", "abstract/format", "abstract/half", "ops/core/call"],
+  ...["common-subexpressions", "fold-constants", "inline", "rewrite"].map((x) => `lowering/${x}`),
+  ...["interpreter", "primitives"].map((x) => `standalone/runtime/${x}`),
+  ...["groups", "job", "runner", "timing"].map((x) => `wasm-kernels/bands/${x}`),
+  ...["packed-weights", "packing-steps", "pool-protocol", "program"].map(
+    (x) => `wasm-kernels/${x}`,
+  ),
+]);
 
 /** Rollup numbers the names that several files declare. */
 const nameOf = (statement) => declaredBy(statement)[0]?.replace(/\$\d+$/, "");
@@ -72,7 +90,10 @@ const dependencies = findDependencies(all, definers);
 const rootOf = ({ local }) => all.findIndex((x) => declaredBy(x).includes(local.name));
 
 const reached = new Set([...Object.values(definers), ...exports.specifiers.map(rootOf)]);
-for (const index of reached) dependencies[index].needs.forEach((other) => reached.add(other));
+for (const index of reached) {
+  const { needs, methods } = dependencies[index];
+  for (const other of [...needs, ...methods.flatMap((x) => x.needs)]) reached.add(other);
+}
 // Functions were hoisted, so as constants they come first.
 const kept = [...reached]
   .map((index) => ({ index, arrow: asArrow(all[index]) }))
@@ -90,15 +111,38 @@ const short = statementsOf(minifySync(whole, { module: true, compress: false, ma
 const { specifiers } = short.pop();
 if (short.length !== kept.length) throw new Error("Minifying has merged or split statements.");
 
+const split = short.map(splitMethods);
+const methodNames = new Set(split.flatMap(({ methods }) => methods.map(nameOfMethod)));
+
+function pieceOf(code, node, { needs, names }) {
+  const uses = methodsUsedBy(node, methodNames);
+  return { code, needs: needs.map((other) => places.get(other)), names, uses };
+}
+
+function statementAt(index, place) {
+  const [{ text, start }, { rest, methods }] = [short[place], split[place]];
+  const [name, found] = [nameOf(all[index]), dependencies[index]];
+  if (methods.length !== found.methods.length) throw new Error(`Minifying has changed ${name}.`);
+  const textOf = (node) => text.slice(node.start - start, node.end - start);
+  const code = methods.reduceRight(
+    (left, method) => left.slice(0, method.start - start) + left.slice(method.end - start),
+    text,
+  );
+  const isLate = LATE_NAMES.has(name) || rest.type === "ClassDeclaration";
+  return {
+    ...pieceOf(isLate ? code : compiledEagerly(code), rest, found),
+    methods: methods.map((method, i) => ({
+      ...pieceOf(textOf(method), method, found.methods[i]),
+      name: nameOfMethod(method),
+    })),
+    onlyFor: ONLY_FOR[name],
+    imports: all[index].source?.value,
+  };
+}
+
 const mapValues = (object, f) => Object.fromEntries(Object.entries(object).map(f));
 const kit = {
-  statements: kept.map(({ index }, place) => ({
-    code: short[place].text,
-    needs: dependencies[index].needs.map((other) => places.get(other)),
-    names: dependencies[index].names,
-    onlyFor: ONLY_FOR[nameOf(all[index])],
-    imports: all[index].source?.value,
-  })),
+  statements: kept.map(({ index }, place) => statementAt(index, place)),
   ops: mapValues(definers, ([op, index]) => [op, places.get(index)]),
   roots: mapValues(exports.specifiers, ([i, root]) => [
     root.exported.name,

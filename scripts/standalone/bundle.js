@@ -5,10 +5,17 @@ import { fileURLToPath } from "node:url";
 import { transformSync } from "@swc/core";
 import { rollup } from "rollup";
 import { parseAst } from "rollup/parseAst";
-import { replaceNodes, statementsOf, walk } from "./syntax.js";
+import { declaredBy, replaceNodes, statementsOf, walk } from "./syntax.js";
 
 export const inPackage = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const inDist = (path) => inPackage(`dist/${path}.js`);
+
+/** The names that the top levels of these files declare. */
+export function namesIn(files) {
+  const statements = files.flatMap((file) => statementsOf(readFileSync(inDist(file), "utf8")));
+  const own = statements.filter(({ source }) => !source);
+  return new Set(own.flatMap((statement) => declaredBy(statement.declaration ?? statement)));
+}
 
 /** What needs Node, a compiler or another device, and its namesake in `stand-ins/`. */
 const STAND_INS = new Map(
@@ -30,6 +37,7 @@ const STAND_INS = new Map(
     "wasm-kernels/deputy",
     "runtime/detours",
     "runtime/placement",
+    "runtime/segment-runner",
     "wasm-kernels/compiler",
     "wasm-kernels/outline",
     "wasm-kernels/pool",
@@ -43,7 +51,9 @@ const STAND_INS = new Map(
 
 /** The rules of an op's record that serve transforms, which a module has none of. */
 const TRANSFORM_RULES = ["gradient", "tangent", "curvature", "batch"];
-const RECORD_FIELDS = ["infer", "lower", "run", "scalar", "inputs"];
+/** Other objects have a `batch` too, which is a size. They have none of these, and lie elsewhere. */
+const RECORD_FIELDS = ["infer", "lower", "run", "scalar", "types", "staticInputs"];
+const RECORD_FOLDERS = ["ops", "tracing"];
 
 function withoutTransformRules(code) {
   const rules = [];
@@ -82,11 +92,10 @@ const forModules = {
   resolveDynamicImport: () => false,
   transform(code, id) {
     if (id === inDist("index")) return withoutWiring(code);
-    const isLow = /[\\/](abstract|ops)[\\/]/.test(id.slice(inPackage("dist").length));
+    const [, folder] = id.slice(inPackage("dist").length).split(/[\\/]/);
+    const isLow = folder === "abstract" || folder === "ops";
     const plain = isLow && code.includes("__esDecorate") ? withoutApiChecks(id) : code;
-    return plain.includes("gradient") || plain.includes("batch")
-      ? withoutTransformRules(plain)
-      : plain;
+    return RECORD_FOLDERS.includes(folder) ? withoutTransformRules(plain) : plain;
   },
 };
 

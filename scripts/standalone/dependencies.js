@@ -2,6 +2,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { inPackage } from "./bundle.js";
+import { splitMethods } from "./methods.js";
 import { declaredBy, isVariable, walk } from "./syntax.js";
 
 /** The `ops`, and their `definers` by name. Only running the statements tells: names may be computed. */
@@ -21,12 +22,15 @@ export async function findOps(statements) {
 /** Where the name of an op stands to recognise it, rather than to run it. */
 const RECOGNISERS = ["BinaryExpression", "SwitchCase", "ArrayExpression"];
 
-/** For each statement, the `needs` and the `names` that `src/standalone/link.ts` describes. */
+/**
+ * For each statement, the `needs` and the `names` that `src/standalone/link.ts` describes, and the
+ * same for each of its `methods`.
+ */
 export function findDependencies(statements, definers) {
   const declarers = new Map(statements.flatMap((x, i) => declaredBy(x).map((name) => [name, i])));
-  const found = statements.map((statement) => {
+  function scan(code) {
     const [mentioned, others, names] = [new Set(), new Set(), new Set()];
-    walk(statement, (node, parent) => {
+    walk(code, (node, parent) => {
       const { name, value } = node;
       if (declarers.has(name) && isVariable(node, parent)) mentioned.add(declarers.get(name));
       if (node.type !== "Literal" || typeof value !== "string") return;
@@ -35,15 +39,21 @@ export function findDependencies(statements, definers) {
       if (isRun) others.add(definers[value]);
     });
     return { mentioned, others, names };
-  });
+  }
+  const parts = statements.map(splitMethods);
+  const found = parts.map(({ rest }) => scan(rest));
 
   // A statement that defines nothing completes the last thing that it mentions, such as a table.
   const defining = new Set([...declarers.values(), ...Object.values(definers)]);
   found.forEach(({ mentioned }, i) => {
     if (!defining.has(i)) found[Math.max(...[...mentioned].filter((x) => x < i))]?.others.add(i);
   });
-  return found.map(({ mentioned, others, names }) => ({
+  const listed = ({ mentioned, others, names }) => ({
     needs: [...new Set([...mentioned, ...others])],
     names: [...names],
+  });
+  return found.map((own, i) => ({
+    ...listed(own),
+    methods: parts[i].methods.map(scan).map(listed),
   }));
 }

@@ -1,5 +1,8 @@
 import { Lru } from "./lru.js";
 import { isInLibrary, type LineAndColumn } from "./package-files.js";
+import { pinned } from "./pinned-position.js";
+
+export { atPosition } from "./pinned-position.js";
 
 /** The `file:line:column` of a call in the user's code. */
 export type SourcePosition = string;
@@ -10,7 +13,6 @@ const FRAME_LOCATION = /^\s*at (?:async )?(?:.*? \()?(.+):(\d+):(\d+)\)?$/;
 
 /** By the place in the code that ran, which a source map may move. */
 const positions = new Lru<string, SourcePosition>(4096);
-let pinned: SourcePosition | undefined;
 
 /** The user's line on whose behalf the current code runs, if any frame is the user's. */
 export function here(): SourcePosition | undefined {
@@ -20,17 +22,6 @@ export function here(): SourcePosition | undefined {
   const place = stack(rawPlace, STACK_DEPTHS.usual) ?? stack(rawPlace, STACK_DEPTHS.most);
   if (place === undefined) return undefined;
   return positions.get(place) ?? positions.set(place, formattedPlace() ?? place);
-}
-
-/** Runs `action` on behalf of an earlier line, such as the one that traced an op. */
-export function atPosition<T>(position: SourcePosition | undefined, action: () => T): T {
-  const outer = pinned;
-  pinned = position ?? outer;
-  try {
-    return action();
-  } finally {
-    pinned = outer;
-  }
 }
 
 function stack(format: typeof Error.prepareStackTrace, depth: number): string | undefined {

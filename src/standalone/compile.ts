@@ -7,7 +7,9 @@ import { formatShape, type Shape, shapesAgree, sizeOf } from "../abstract/shape.
 import { quoteAll } from "../proto/names.js";
 import { writeDeclarations } from "./declarations.js";
 import { describe } from "./describe.js";
+import { planOpenings } from "./openings.js";
 import { type Findings, probe } from "./probe/index.js";
+import { nameOf } from "./runtime/variants.js";
 import { writeScript } from "./script.js";
 import { allNodes, argumentsOf, type Source } from "./source.js";
 import { buildWasm } from "./wasm.js";
@@ -69,9 +71,10 @@ export function compile(source: Source, options: CompileOptions): Compiled {
   );
   const findings = probe(source, shapes);
   const wasm = buildWasm(findings.kernels, allNodes(source.graph), { relaxedSimd });
+  const openings = planOpenings(source, shapes, [...wasm.entries, ...findings.kernels.map(nameOf)]);
   const declarations = writeDeclarations(source);
   const files = new Map<string, string | Uint8Array>([
-    [`${name}.mjs`, writeScript(name, description, wasm)],
+    [`${name}.mjs`, writeScript(name, { description, openings }, wasm)],
     [`${name}.wasm`, wasm.bytes],
     [`${name}.weights`, weights],
     [`${name}.d.ts`, declarations],

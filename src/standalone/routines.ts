@@ -4,6 +4,7 @@ import { arithmeticDType } from "../kernel-ir/compute.js";
 import type { Routine } from "../kernel-ir/routine.js";
 import { staticMask } from "../ops/core/inference.js";
 import type { Node } from "../tracing/graph.js";
+import { filterSuitsWinograd } from "../wasm-kernels/routines/winograd.js";
 import { statementsFor } from "./link.js";
 
 /** The exports of `native/emscripten/` that each routine may run, by the start of their names. */
@@ -31,11 +32,17 @@ function dtypesOf({ op, inputs, outputs }: Node): DType[] {
   });
 }
 
+const isSize = (size: number | null | undefined): size is number => typeof size === "number";
+
 /** A family of ops shares its lowering, though each op runs only some of the family's entries. */
 function isRuledOut(entry: string, { op, inputs, attrs }: Node): boolean {
   if (/gradient|winners/.test(entry) && !/Grad|Backprop|Argmax/.test(op.name)) return true;
   if (/^(Max|Avg)Pool(V2)?$/.test(op.name))
     return entry.startsWith(op.name[0] === "M" ? "sum" : "max");
+  if (op.name === "Conv2D" && entry.includes("winograd")) {
+    const [height, width, ...channels] = inputs[1].type.shape ?? [];
+    return !filterSuitsWinograd([height, width].filter(isSize), channels.filter(isSize));
+  }
   if (op.name !== "Conv2D" || !entry.startsWith("depthwise")) return false;
   // Only a convolution in groups can turn out to be depthwise.
   const [channels, taken] = [attrs.data_format === "NCHW" ? 1 : 3, 2].map(
@@ -46,7 +53,8 @@ function isRuledOut(entry: string, { op, inputs, attrs }: Node): boolean {
 
 /** Those of the routines that the op's own code mentions. */
 function patternsOf(op: string): RegExp[] {
-  const names = new Set(statementsFor([op]).flatMap(({ names }) => names));
+  const pieces = statementsFor([op]).flatMap((statement) => [statement, ...statement.methods]);
+  const names = new Set(pieces.flatMap(({ names }) => names));
   return Object.entries(ENTRIES).flatMap(([name, pattern]) => (names.has(name) ? pattern : []));
 }
 

@@ -1,6 +1,6 @@
 /** Writes a module's JavaScript: the statements that it needs, and the few lines that start it. */
 import { joinStatements, readKit, type Root, statementsFor } from "./link.js";
-import type { Description } from "./runtime/description.js";
+import type { Parts } from "./runtime/start.js";
 import type { Wasm } from "./wasm.js";
 
 /** A page that is not isolated lacks the class, and has no threads to share a buffer with. */
@@ -17,7 +17,12 @@ function urlOf(file: string): string {
 }
 
 /** `name` is that of the module's files, without an extension. */
-export function writeScript(name: string, description: Description, wasm: Wasm): string {
+export function writeScript(
+  name: string,
+  data: Pick<Parts, "description" | "openings">,
+  wasm: Wasm,
+): string {
+  const { description } = data;
   const kit = readKit();
   const ops = new Set(description.graphs.flatMap(({ nodes }) => nodes.map(([op]) => op)));
   const isRandom = description.state.includes("random");
@@ -26,7 +31,7 @@ export function writeScript(name: string, description: Description, wasm: Wasm):
   const local = (root: Root): string => kit.roots[root][0];
   const parts = [
     // An object literal would take a key "__proto__" for a prototype, and is slower to parse.
-    `description: JSON.parse(${literal(JSON.stringify(description))})`,
+    `...JSON.parse(${literal(JSON.stringify(data))})`,
     `wasm: ${urlOf(`${name}.wasm`)}`,
     `wasmBytes: ${wasm.bytes.length}`,
     `weights: ${urlOf(`${name}.weights`)}`,

@@ -5,6 +5,7 @@ import type { Cell, EagerTensor } from "../abstract/eager-tensor.js";
 import { unimplemented } from "../abstract/errors.js";
 import { formatType } from "../abstract/tensor-type.js";
 import { uniqueNames } from "../abstract/text.js";
+import type { Evaluate } from "../lowering/fold-constants.js";
 import { optimize } from "../lowering/optimize.js";
 import { withoutUserPasses } from "../lowering/pass-runner.js";
 import { randomState } from "../ops/random/state.js";
@@ -58,6 +59,9 @@ function checkSignature(source: Source): void {
   );
 }
 
+export const evaluate: Evaluate = ({ op, attrs }, inputs) =>
+  currentContext().execute(op.name, inputs, attrs) as EagerTensor[];
+
 export interface SourceOptions {
   readonly keys?: Source["keys"];
   /** Whether the variables' values mean nothing, as when an export is imported. */
@@ -66,10 +70,7 @@ export interface SourceOptions {
 
 /** Folds now what the module would otherwise fold each time it loads. */
 export function sourceOf(closure: Closure, { keys, isUnset }: SourceOptions = {}): Source {
-  const optimized = optimize(
-    withoutUserPasses(freeze(closure)),
-    ({ op, attrs }, inputs) => currentContext().execute(op.name, inputs, attrs) as EagerTensor[],
-  );
+  const optimized = optimize(withoutUserPasses(freeze(closure)), evaluate);
   const unique = uniqueNames();
   const state = mutableCaptures(closure).map(({ handle }): State => {
     const { name, settledValue: value } = handle.payload as Cell;

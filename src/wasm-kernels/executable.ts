@@ -22,9 +22,10 @@ export class WasmExecutable implements Executable {
   constructor(
     private readonly plan: Plan,
     private readonly machine: Machine,
+    program = compilePlan(plan, machine.compiler, machine.pool.threads),
   ) {
     const { buffers } = plan;
-    this.#program = compilePlan(plan, machine.compiler, machine.pool.threads);
+    this.#program = program;
     this.#constants = buffers.flatMap((buffer) =>
       buffer.kind === "constant" ? [buffer.storage] : [],
     );

@@ -104,6 +104,43 @@ describe("a module with unknown sizes", () => {
   });
 });
 
+describe("a first call", () => {
+  const [filter, kernel] = [sample([3, 3, 16, 16]), sample([4 * 4 * 16, 24])];
+  const fn = (x: tf.Tensor, picks: tf.Tensor) => {
+    const features = tf
+      .conv2d(x, filter)
+      .relu()
+      .reshape([x.dim(0), 256]);
+    const offsets = tf.range(0, x.dim(0)).cast("float32").reshape([-1, 1]);
+    return features.matmul(kernel).add(offsets).softmax().gather(picks, { axis: 1 });
+  };
+  const folder = newFolder();
+  const concrete = tf.trace(fn).concrete(tf.spec([null, 6, 6, 16]), tf.spec([2], "int32"));
+  const { files } = compileInto(folder, concrete, { shapes: [[[5, 6, 6, 16], [2]]] });
+  const freshModule = async () => {
+    const copy = newFolder();
+    writeFiles(copy, files);
+    return (await importModule(copy)).default;
+  };
+
+  test("is planned ahead for one item and for the shapes that were asked for", () => {
+    const keys = String(files.get("model.mjs")).match(/(?<="\d+,)float32\[.*?\]/g);
+    expect(keys).toEqual(["float32[5, 6, 6, 16]", "float32[1, 6, 6, 16]"]);
+  });
+
+  test.each([1, 5, 19])("gives the bits of later calls, with a batch of %i", async (batch) => {
+    const [run, x] = [await freshModule(), sample([batch, 6, 6, 16])];
+    const [first, ...later] = [0, 1, 2].map(() => run(plain(x), [23, 0]));
+    expect(later).toEqual([first, first]);
+    expectClose(tensorOf(first), fn(x, tf.tensor([23, 0], { dtype: "int32" })), 1e-4);
+  });
+
+  test("that was planned ahead names the op whose check fails", async () => {
+    const run = await freshModule();
+    expect(failureOf(() => run(new Float32Array(6 * 6 * 16), [24, 0])).op).toBe("GatherV2");
+  });
+});
+
 test("branches, loops, lists and masks stay, and a failure names its line", async () => {
   let line = "";
   const table = tf.tensor([10, 20, 30]);

@@ -34,7 +34,7 @@ function hintsOf(nodes: readonly Node[]): number[] {
 }
 
 /** A copy, which the trial may assign. */
-function handleOf({ name, value }: State): EagerTensor {
+export function handleOf({ name, value }: State): EagerTensor {
   const cell = new Cell(value.alias(), name, false);
   return new EagerTensor({ dtype: "resource", shape: [], contents: [value.type] }, cell);
 }

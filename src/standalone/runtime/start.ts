@@ -14,7 +14,9 @@ import type { Graph } from "../../tracing/graph.js";
 import { machine, wasmDevice } from "../../wasm-kernels/device.js";
 import { code } from "./code.js";
 import { buildGraph, buildTensors, type Description } from "./description.js";
+import type { Opening } from "./opening.js";
 import { hasThreads, prepareBuiltIns, readPart } from "./platform.js";
+import { loadForFirstCall } from "./straight.js";
 import { fromPlain, type PlainTensor, toPlain } from "./values.js";
 import { fitStep } from "./variants.js";
 
@@ -24,6 +26,7 @@ const NOTICEABLE_TURNS = 2 ** 15;
 
 export interface Parts {
   readonly description: Description;
+  readonly openings: readonly Opening[];
   readonly wasm: URL;
   readonly wasmBytes: number;
   readonly weights: URL;
@@ -114,15 +117,19 @@ function flatten(args: unknown[], names: readonly string[], isKeyed: boolean): u
 }
 
 export async function start(parts: Parts): Promise<Exports> {
-  const { description } = parts;
+  const { description, openings, worker } = parts;
   await prepareBuiltIns();
   const [bytes, weights] = await Promise.all([
     readPart(parts.wasm, parts.wasmBytes),
     readPart(parts.weights, description.weightBytes),
   ]);
-  Object.assign(code, { bytes, module: new WebAssembly.Module(bytes), worker: parts.worker });
-  const kernels = WebAssembly.Module.exports(code.module).map(({ name }) => name);
-  setDevice({ ...wasmDevice, load: (plan) => wasmDevice.load(fitPlan(plan, kernels)) });
+  const module = new WebAssembly.Module(bytes);
+  Object.assign(code, { bytes, module, worker, openings, isFirstCall: true });
+  const kernels = WebAssembly.Module.exports(module).map(({ name }) => name);
+  setDevice({
+    ...wasmDevice,
+    load: (plan) => (code.isFirstCall ? loadForFirstCall : wasmDevice.load)(fitPlan(plan, kernels)),
+  });
   setDefaultContext(new EagerContext());
 
   const tensors = buildTensors(description, weights);
@@ -148,6 +155,7 @@ export async function start(parts: Parts): Promise<Exports> {
       for (const state of states) state.expectValue();
       interpretedTurns = 0;
       outputs = callGraph(currentContext(), graph, [...inputs, ...handles]) as EagerTensor[];
+      code.isFirstCall = false;
       warnIfSlow(graph, inputs);
       const results = outputs.map(toPlain);
       if (keys) return Object.fromEntries(keys.outputs.map((key, i) => [key, results[i]]));

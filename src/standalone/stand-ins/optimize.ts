@@ -1,6 +1,8 @@
-import { optimize as original } from "../../lowering/optimize.js";
+import { optimize } from "../../lowering/optimize.js";
 import { code } from "../runtime/code.js";
 
-/** The command has optimised the entry, and doing so again would only hold up the first result. */
-export const optimize: typeof original = (graph, ...rest) =>
-  graph === code.entry ? graph : original(graph, ...rest);
+/** The command has optimised the entry, so a module with no other graph lacks the passes. */
+const unlessEntry: typeof optimize = (graph, ...rest) =>
+  graph === code.entry ? graph : optimize(graph, ...rest);
+
+export { unlessEntry as optimize };

@@ -12,18 +12,26 @@ const ITEM_CHANNELS = 64;
 /** Nanoseconds for each square and pair of channels. */
 const SQUARE_COST = 1.1;
 
+/** All that the filter's shape decides: the `sizes` of its window, and its counts of `channels`. */
+export function filterSuitsWinograd(
+  sizes: readonly number[],
+  channels: readonly number[],
+): boolean {
+  const areMany = channels.every((count) => count >= LEAST_CHANNELS && count % 4 === 0);
+  return areMany && sizes.every((size) => size === 3);
+}
+
 /** The output, or the input's gradient. */
 export function suitsWinograd(routine: ConvolutionRoutine): boolean {
   const { computes, dtype, batch, y, x, groups, inputChannels, outputChannels } = routine;
-  const isPlain = ({ size, stride, dilation }: WindowAxis): boolean =>
-    size === 3 && stride === 1 && dilation === 1;
+  const isPlain = ({ stride, dilation }: WindowAxis): boolean => stride === 1 && dilation === 1;
   const squares = batch * Math.ceil(y.output / 2) * Math.ceil(x.output / 2);
   return (
     computes !== "filterGradient" &&
     dtype === "float32" &&
     groups === 1 &&
     [y, x].every((axis) => isPlain(axis) && Math.min(axis.input, axis.output) > 1) &&
-    [inputChannels, outputChannels].every((count) => count >= LEAST_CHANNELS && count % 4 === 0) &&
+    filterSuitsWinograd([y.size, x.size], [inputChannels, outputChannels]) &&
     squares >= LEAST_SQUARES
   );
 }
