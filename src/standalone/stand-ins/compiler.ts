@@ -15,6 +15,8 @@ import { code } from "../runtime/code.js";
 import { interpretKernel } from "../runtime/interpreter.js";
 import { nameOf } from "../runtime/variants.js";
 
+export * from "../../wasm-kernels/compiler.js";
+
 const MAX_JOBS = 1024;
 
 /** The id of an entry that only the calling thread has. */
