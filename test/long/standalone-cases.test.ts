@@ -3,8 +3,10 @@ import { readdirSync } from "node:fs";
 import { describe, expect, test } from "@jest/globals";
 import * as tf from "../../src/index.js";
 import { describe as describeSource } from "../../src/standalone/describe.js";
+import { planOpenings } from "../../src/standalone/openings.js";
 import { probe } from "../../src/standalone/probe/index.js";
 import { readExport } from "../../src/standalone/read-model.js";
+import { nameOf } from "../../src/standalone/runtime/variants.js";
 import { writeScript } from "../../src/standalone/script.js";
 import { allNodes } from "../../src/standalone/source.js";
 import { buildWasm } from "../../src/standalone/wasm.js";
@@ -43,14 +45,23 @@ async function check(rows: Case[], { isProbed = false } = {}) {
   const { description, weights } = describeSource(source, String);
   const kernels = isProbed ? probe(source, []).kernels : [];
   const wasm = buildWasm(kernels, allNodes(source.graph), { relaxedSimd: false });
-  const files = { mjs: writeScript("model", description, wasm), wasm: wasm.bytes, weights };
+  const shapes = rows.flatMap(({ inputs }) => inputs.map(({ shape }) => shape as number[]));
+  const openings = planOpenings(source, [shapes], [...wasm.entries, ...kernels.map(nameOf)]);
+  const files = {
+    mjs: writeScript("model", { description, openings }, wasm),
+    wasm: wasm.bytes,
+    weights,
+  };
   const folder = newFolder();
   writeFiles(
     folder,
     Object.entries(files).map(([kind, content]) => [`model.${kind}`, content]),
   );
   const { default: run } = await importModule(folder);
-  const results = [run(...rows.flatMap(({ inputs }) => inputs.map(plain)))].flat();
+  const args = rows.flatMap(({ inputs }) => inputs.map(plain));
+  const results = [run(...args)].flat();
+  // A first call runs its plans straight, and a second tunes them.
+  if (source.state.length === 0) expect([run(...args)].flat()).toEqual(results);
   const wrong = rows.flatMap(({ name, fn, inputs, tolerance }) => {
     const want = resultsOf(fn(...inputs));
     try {
