@@ -40,11 +40,17 @@ function encoderOf(dtype: DenseDType): (value: Element) => number | bigint {
   return (value) => {
     const number = typeof value === "boolean" ? Number(value) : value;
     if (Number.isInteger(Number(number)) && number >= low && number <= high) return convert(number);
-    throw invalid(
-      `${describeValue(value)} does not fit ${dtype}, which holds the integers from ${low} to ` +
-        `${high}. Use another dtype, or cast() the tensor beside it.`,
-    );
+    throw invalid(misfit(value, dtype));
   };
+}
+
+/** Why a dtype of integers refuses `value`. */
+export function misfit(value: Element, dtype: DenseDType): string {
+  const [low, high] = limitsOf(dtype);
+  return (
+    `${describeValue(value)} does not fit ${dtype}, which holds the integers from ${low} to ` +
+    `${high}. Use another dtype, or cast() the tensor beside it.`
+  );
 }
 
 /** A copy of the elements. The 16-bit floats come as float32, which holds them exactly. */

@@ -39,6 +39,8 @@ function writeAttrs({ op, inputs, outputs, attrs }: Node, nameOf: NameOf): Draft
     return value instanceof Graph ? nameOf(value, { isOwn: !calleeOf(op.name, attrs) }) : value;
   };
   for (const [name, form] of Object.entries<AttrForm>(op.attrs)) {
+    // TensorFlow's ops have no such attribute, so it is written only where it is set.
+    if (name.startsWith("_") && !attrs[name]) continue;
     written.set(name, writeAttr(form, named(attrs[name] as AttrValue)));
   }
   return sortedEntries(written);

@@ -6,6 +6,7 @@ import { isPlainObject } from "../../abstract/nest.js";
 import { StandIn } from "../../abstract/stand-in.js";
 import { spec } from "../../abstract/tensor-type.js";
 import { Tensor } from "../../abstract/tensor.js";
+import { encodeAs } from "../../ops/core/call.js";
 import * as ops from "../../ops/functions.js";
 import { asScalar } from "../../tracing/control/arguments.js";
 import { whileLoop } from "../../tracing/control/index.js";
@@ -81,7 +82,7 @@ function tensorFrom(values: unknown, options: { shape?: number[]; dtype?: DType 
     refuse(`the values mix ${[...kinds].join(" and ")}. Pass a dtype.`);
   const dtype = options.dtype ?? DEFAULT_DTYPES[[...kinds][0]];
   const build = (part: unknown): Tensor => {
-    if (symbolic.isUndecided(part)) return symbolic.tensorOf(part).cast(dtype);
+    if (symbolic.isUndecided(part)) return encodeAs(symbolic.tensorOf(part), dtype);
     if (!Array.isArray(part) || !hasUndecided(part)) return ops.tensor(part as number, { dtype });
     return ops.stack(part.map(build));
   };

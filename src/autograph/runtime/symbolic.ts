@@ -7,7 +7,7 @@ import { INSPECT } from "../../abstract/format.js";
 import { isPlainObject, Wrapper } from "../../abstract/nest.js";
 import { StandIn } from "../../abstract/stand-in.js";
 import { Tensor } from "../../abstract/tensor.js";
-import { toTensor } from "../../ops/core/call.js";
+import { encodeAs, toTensor } from "../../ops/core/call.js";
 import { booleanEdges, DeferredElement } from "../../tracing/conversion.js";
 import { SymbolicTensor } from "../../tracing/symbolic-tensor.js";
 import { mention } from "./failures.js";
@@ -46,7 +46,7 @@ export class Symbolic extends DeferredElement {
   }
 
   toTensor(dtype: DType): Tensor {
-    return this.wrapped.cast(dtype);
+    return encodeAs(this.wrapped, dtype);
   }
 
   [Symbol.toPrimitive](): string {

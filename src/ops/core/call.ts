@@ -2,7 +2,7 @@
 import type { Attrs } from "../../abstract/attrs.js";
 import { currentContext } from "../../abstract/context.js";
 import { onCpu } from "../../abstract/device-scope.js";
-import type { DType } from "../../abstract/dtype.js";
+import { byteWidth, type DType, isDense, isFloat } from "../../abstract/dtype.js";
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
 import { invalid } from "../../abstract/errors.js";
 import { Lru } from "../../abstract/lru.js";
@@ -38,7 +38,16 @@ function hasOwnDType(value: TensorLike): value is Tensor {
 }
 
 function castTo(x: Tensor, dtype: DType): Tensor {
-  return x.dtype === dtype && !x.isWeak ? x : call("Cast", [x], { DstT: dtype });
+  if (x.isWeak) return encodeAs(x, dtype);
+  return x.dtype === dtype ? x : call("Cast", [x], { DstT: dtype });
+}
+
+/** Casts what is a JavaScript value to eager code. A float is rounded; any other must fit exactly. */
+export function encodeAs(x: Tensor, dtype: DType): Tensor {
+  // The only int32 that stands for a number is a size, and wider integers hold every size.
+  const isSize = x.dtype === "int32" && isDense(dtype) && byteWidth(dtype) >= 4;
+  const fits = x.dtype === dtype || x.dtype === "bool" || isSize || isFloat(dtype);
+  return call("Cast", [x], { DstT: dtype, _exact: !fits });
 }
 
 const MAX_SCALARS = 256;

@@ -1,5 +1,7 @@
-import { DENSE, type DenseDType, type DType, isInteger } from "../../abstract/dtype.js";
+import { DENSE, type DenseDType, type DType, isInteger, limitsOf } from "../../abstract/dtype.js";
+import { misfit } from "../../abstract/elements.js";
 import { api } from "../../abstract/public.js";
+import { sizeOf } from "../../abstract/shape.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { convert, map } from "../../kernel-ir/compute.js";
 import type { Value } from "../../kernel-ir/value.js";
@@ -25,15 +27,30 @@ function truncateFor(dtype: DenseDType, source: Value): Value {
   });
 }
 
+function fitsInto(dtype: DenseDType, source: Value): Value {
+  const [low, high] = limitsOf(dtype).map(Number);
+  return map([convert(source, "float64")], (x) =>
+    x
+      .floor()
+      .eq(x)
+      .and(x.ge(low))
+      .and(x.lt(high + 1)),
+  );
+}
+
 defineOp({
   name: "Cast",
   inputs: { x: "SrcT" },
   outputs: { y: "DstT" },
-  attrs: { DstT: attr.type(DENSE), Truncate: attr.bool(false) },
+  // TensorFlow ignores `_exact`, which fails the op for a number that the dtype does not hold.
+  attrs: { DstT: attr.type(DENSE), Truncate: attr.bool(false), _exact: attr.bool(false) },
   infer: ([{ dtype, shape, values }]) => [{ shape, values: isInteger(dtype) ? values : undefined }],
-  lower: ([x], { attrs: { DstT, Truncate } }) => [
-    convert(Truncate ? truncateFor(DstT, x) : x, DstT),
-  ],
+  lower([x], { attrs: { DstT, Truncate, _exact }, check }) {
+    if (_exact && sizeOf(x.shape) > 0) {
+      check(fitsInto(DstT, x), (position, [tensor]) => misfit(tensor.dataSync()[position], DstT));
+    }
+    return [convert(Truncate ? truncateFor(DstT, x) : x, DstT)];
+  },
   gradient: (dy, { inputs: [x] }) => [() => cast(dy, x.dtype)],
   batch: stacked,
 });
