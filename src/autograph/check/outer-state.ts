@@ -9,22 +9,24 @@ import {
   unwrapped,
   writesOf,
 } from "../syntax.js";
+import { Aliases, isConstant } from "./aliases.js";
 import { type Finding, isTensor, isUsers, type Program } from "./program.js";
 import { codeOf } from "./traced-code.js";
 
 const MUTATORS =
   /^(push|pop|shift|unshift|splice|sort|reverse|fill|copyWithin|set|add|delete|clear)$/;
-const IMPURE =
-  /^(globalThis\.)?(Math\.random|Date\.now|performance\.now|crypto\.(getRandomValues|randomUUID))$/;
+const IMPURE = /^(Math\.random|Date\.now|performance\.now|crypto\.(getRandomValues|randomUUID))$/;
 
 export class OuterState {
   readonly #program: Program;
   readonly #code: ReadonlySet<TS.Node>;
+  readonly #aliases: Aliases;
   readonly #writes = new Map<TS.SourceFile, TS.Node[]>();
 
   constructor(program: Program, traced: Iterable<TS.Node>) {
     this.#program = program;
     this.#code = new Set([...traced].flatMap(codeOf));
+    this.#aliases = new Aliases(program, this.#code);
   }
 
   findings(): Finding[] {
@@ -88,24 +90,17 @@ export class OuterState {
   }
 
   /** Whether `given` is, or is reached from, something that outlives the trace. */
-  #isOuter(given: TS.Node, isHolder = false): boolean {
+  #isOuter(given: TS.Node, isHolder = false, seen = new Set<TS.Node>()): boolean {
     const node = unwrapped(given as TS.Expression);
-    if (isAccess(node)) return this.#isOuter(node.expression, true);
+    if (isAccess(node)) return this.#isOuter(node.expression, true, seen);
     if (node.kind === ts.SyntaxKind.ThisKeyword) return !this.#isMadeInTrace(node);
     if (!ts.isIdentifier(node)) return false;
     const declaration = this.#program.declarationOf(node);
     if (!declaration || !this.#code.has(declaration)) return node.text !== "undefined";
-    // A local constant may be another name for an outer object.
-    const { initializer, parent } = declaration as TS.VariableDeclaration;
-    const isAlias = ts.isVariableDeclaration(declaration) && parent.flags & ts.NodeFlags.Const;
-    const isThrough = isHolder || isAccess(node.parent);
-    return Boolean(
-      isAlias &&
-      isThrough &&
-      initializer &&
-      initializer.end < node.end &&
-      this.#isOuter(initializer, true),
-    );
+    const isThrough = isHolder || isAccess(node.parent) || ts.isCallExpression(node.parent);
+    if (!isThrough || seen.has(declaration)) return false;
+    seen.add(declaration);
+    return this.#aliases.sourcesOf(declaration).some((source) => this.#isOuter(source, true, seen));
   }
 
   #isMadeInTrace(self: TS.Node): boolean {
@@ -155,14 +150,25 @@ export class OuterState {
     return this.#writes.get(file)!;
   }
 
+  #impureName(node: TS.Node): string | undefined {
+    if (ts.isNewExpression(node)) {
+      const isClock =
+        !node.arguments?.length && this.#aliases.globalNameOf(node.expression) === "Date";
+      return isClock ? "new Date" : undefined;
+    }
+    // Naming it anew does no harm, and the uses of that name are found.
+    const { parent } = node;
+    const isNaming = ts.isVariableDeclaration(parent) && isConstant(parent);
+    const isMember = ts.isPropertyAccessExpression(parent) && parent.name === node;
+    if (isNaming || isMember || (ts.isBindingElement(parent) && parent.initializer !== node))
+      return undefined;
+    const name = ts.isIdentifier(node) || isAccess(node) ? this.#aliases.globalNameOf(node) : "";
+    return IMPURE.test(name ?? "") ? name : undefined;
+  }
+
   #impurity(node: TS.Node): Finding[] {
-    const isClock =
-      ts.isNewExpression(node) && node.expression.getText() === "Date" && !node.arguments?.length;
-    const isImpure = ts.isPropertyAccessExpression(node) && IMPURE.test(node.getText());
-    if (!isClock && !isImpure) return [];
-    const declaration = this.#program.declarationOf(node.expression);
-    if (declaration && isUsers(declaration)) return [];
-    const name = isClock ? "new Date" : node.getText();
+    const name = this.#impureName(node);
+    if (name === undefined) return [];
     const remedy = /random/i.test(name) ? "Use tf.randomUniform()" : "Pass the time as a tensor";
     return [
       {
