@@ -4,6 +4,7 @@ import { dirname, join, relative, resolve, sep } from "node:path";
 import { compileCached, withInlineMap } from "./cache.js";
 import {
   hasFunctions,
+  isEsModule,
   isTypeScript,
   isUsersModule,
   relativeImports,
@@ -36,11 +37,6 @@ function commonFolder(folders: readonly string[]): string {
   while (dirname(common) !== common && !folders.every((one) => isWithin(common, one)))
     common = dirname(common);
   return common;
-}
-
-/** CommonJS cannot import the runtime. */
-function isEsModule(path: string, source: string): boolean {
-  return !path.endsWith(".js") || /^\s*(import|export)\b(?!\s*\()/m.test(source);
 }
 
 /** What the inputs and all that they import by relative paths become, in the layout that they have. */

@@ -24,6 +24,11 @@ export function hasFunctions(source: string): boolean {
   return FUNCTION.test(source);
 }
 
+/** CommonJS cannot import the runtime. */
+export function isEsModule(path: string, source: string): boolean {
+  return !path.endsWith(".js") || /(^|[;}])\s*(import|export)\b(?!\s*[(:=])/m.test(source);
+}
+
 export function isFile(path: string): boolean {
   try {
     return statSync(path).isFile();

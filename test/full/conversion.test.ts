@@ -126,6 +126,15 @@ test("tracefn/transform converts what may need it", () => {
   expect(node("--input-type=module", "--eval", script).output).toBe("null null null\ntrue true\n");
 });
 
+test("given the roots, it parses only what they need", () => {
+  write({ "other/unused.ts": "export const f = (v: number) => v && 1;" });
+  const script = `import { readFileSync } from "node:fs";
+    import { transform } from "tracefn/transform";
+    for (const path of ["other/unused.ts", "src/clamp.mjs"])
+      console.log(transform(readFileSync(path, "utf8"), path, { roots: ["src/main.ts"] }) !== null);`;
+  expect(node("--input-type=module", "--eval", script).output).toBe("false\ntrue\n");
+});
+
 describe("tracefn check", () => {
   test("flags the marked lines, and no others", () => {
     const source = fs.readFileSync(join(ROOT, "test/full/conversion-mistakes.txt"), "utf8");
