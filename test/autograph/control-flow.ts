@@ -293,3 +293,27 @@ describe("what cannot be converted is refused on its line", () => {
     expect(() => f(tf.tensor(1), (x) => x.item())).toThrow(/cannot read a symbolic tensor/);
   });
 });
+
+test.each([
+  ["tf.tensor([1], { dtype: 'int32' }).add(n)", [0.5, NaN, 2 ** 31]],
+  ["tf.tensor([1], { dtype: 'uint8' }).mul(n)", [256, -1]],
+  ["tf.tensor([n, 1], { dtype: 'int64' })", [1.5, Infinity]],
+  ["tf.tensor([5, 6, 7]).gather([0, n])", [1.5]],
+  ["tf.tensor([5, 6, 7]).at(n)", [1.5]],
+  ["tf.zeros([n])", [1.5]],
+  ["tf.trace((i) => i, { signature: [tf.spec([], 'int32')] })(n)", [1.5]],
+])("%s refuses the numbers that it refuses eagerly", (expression, misfits) => {
+  const source = `(x) => { const n = x.item(); return ${expression}; }`;
+  const [eager, traced] = [evaluate(source, { converts: false }), expectSame(source, [[2], [0]])];
+  const imported = tf.importFunction(tf.exportFunction(traced.concrete(tf.spec([]))));
+  for (const x of misfits.map((n) => tf.tensor(n))) {
+    expect(() => eager(x)).toThrow(tf.TraceFnError);
+    for (const f of [traced, imported]) expect(() => f(x)).toThrow(`${x.item()} does not fit`);
+  }
+});
+
+test("a case's label may be in parentheses before a block", () => {
+  const source = `const [a, b] = [0, 3];
+    (x) => { switch (x.item()) { case (a): { if (b) { return 1; } } case (b): { if (b) { return 2; } } } return 3; }`;
+  expectSame(source, SIGNS);
+});

@@ -29,6 +29,16 @@ test.each([
   ["a map", "const m = new Map([['k', 2]]);", "m.get('k')", "m.set('k', 5)"],
   ["an array for an op", "const ks = [[2]];", "tf.tensor(ks).sum()", "ks[0][0] = 5"],
   ["a typed array", "const ks = Float32Array.of(2);", "tf.tensor(ks).sum()", "ks[0] = 5"],
+  ["a global", "globalThis.scale1 = 2;", "scale1", "globalThis.scale1 = 5"],
+  ["a global function", "globalThis.scale2 = () => 2;", "scale2()", "globalThis.scale2 = () => 5"],
+  ["a missing global", "", "typeof scale3 === 'undefined' ? 2 : scale3", "globalThis.scale3 = 5"],
+  ["a global's presence", "", "'scale4' in globalThis ? 5 : 2", "globalThis.scale4 = 0"],
+  [
+    "a tagged object",
+    "const c = { [Symbol.toStringTag]: 'C', g: () => 2 };",
+    "c.g()",
+    "c.g = () => 5",
+  ],
   ["a function", "let g = () => 2;", "g()", "g = () => 5"],
   [
     "an inner trace's",

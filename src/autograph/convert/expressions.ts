@@ -32,9 +32,9 @@ export function expression(node: TS.Node, frame: Frame): string {
   }
   if (ts.isTypeOfExpression(node)) {
     const operand = unwrapped(node.expression);
-    const isGlobal = ts.isIdentifier(operand) && !text.scopes.variableOf(operand);
-    return isGlobal
-      ? text.copy(node, visit)
+    // A global may not exist, which only `typeof` itself can ask.
+    return ts.isIdentifier(operand) && text.scopes.isGlobal(operand)
+      ? `(${text.operation("guardGlobal", node, JSON.stringify(operand.text))}, ${node.getText()})`
       : text.operation("unary", node, '"typeof"', visit(operand));
   }
   if (ts.isDeleteExpression(node) && isAccess(unwrapped(node.expression))) {

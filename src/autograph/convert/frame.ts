@@ -65,7 +65,7 @@ export class Frame {
     const poke = variable?.kind === "import" ? [] : [`(${value}) => ${name.text} = ${value}`];
     const declaration = variable?.declaration ?? name;
     return text.operation(
-      "outer",
+      variable ? "outer" : "global",
       declaration,
       JSON.stringify(name.text),
       `() => ${name.text}`,
@@ -74,9 +74,11 @@ export class Frame {
   }
 
   read(name: TS.Identifier): string {
-    const variable = this.text.scopes.variableOf(name);
-    const canChange =
-      variable?.isAssigned || (variable?.kind === "import" && !isOfLibrary(variable));
+    const { scopes } = this.text;
+    const variable = scopes.variableOf(name);
+    const canChange = variable
+      ? variable.isAssigned || (variable.kind === "import" && !isOfLibrary(variable))
+      : scopes.isGlobal(name);
     return this.text.markOf(name) + (canChange ? `${this.placeOf(name)}.read()` : name.text);
   }
 

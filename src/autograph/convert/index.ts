@@ -2,6 +2,7 @@
 import type { ts as TS } from "ts-morph";
 import { codeFrame, locationOf } from "../code-frame.js";
 import { loadCompiler, ts } from "../compiler.js";
+import { descendantsOf } from "../syntax.js";
 import { withCopies } from "./functions.js";
 import { ModuleText, type Origin, type Output } from "./module-text.js";
 
@@ -33,8 +34,25 @@ function settingsIn(config: string | undefined): TS.CompilerOptions {
   };
 }
 
-function withoutTypes({ source, path, name, config, renamesImports }: Job): Output {
-  const { outputText, sourceMapText, diagnostics } = ts.transpileModule(source, {
+/**
+ * TypeScript can take `case (a): {` for an arrow function with a result type. This gives the text
+ * with spaces for the first such parentheses, which keeps every position.
+ */
+function withoutMisreadCase(text: string): string | undefined {
+  const file = ts.createSourceFile("module.mts", text, ts.ScriptTarget.Latest, true);
+  const label = descendantsOf(file)
+    .filter(ts.isCaseClause)
+    .map(({ expression }) => expression)
+    .filter(ts.isArrowFunction)
+    .find((arrow) => arrow.type !== undefined && text[arrow.getStart()] === "(");
+  if (label === undefined) return undefined;
+  const [open, close] = [label.getStart(), text.lastIndexOf(")", label.type!.pos)];
+  return `${text.slice(0, open)} ${text.slice(open + 1, close)} ${text.slice(close + 1)}`;
+}
+
+function withoutTypes(job: Job, text = job.source): Output {
+  const { source, path, name, config, renamesImports } = job;
+  const { outputText, sourceMapText, diagnostics } = ts.transpileModule(text, {
     fileName: /\.m?js$/.test(path) ? "module.mjs" : "module.mts",
     reportDiagnostics: true,
     compilerOptions: {
@@ -48,6 +66,8 @@ function withoutTypes({ source, path, name, config, renamesImports }: Job): Outp
   });
   const problem = diagnostics?.find(({ file }) => file !== undefined);
   if (problem) {
+    const mended = withoutMisreadCase(text);
+    if (mended !== undefined) return withoutTypes(job, mended);
     const { line, character } = problem.file!.getLineAndCharacterOfPosition(problem.start!);
     const site = {
       file: name,

@@ -22,6 +22,8 @@ export interface Variable {
   isCaptured: boolean;
 }
 
+const FIXED_NAMES = ["undefined", "NaN", "Infinity", "arguments", "globalThis"];
+
 function isScope(node: TS.Node): boolean {
   const isLoop = ts.isForStatement(node) || isForEach(node);
   const isBlock = ts.isBlock(node) || ts.isCaseBlock(node) || ts.isCatchClause(node);
@@ -64,6 +66,11 @@ export class Scopes {
   /** None for a global, or for a node that is no variable's name. */
   variableOf(node: TS.Node): Variable | undefined {
     return this.#variables.get(node);
+  }
+
+  /** Whether `name` is that of a global that can change. */
+  isGlobal(name: TS.Identifier): boolean {
+    return isVariableName(name) && !this.variableOf(name) && !FIXED_NAMES.includes(name.text);
   }
 
   declaredIn(scope: TS.Node): Variable[] {

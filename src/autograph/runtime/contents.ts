@@ -56,6 +56,17 @@ export function guardContents(value: unknown, { isLenient = false } = {}): void 
   dependOn([{ ...(trace.changed.get(value) ?? snapshot(value)), isLenient }]);
 }
 
+/** `key in object`. */
+export function hasKey(object: object, key: PropertyKey): boolean {
+  const has = key in object;
+  guardContents(object);
+  // The contents of `globalThis`, of a function and of a namespace have no guard.
+  if (!state.trace || isMutable(object) || !isOuter(birthOf(object))) return has;
+  const explain = (): string => `the property ${String(key)} ${has ? "went" : "appeared"}`;
+  dependOn([{ holds: () => key in object === has, explain, writtenAt: () => birthOf(object) }]);
+  return has;
+}
+
 export function refuseChange(what: string, region = state.trace?.region): never {
   const isLoop = region?.isLoop;
   return refuse(

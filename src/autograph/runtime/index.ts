@@ -109,6 +109,10 @@ function orDefault(value: unknown, initial: () => unknown): unknown {
   return branch(isMissing, initial, () => narrowed(value));
 }
 
+/** It is a property of `globalThis`, unless a classic script declared it with `let`. */
+const globalVariable: typeof outerVariable = (declaration, name, ...accessors) =>
+  name in globalThis ? property(globalThis, name) : outerVariable(declaration, name, ...accessors);
+
 /** The sites of a file, each a line and a column, with the text of those lines. */
 function sitesOf(file: string, lines: Record<number, string>, places: number[][]): Site[] {
   return places.map(([line, column]) => ({ file, line, column, text: lines[line] }));
@@ -124,6 +128,8 @@ export default {
 
   cell: (name: string) => new Cell(name),
   outer: outerVariable,
+  global: globalVariable,
+  guardGlobal: sited((name: string) => get(globalThis, name)),
   property: sited(property),
   privateKey: (...parts: ConstructorParameters<typeof PrivateKey>) => new PrivateKey(...parts),
   key: sited(toKey),

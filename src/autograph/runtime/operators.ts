@@ -3,7 +3,7 @@ import { Tensor } from "../../abstract/tensor.js";
 import * as ops from "../../ops/functions.js";
 import { BIGINT_OPERATORS, difference } from "./bigints.js";
 import { branch, overOptions, satisfies, type Truth } from "./branch.js";
-import { guardContents } from "./contents.js";
+import { guardContents, hasKey } from "./contents.js";
 import { copies } from "./layout.js";
 import { type Binary, float, NUMBER_OPERATORS } from "./numbers.js";
 import { toKey } from "./properties.js";
@@ -143,7 +143,7 @@ export function binary(operator: string, left: unknown, right: unknown): unknown
     return satisfies(left, (a) => sampleOf(a) instanceof (right as typeof Object));
   }
   if (operator === "in") {
-    return satisfies(right, (b) => (guardContents(b), toKey(left) in (sampleOf(b) as object)));
+    return satisfies(right, (b) => hasKey(sampleOf(b) as object, toKey(left)));
   }
   if (!COMPARISONS[operator]) {
     return overOptions(left, (a) => overOptions(right, (b) => calculate(operator, a, b)));

@@ -4,6 +4,7 @@ import { StandIn } from "../../abstract/stand-in.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { shape, size } from "../../ops/functions.js";
 import { dependOn, isStable } from "../../tracing/guards.js";
+import { trace } from "../../tracing/trace.js";
 import { overDefined } from "./branch.js";
 import { asConverted, callerFor, originOf } from "./callees.js";
 import { checkChangeable, checkStorable, checkUnsealed } from "./contents.js";
@@ -29,6 +30,11 @@ function descriptorOf(object: object | null, key: PropertyKey): PropertyDescript
   if (object === null) return undefined;
   const own = Object.getOwnPropertyDescriptor(object, key);
   return own ?? descriptorOf(Object.getPrototypeOf(object) as object | null, key);
+}
+
+function isFixedNamespace(object: object): boolean {
+  const isLibrary = Object.getOwnPropertyDescriptor(object, "trace")?.value === trace;
+  return object === Math || (isLibrary && Symbol.toStringTag in object);
 }
 
 /** An object can be read as a whole, so no change of a member is safe to take for a mere count. */
@@ -61,8 +67,7 @@ class Property extends Member {
     // A converted getter guards what it reads. Methods and the library's functions do not change.
     const isSettled = getter
       ? originOf(getter) === "converted" || !isStable(value)
-      : typeof value === "function" &&
-        (!Object.hasOwn(object, key) || Symbol.toStringTag in object);
+      : typeof value === "function" && (!Object.hasOwn(object, key) || isFixedNamespace(object));
     if (isSettled || (!getter && Object.isFrozen(object))) return value;
     this.guard(value);
     const owed = state.trace?.changed.get(object);
