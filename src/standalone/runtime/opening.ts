@@ -84,10 +84,9 @@ export function openingFor(segment: Segment, inputs: readonly EagerTensor[]): Pr
     launches: launches.map(launchOf),
     arenaBytes,
     scratchBytes,
-    roomBytes: 0,
-    jobs: [],
     results,
   });
+  const inputTypes = inputs.map(({ type }) => type);
   // A failed check is explained by running the segment again, op by op.
-  return { executable, resultTypes, assigned, explanations: [] };
+  return { executable, inputTypes, resultTypes, assigned, explanations: [] };
 }

@@ -9,8 +9,11 @@ import type { Program } from "../../wasm-kernels/program.js";
 /** In nanoseconds. Tuning a step for the first time takes longer than it saves on this much work. */
 const BRIEF_STEP = 2e6;
 
+/** A program without what bands and profiles need. */
+type Straight = Omit<Program, "jobs" | "roomBytes" | "inRooms">;
+
 /** Undefined for a plan with so much work that tuning pays in its first run. */
-export function straightProgram(plan: Plan, compiler: Compiler): Program | undefined {
+export function straightProgram(plan: Plan, compiler: Compiler): Straight | undefined {
   const { steps, ...memory } = plan;
   const tasks = steps.map((step) => compileStep(step, compiler, plan.buffers.length));
   const launches = tasks.flatMap((task) => task.launches);
@@ -20,10 +23,11 @@ export function straightProgram(plan: Plan, compiler: Compiler): Program | undef
   );
   if (work > BRIEF_STEP * steps.length) return undefined;
   const scratchBytes = tasks.reduce((most, task) => Math.max(most, task.scratchBytes), 0);
-  return { ...memory, launches, jobs: [], scratchBytes, roomBytes: 0 };
+  return { ...memory, launches, scratchBytes };
 }
 
-export function loadStraight(program: Program): Executable {
+export function loadStraight(straight: Straight): Executable {
+  const program = { ...straight, jobs: [], roomBytes: 0, inRooms: new Set<number>() };
   return new WasmExecutable({ ...program, steps: [] }, machine(), program);
 }
 
