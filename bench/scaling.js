@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import * as tf from "tracefn";
 import { GRADIENT_STUDIES } from "./gradients.js";
+import { LARGE_GRAPH_STUDY } from "./large-graphs.js";
 import { formatRatio, formatTime, printTable } from "./report.js";
 import { inRounds, median, timeOnce, timeRepeatedly } from "./timing.js";
 
@@ -85,6 +86,7 @@ async function batchSizeRows() {
 export const STUDIES = [
   { name: "scalar loop", rows: loopRows },
   { name: "graph size", rows: nodeRows },
+  LARGE_GRAPH_STUDY,
   { name: "new batch size", rows: batchSizeRows },
   ...GRADIENT_STUDIES,
 ];

@@ -9,6 +9,7 @@ import { call } from "../ops/core/call.js";
 import type { Branching } from "../tracing/control/branch-ops.js";
 import { emitBranches } from "../tracing/control/emit.js";
 import { splitOf } from "./call-gradient.js";
+import { inTurn } from "./in-turn.js";
 import { type Residual, residualsOf, subgraph, zeroGradient } from "./subgraph.js";
 import { gradientType, modelsForZeros, type Step } from "./tape.js";
 
@@ -68,8 +69,8 @@ export function recordBranches(
         return args.flatMap((x, j) => (isReached[j] ? (gradients[j] ?? zeroGradient(x)) : []));
       }),
     );
-    const gradients = emitBranches(op, selector, backwards);
-    return [null, ...isReached.map((reached) => (reached ? gradients.shift()! : null))];
+    const nextGradient = inTurn(emitBranches(op, selector, backwards));
+    return [null, ...isReached.map((reached) => (reached ? nextGradient() : null))];
   };
   const outer = residuals.flat().filter((residual) => !isInner(residual));
   const mayRead = [

@@ -13,6 +13,7 @@ import { replay } from "../tracing/replay.js";
 import { SymbolicTensor } from "../tracing/symbolic-tensor.js";
 import { TracingContext } from "../tracing/tracing-context.js";
 import { toDense } from "./gradient-sum.js";
+import { inTurn } from "./in-turn.js";
 import { Keeper, Outline } from "./keeping.js";
 import { isSurveying, withSurveying } from "./refusal.js";
 import { TapeContext } from "./tape-context.js";
@@ -119,10 +120,10 @@ export class Split {
       this.places.has(x) ? valueAt(this.places.get(x)!) : x,
     );
     const seeds = upstream.filter((dy) => dy !== null);
-    const results = callGraph(currentContext(), closure.graph, [...seeds, ...kept]);
+    const nextResult = inTurn(callGraph(currentContext(), closure.graph, [...seeds, ...kept]));
     return reaches.map((isReached, i) => {
-      if (!lookups.has(i)) return isReached ? results.shift()! : null;
-      const [indices, rows] = results.splice(0, 2);
+      if (!lookups.has(i)) return isReached ? nextResult() : null;
+      const [indices, rows] = [nextResult(), nextResult()];
       return { table: this.tableAt(valueAt, i), indices, rows };
     });
   }
@@ -145,9 +146,9 @@ export class Split {
     );
     const sources = this.#parameters.filter((_, i) => needed[i]);
     const findTerms = (): Terms => {
-      const sums = this.#tape.sums(this.#results, seeds, sources);
+      const nextSum = inTurn(this.#tape.sums(this.#results, seeds, sources));
       return needed.map((isNeeded, i) => {
-        const sum = isNeeded ? sums.shift() : undefined;
+        const sum = isNeeded ? nextSum() : undefined;
         return (this.#isTable[i] ? sum?.asLookup() : null) ?? sum?.total() ?? null;
       });
     };

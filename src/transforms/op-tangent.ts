@@ -11,6 +11,7 @@ import type { Closure } from "../tracing/concrete-function.js";
 import { interpret } from "../tracing/graph.js";
 import type { RuledGraph } from "./custom-rule.js";
 import { toDense } from "./gradient-sum.js";
+import { inTurn } from "./in-turn.js";
 import { backwardOf, keyOfRun, type Run } from "./op-gradient.js";
 import { Refusal, runRule } from "./refusal.js";
 import { subgraph, zeroGradient } from "./subgraph.js";
@@ -37,8 +38,8 @@ function transpose(
   );
   const targets = gradients.filter((gradient) => gradient !== null);
   const seeds = tangents.filter((_, i) => gradients[i]);
-  const found = [...tape.gradients(targets, seeds, sources)];
-  return upstream.map((dy) => dy && found.shift()!);
+  const nextFound = inTurn(tape.gradients(targets, seeds, sources));
+  return upstream.map((dy) => dy && nextFound());
 }
 
 /** The ops that give an op's tangents, without those of its backward pass that they do not need. */
@@ -67,14 +68,16 @@ function transposeRule(op: Op, run: Run, tangents: Gradients): Gradients {
   const values = interpret(closure.graph, closure.inputsFor(args), ({ op, attrs }, inputs) =>
     callMany(op.name, inputs, attrs),
   );
-  return moves.map((isMoving) => (isMoving ? values.shift()! : null));
+  const nextValue = inTurn(values);
+  return moves.map((isMoving) => (isMoving ? nextValue() : null));
 }
 
 function traceTangents(op: Op, run: Run, tangents: Gradients, args: Tensor[]): TangentGraph {
   const site = { op: op.name, position: here() };
   let results: Gradients = [];
   const body = (parameters: Tensor[]): Tensor[] => {
-    const own = (x: Tensor): Tensor => (sizesIn(x) ? x : parameters.shift()!);
+    const nextParameter = inTurn(parameters);
+    const own = (x: Tensor): Tensor => (sizesIn(x) ? x : nextParameter());
     const [inputs, outputs] = [run.inputs.map(own), run.outputs.map(own)];
     const given = tangents.map((tangent) => tangent && own(tangent));
     results = transpose(backwardOf(op, { ...run, inputs, outputs }, site), outputs, given);

@@ -3,6 +3,8 @@ import { onDevice } from "../abstract/device-scope.js";
 import { isDense, isFloat } from "../abstract/dtype.js";
 import { EagerTensor } from "../abstract/eager-tensor.js";
 import { isKnown } from "../abstract/shape.js";
+import { atPosition, here, type SourcePosition } from "../abstract/source-position.js";
+import { StandIn } from "../abstract/stand-in.js";
 import type { TensorType } from "../abstract/tensor-type.js";
 import type { Tensor, Token } from "../abstract/tensor.js";
 import type { RowGradient } from "../ops/core/op.js";
@@ -139,11 +141,16 @@ export class Tape {
     if (isLast) this.#entries = [];
 
     const sums = new Map<Token, GradientSum>();
+    let line: SourcePosition | undefined;
     const accumulate = (to: Token, gradient?: Tensor | RowGradient | GradientSum | null): void => {
       if (!gradient || !dependent.has(to)) return;
       if ("rows" in gradient && !hasFixedZeros(gradient.table.type))
         this.#tables.add(gradient.table);
-      sums.set(to, (sums.get(to) ?? new GradientSum()).add(gradient));
+      const sum = sums.get(to);
+      if (sum === undefined) return void sums.set(to, new GradientSum().add(gradient));
+      // A trace would look for the user's line anew for each sum, which takes longer than the rest.
+      if (gradient instanceof StandIn) line ??= here();
+      atPosition(line, () => sum.add(gradient));
     };
     const stepBack = ({ inputs, outputs, isIdentity, backward }: Entry): void => {
       const upstream = outputs.map((output) => sums.get(output));

@@ -1,0 +1,3 @@
+import { testLargeGraphs } from "../support/large-graphs.js";
+
+testLargeGraphs(100_000);
