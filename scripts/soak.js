@@ -1,7 +1,7 @@
 /**
  * Runs a seeded mix of chores for a long time, and fails unless memory stays flat.
  *
- *     npm run soak -- [--minutes 30 | --iterations N] [--seed 1] [--only CHORE]
+ *     npm run soak -- [--minutes 30 | --iterations N] [--seed 1] [--only CHORE] [--narrow]
  */
 import { setImmediate } from "node:timers/promises";
 import { parseArgs } from "node:util";
@@ -19,6 +19,7 @@ const { values: options } = parseArgs({
     iterations: { type: "string" },
     seed: { type: "string", default: "1" },
     only: { type: "string" },
+    narrow: { type: "boolean" },
   },
 });
 
@@ -43,7 +44,7 @@ async function sample() {
 let state = Number(options.seed);
 const below = (limit) => (state = (state * 48271) % 2147483647) % limit;
 tf.setSeed(state);
-const named = makeChores(below);
+const named = makeChores(below, options.narrow);
 const chores = options.only ? [named[options.only]] : Object.values(named);
 
 const samples = [];

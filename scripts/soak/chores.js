@@ -14,10 +14,14 @@ function assertClose(actual, expected) {
 
 const hasCode = (code) => (error) => error instanceof tf.TraceFnError && error.code === code;
 
-/** `below(n)` draws a whole number. Gives the chores by name. */
-export function makeChores(below) {
+/**
+ * Gives the chores by name. `below(n)` draws a whole number. With `isNarrow`, shapes and kernels
+ * come from a few, so that the caches stop growing within seconds.
+ */
+export function makeChores(below, isNarrow) {
+  const size = (most) => (isNarrow ? most - below(2) : 1 + below(most));
   const pick = (items) => items[below(items.length)];
-  const batch = (most = 300) => tf.randomNormal([1 + below(most), WIDTH]);
+  const batch = (most = 300) => tf.randomNormal([size(most), WIDTH]);
   const matrix = () => tf.randomNormal([WIDTH, WIDTH], { stddev: 0.1 });
 
   const weights = new tf.Variable(matrix());
@@ -60,7 +64,7 @@ export function makeChores(below) {
     },
 
     kernels() {
-      const steps = Array.from({ length: 3 }, () => [pick(UNARY), pick(BINARY)]);
+      const steps = Array.from({ length: isNarrow ? 1 : 3 }, () => [pick(UNARY), pick(BINARY)]);
       const fn = (x) => steps.reduce((y, [unary, binary]) => tf[binary](tf[unary](y), x), x);
       const x = batch();
       assertClose(tf.trace(fn)(x), fn(x));
@@ -92,7 +96,7 @@ export function makeChores(below) {
     errors() {
       const x = batch();
       const isInvalid = hasCode("INVALID_ARGUMENT");
-      assert.throws(() => x.matmul(tf.zeros([WIDTH + 1 + below(1000), 2])), isInvalid);
+      assert.throws(() => x.matmul(tf.zeros([WIDTH + size(1000), 2])), isInvalid);
       assert.throws(() => tf.trace((y) => y.exp().reshape([-1, x.size + 1]))(x), isInvalid);
       assert.throws(() => row(x, tf.tensor(1000 + below(1e6), { dtype: "int32" })), isInvalid);
       assert.throws(() => tf.grad((y) => (y.exp(), assert.fail("the user's")))(x), /the user's/);
