@@ -1,4 +1,4 @@
-import { MessageChannel, type MessagePort, type Worker } from "node:worker_threads";
+import { MessageChannel, type MessagePort, SHARE_ENV, type Worker } from "node:worker_threads";
 import { newWorker } from "./package-files.js";
 
 /** How often a thread that is blocked makes sure that what it waits for is alive. */
@@ -12,8 +12,10 @@ export function startWorker(path: string, workerData?: unknown, ports: MessagePo
   const { port1: lifeline, port2 } = new MessageChannel();
   const delivers = (): boolean => (lifeline.postMessage(null) as unknown) === true;
   const canTell = delivers();
-  // The user's own flags, such as --input-type or a loader, are not meant for it.
-  const worker = newWorker(path, { workerData, transferList: [...ports, port2], execArgv: [] });
+  // The user's own flags, such as --input-type or a loader, are not meant for it. To copy the
+  // environment, Deno would ask for permission.
+  const transferList = [...ports, port2];
+  const worker = newWorker(path, { workerData, transferList, execArgv: [], env: SHARE_ENV });
   let hasExited = false;
   endTests.set(worker, () => hasExited || (canTell && !delivers()));
   worker.once("exit", () => (hasExited = true)).unref();

@@ -35,7 +35,7 @@ export interface FileSystem {
   realPath?(path: string): Promise<string>;
 }
 
-const http = async (): Promise<FileSystem> => new (await import("./http.js")).HttpFileSystem();
+const http = async (): Promise<FileSystem> => (await import("./http.js")).openHttp();
 
 const BUILT_IN = new Map<string, () => Promise<FileSystem>>([
   ["file", async () => (await import("./local.js")).localFileSystem],

@@ -1,13 +1,12 @@
 /** Read-only files on a web server, behind a cache of blocks. */
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
 import type * as Lru from "lru-cache";
 import { allocateElements } from "../../abstract/elements.js";
 import { describeValue, invalid } from "../../abstract/errors.js";
-import { load } from "../../proto/wire.js";
 import { endOfRange, fileError, systemError } from "./errors.js";
 import type { FileStatus, FileSystem } from "./file-system.js";
 import { type Reply, requestRange } from "./http-request.js";
-
-const { LRUCache } = load("lru-cache") as typeof Lru;
 
 /** The settings of a file system for `http:` or `https:`. */
 export interface HttpOptions {
@@ -45,13 +44,19 @@ function settingsOf(options: HttpOptions): Required<HttpOptions> {
   return settings;
 }
 
-export class HttpFileSystem implements FileSystem {
+export async function openHttp(options: HttpOptions = {}): Promise<FileSystem> {
+  // The `require` of vitest's sandbox picks the ES build, and then cannot load it.
+  const lru = await import(pathToFileURL(createRequire(import.meta.url).resolve("lru-cache")).href);
+  return new HttpFileSystem(options, lru);
+}
+
+class HttpFileSystem implements FileSystem {
   readonly #settings: Required<HttpOptions>;
   readonly #versions: Lru.LRUCache<string, Version>;
   readonly #blocks: Lru.LRUCache<string, Uint8Array>;
   #nextId = 0;
 
-  constructor(options: HttpOptions = {}) {
+  constructor(options: HttpOptions, { LRUCache }: typeof Lru) {
     this.#settings = settingsOf(options);
     const { cacheBytes, maxAgeMs } = this.#settings;
     const expiry = { ttl: maxAgeMs, ttlResolution: 0 };

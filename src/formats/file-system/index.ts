@@ -19,7 +19,7 @@ export const createHttpFileSystem = api(
   "createHttpFileSystem",
   "{ headers, cacheBytes, blockBytes, maxAgeMs, timeoutMs }",
   async (options: HttpOptions = {}): Promise<FileSystem> =>
-    new (await import("./http.js")).HttpFileSystem(options),
+    (await import("./http.js")).openHttp(options),
 );
 
 /** The paths that match a pattern with `*`, `?`, `[a-z]`, `{a,b}` or `**`, in sorted order. */

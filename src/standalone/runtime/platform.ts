@@ -48,7 +48,13 @@ export function startThread(source: string, data: unknown): Thread {
   if (!isPage) {
     const code = `import { workerData } from "node:worker_threads"; (${source})(workerData);`;
     const url = new URL(`data:text/javascript,${encodeURIComponent(code)}`);
-    const worker = new (builtIn("worker_threads").Worker)(url, { workerData: data, execArgv: [] });
+    const threads = builtIn("worker_threads");
+    // To copy the environment, Deno would ask for permission.
+    const worker = new threads.Worker(url, {
+      workerData: data,
+      execArgv: [],
+      env: threads.SHARE_ENV,
+    });
     worker.unref();
     return worker;
   }
