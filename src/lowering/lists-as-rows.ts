@@ -29,10 +29,6 @@ export function listsAsRows(turn: GraphParts): GraphParts {
     return qualifies ? { name: parameter.name, ...anyOf(item.dtype) } : parameter;
   });
   const nodes: Node[] = [];
-  const add = (op: string, inputs: readonly Edge[], output: Edge, attrs: Attrs = {}): Edge => {
-    nodes.push({ op: findOp(op), inputs, attrs, outputs: [output] });
-    return output;
-  };
   const constant = (values: number[], shape: number[]): Edge => {
     nodes.push(constantNode(EagerTensor.of(Int32Array.from(values), "int32", shape)));
     return nodes[nodes.length - 1].outputs[0];
@@ -43,6 +39,10 @@ export function listsAsRows(turn: GraphParts): GraphParts {
       nodes.push({ ...node, inputs });
       return node.outputs;
     }
+    const add = (op: string, inputs: readonly Edge[], output: Edge, attrs: Attrs = {}): Edge => {
+      nodes.push({ op: findOp(op), inputs, attrs, outputs: [output], position: node.position });
+      return output;
+    };
     const axis = constant([0], []);
     if (node.op.name === GET) {
       return [add("GatherV2", [rows, index, axis], node.outputs[0], { batch_dims: 0 })];

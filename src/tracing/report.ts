@@ -16,7 +16,7 @@ export interface TraceReport {
   readonly traceCount: number;
   /** The latest 32 at most, the oldest first. */
   readonly traces: readonly TraceCause[];
-  /** Where the call runs. Undefined, like all that follows is empty, before the first trace. */
+  /** Where the call runs. Before the first trace it is undefined, and the lists are empty. */
   readonly device: string | undefined;
   /** Each op that remains after the passes, with those of branches and loops. */
   readonly placement: readonly PlacedOp[];

@@ -182,6 +182,15 @@ describe("explain", () => {
     expect(f.concrete(tf.spec([100])).explain().peakBytes).toBe(800);
   });
 
+  test("keeps the user's line on the ops that stand for a loop's lists", () => {
+    const [f, line] = [tf.trace((t) => tf.scan((sum, row) => sum.add(row), t, 0)), thisLine()];
+    f(x);
+    const { plans, placement } = f.explain();
+    const inTurn = placement.filter(({ plan }) => plans[plan]?.repeats);
+    expect(namesOf(inTurn)).toContain("TensorScatterUpdate");
+    for (const { location } of inTurn) expect(location).toContain(line);
+  });
+
   test("enters branches and loops", () => {
     const double = (t) =>
       tf.whileLoop(

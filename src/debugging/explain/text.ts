@@ -112,17 +112,18 @@ export function formatReport(report: TraceReport): string {
     location ? shortLocation(location) : "",
     reason,
   ]);
-  const sections = [[`${oneLine(name)}: ${counted(traceCount, "trace")}`, ...table(causes)]];
-  if (device !== undefined) {
+  const isLoaded = traceCount === 0 && device !== undefined;
+  const title = oneLine(isLoaded ? name : `${name}: ${counted(traceCount, "trace")}`);
+  const sections = [[title, ...table(causes)]];
+  if (device !== undefined) sections.push(placementLines(placement));
+  if (plans.length > 0) {
     const byPlan = groupBy(kernels.entries(), ([, { plan }]) => plan);
     const shown = plans.slice(0, MAX_ROWS);
     const totals = `${counted(kernels.length, "kernel")} in ${counted(plans.length, "plan")}`;
     const cut = plans.length > shown.length ? `, of which the first ${MAX_ROWS} are shown` : "";
-    sections.push(
-      placementLines(placement),
-      ...shown.map((plan, i) => planLines(plan, i, byPlan.get(i) ?? [])),
-      [`${totals}${cut}. Peak memory: ${formatBytes(peakBytes)}`],
-    );
+    sections.push(...shown.map((plan, i) => planLines(plan, i, byPlan.get(i) ?? [])), [
+      `${totals}${cut}. Peak memory: ${formatBytes(peakBytes)}`,
+    ]);
   }
   kernels.forEach(({ code, ops }, i) => {
     if (code) sections.push([`k${i}: ${namesOf(ops)}`, printable(code.trim())]);
