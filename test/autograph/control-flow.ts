@@ -258,7 +258,7 @@ describe("what cannot be converted is refused on its line", () => {
     ["x.mul(outer); if (v) outer++;", /outer is changed/],
     ["new Map([[v, 1]]);", /unconverted code/],
     ["try { tf.leakyRelu(x, { alpha: v }); } catch {}", /depends on a tensor/],
-    ["try { x.toArray(); } catch {}", /cannot read a symbolic tensor/],
+    ["try { x.dataSync(); } catch {}", /cannot read a symbolic tensor/],
     ["outer = v;", /outlives the trace/],
     ["other.log.push(v);", /outlives the trace/],
     ["let y; if (v) y = x; y.neg();", /one branch only/],
@@ -316,4 +316,29 @@ test("a case's label may be in parentheses before a block", () => {
   const source = `const [a, b] = [0, 3];
     (x) => { switch (x.item()) { case (a): { if (b) { return 1; } } case (b): { if (b) { return 2; } } } return 3; }`;
   expectSame(source, SIGNS);
+});
+
+test.each([
+  ["chosen", "if (v.length > 2) v = v.scaled(0.5);"],
+  ["carried", "while (v.length < 10) v = v.scaled(2);"],
+  ["of another class", "if (x.item() > 0) v = new Unit(v.x, 0); v = v.scaled(2);"],
+])("an instance that the trace made may be %s", (_, statement) => {
+  const source = `class Vector {
+      constructor(readonly x: number, readonly y: number) {}
+      get length() { return Math.abs(this.x) + this.y; }
+      scaled(k: number) { return new Vector(this.x * k, this.y * k); }
+    }
+    class Unit extends Vector { scaled() { return this; } }
+    (x) => { let v = new Vector(x.item(), 1); ${statement} return [v.x, v.length, v instanceof Unit]; }`;
+  expectSame(source, SIGNS);
+});
+
+test.each([
+  "tf.tensor([1], { dtype: 'int32' }).add(x.cast('int64').item())",
+  "x.mul(x.item() > 0)",
+  "tf.where(x.item() > 0, x, x.neg())",
+  "tf.tensor([5, 6]).gather(tf.stack([x, x.neg()]).argmax().item())",
+  "tf.stack([x, x.add(1)]).reshape([1, 2]).toArray()[0].map((v) => (v > 0 ? v : 7))",
+])("%s is as it is eagerly", (expression) => {
+  expectSame(`(x) => ${expression}`, SIGNS);
 });

@@ -8,9 +8,10 @@ import { Tensor } from "../../abstract/tensor.js";
 import { toTensor } from "../../ops/core/call.js";
 import { TensorList, where, zeros } from "../../ops/functions.js";
 import { joinTypes } from "../../tracing/control/join.js";
+import { originOf } from "./callees.js";
 import { guardContents } from "./contents.js";
 import { DEAD } from "./places.js";
-import { birthOf, fresh, isObject, state } from "./state.js";
+import { birthOf, fresh, isObject, isOuter, state } from "./state.js";
 import * as symbolic from "./symbolic.js";
 import { Symbolic, Union } from "./symbolic.js";
 
@@ -61,7 +62,8 @@ export class Merge {
   #isLocal(value: unknown): boolean {
     const isOwn = (item: unknown): boolean =>
       item instanceof StandIn && this.contexts.has(item.context);
-    const enters = (item: object): boolean => symbolic.isStructure(item) || item instanceof Wrapper;
+    const enters = (item: object): boolean =>
+      symbolic.isStructure(item) || item instanceof Wrapper || isCopyable(item);
     return symbolic.findIn(value, isOwn, enters) !== undefined;
   }
 
@@ -101,7 +103,7 @@ export class Merge {
       unflatten(tensors) {
         const items = parts.unflatten(tensors) as unknown[];
         const fields = Object.fromEntries(keys.map((key, i) => [key, items[i]]));
-        const copy = Array.isArray(values[0]) ? Object.assign([...values[0]], fields) : fields;
+        const copy = withFields(values[0], fields);
         if (values.some((value) => sealed.has(value))) {
           copies.add(copy);
           sealed.add(copy);
@@ -114,9 +116,29 @@ export class Merge {
 
 type Structure = Record<string, unknown>;
 
+/** Whether `value` is an instance that the trace made, and that has no state but its fields. */
+function isCopyable(value: unknown): value is Structure {
+  if (typeof value !== "object" || value === null || isOuter(birthOf(value))) return false;
+  const isOpen = (prototype: object | null): boolean => {
+    if (prototype === null || Object.getPrototypeOf(prototype) === null) return true;
+    const { constructor } = prototype;
+    const isUsers = constructor.prototype === prototype && originOf(constructor) === "converted";
+    const hasPrivates = /\.#/.test(Function.prototype.toString.call(constructor));
+    return isUsers && !hasPrivates && isOpen(Object.getPrototypeOf(prototype) as object);
+  };
+  return isOpen(Object.getPrototypeOf(value) as object | null);
+}
+
+function withFields(model: Structure, fields: Structure): object {
+  if (Array.isArray(model)) return Object.assign([...model], fields);
+  if (symbolic.isStructure(model)) return fields;
+  return Object.setPrototypeOf(fields, Object.getPrototypeOf(model) as object) as object;
+}
+
 /** Getters and methods belong to their object, so a copy would not do for one that has any. */
 function isData(value: unknown): value is Structure {
-  if (!symbolic.isStructure(value) || Object.getOwnPropertySymbols(value).length > 0) return false;
+  if (!symbolic.isStructure(value) && !isCopyable(value)) return false;
+  if (Object.getOwnPropertySymbols(value).length > 0) return false;
   const descriptors = Object.values(Object.getOwnPropertyDescriptors(value));
   return descriptors.every(({ get, value }) => !get && typeof value !== "function");
 }
@@ -132,8 +154,10 @@ function sortOf(value: unknown): string {
   }
   if (value instanceof TensorList) return `list of ${value.dtype}`;
   if (value instanceof Wrapper) return value.constructor.name;
-  if (isData(value))
-    return JSON.stringify([Array.isArray(value) && value.length, Object.keys(value)]);
+  if (isData(value)) {
+    const maker = symbolic.isStructure(value) ? 0 : idOf(Object.getPrototypeOf(value) as object);
+    return JSON.stringify([maker, Array.isArray(value) && value.length, Object.keys(value)]);
+  }
   if (isObject(value)) return `#${idOf(value)}`;
   if (typeof value !== "symbol") return `${kind} ${String(value)}`;
   return `@${symbols.includes(value) ? symbols.indexOf(value) : symbols.push(value) - 1}`;

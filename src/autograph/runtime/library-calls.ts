@@ -15,16 +15,17 @@ import { overDefined } from "./branch.js";
 import { callerFor, nameOf } from "./callees.js";
 import { guardContents, objectsIn, symbolicIn } from "./contents.js";
 import { isWhole } from "./numbers.js";
-import { Refusal, refuse, state, within } from "./state.js";
+import { fresh, Refusal, refuse, state, within } from "./state.js";
 import * as symbolic from "./symbolic.js";
 import { isStructure, Symbolic, Union } from "./symbolic.js";
 
 /** The value that a tensor was made for, in case the library hands it back. */
 const sources = new WeakMap<object, Symbolic>();
 
-function asTensor(value: Symbolic): Tensor {
+/** Any weak tensor that reaches the user's code counts as a number, so only an `isOperand` is more. */
+function asTensor(value: Symbolic, isOperand = false): Tensor {
   const tensor = ops.identity(value.wrapped);
-  tensor.isWeak = value.kind === "number";
+  tensor.isWeak = isOperand || value.kind === "number";
   sources.set(tensor, value);
   return tensor;
 }
@@ -71,6 +72,13 @@ function item(x: Tensor): Symbolic {
     return new Symbolic(ops.identity(scalar));
   if (scalar.dtype === "uint64") return new Symbolic(fromUnsigned(scalar));
   return new Symbolic(ops.stopGradient(scalar).cast("float64"));
+}
+
+/** Each element costs the graph a few nodes. */
+const MAX_LISTED_ELEMENTS = 256;
+
+function itemsOf(x: Tensor): unknown {
+  return x.rank === 0 ? item(x) : fresh(Array.from(x, itemsOf));
 }
 
 const DEFAULT_DTYPES = { number: "float32", boolean: "bool", bigint: "int64" } as const;
@@ -126,7 +134,11 @@ export function callLibrary(
   invoke: (args: readonly unknown[]) => unknown,
 ): unknown {
   const isUnknown = receiver instanceof StandIn || receiver instanceof MutableTensor;
-  if (fn === Tensor.prototype.item && isUnknown && state.trace) return item(receiver);
+  if (isUnknown && state.trace) {
+    if (fn === Tensor.prototype.item) return item(receiver);
+    const isFew = (receiver.size ?? Infinity) <= MAX_LISTED_ELEMENTS;
+    if (fn === Tensor.prototype.toArray && isFew) return itemsOf(ops.identity(receiver));
+  }
   for (const object of objectsIn(given)) guardContents(object, { isLenient: !isStructure(object) });
   guardContents(receiver, { isLenient: true });
   const callbacks = given.flat().filter((arg) => typeof arg === "function");
@@ -135,8 +147,10 @@ export function callLibrary(
     const args = chosen as unknown[];
     if (fn === ops.tensor && hasUndecided(args[0])) return tensorFrom(args[0], args[1] as object);
     checkOptions(fn, args);
+    const hasNeighbour =
+      callbacks.length === 0 && [receiver, ...args].some((arg) => arg instanceof Tensor);
     const lowered = replaceSymbolic(args, (part) =>
-      fn === spec ? null : asTensor(part as Symbolic),
+      fn === spec ? null : asTensor(part as Symbolic, hasNeighbour && args.includes(part)),
     );
     if (fn === ops.range) checkWhole(args);
     try {

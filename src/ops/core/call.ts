@@ -70,9 +70,15 @@ function holdsWeak(value: unknown): boolean {
   return Array.isArray(value) ? value.some(holdsWeak) : value instanceof Tensor && value.isWeak;
 }
 
+/** That of the number, boolean or bigint that a weak tensor stands for, with no tensor beside it. */
+function dtypeAlone({ dtype }: Tensor): DType {
+  return dtype === "bool" || dtype === "int64" ? dtype : "float32";
+}
+
 /** A tensor stays as it is; anything else takes `dtype`, if one is given. */
 export function toTensor(value: TensorLike, dtype?: DType): Tensor {
-  if (value instanceof Tensor) return value.isWeak ? castTo(value, dtype ?? "float32") : value;
+  if (value instanceof Tensor)
+    return value.isWeak ? castTo(value, dtype ?? dtypeAlone(value)) : value;
   if (holdsWeak(value)) {
     const items = (value as TensorLike[]).map((item) => toTensor(item, dtype));
     return call("Pack", items);
