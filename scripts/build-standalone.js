@@ -25,7 +25,6 @@ const ONLY_FOR = {
   updatingInPlace: "While$",
   optimize: "While$|If$|Case$|Call$",
   formatElements: "^(Assert|PrintV2|StringFormat)$",
-  convolveDepthwise: "^depthwise",
   winogradPass: "winograd",
   winogradRows: "winograd",
   scheduleInputGradient: "BackpropInput$",
