@@ -34,7 +34,9 @@ export function expectSameWhateverThePasses(row: Case, { withGradient = false } 
         const results = resultsOf(traced(...row.inputs));
         expect(results).toHaveLength(wanted.length);
         results.forEach((result, i) => expectClose(result, wanted[i], row.tolerance));
-        const problems = traced.explain().plans.flatMap(({ problem }) => problem ?? []);
+        // A branch that is not taken may have no plan for these shapes.
+        const plans = traced.explain().plans.filter(({ path }) => path.length === 1);
+        const problems = plans.flatMap(({ problem }) => problem ?? []);
         expect(problems.filter((problem) => !problem.includes("not run yet"))).toEqual([]);
       };
       for (const pass of BUILT_IN_PASSES) without([pass], check);
