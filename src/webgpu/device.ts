@@ -26,7 +26,7 @@ export class GpuDevice implements Device, Home {
     this.pool = new BufferPool(channel, adapter);
     this.residency = new Residency(this.pool, name);
     beforeReading(() => (own.deviceMemory.of(name).value = this.pool.bytes));
-    this.plans = new LoadedPlans(channel);
+    this.plans = new LoadedPlans(channel, name);
   }
 
   load(plan: Plan): Executable {

@@ -2,11 +2,13 @@
 import type { Storage } from "../abstract/storage.js";
 import type { Pending } from "../abstract/task.js";
 import { Declined, type Executable, FailedCheck, PASSED, type Plan } from "../kernel-ir/plan.js";
+import { timingsListener } from "../kernel-ir/timings.js";
 import type { GpuBuffer } from "./buffer-pool.js";
 import type { Channel } from "./channel.js";
 import type { GpuDevice } from "./device.js";
 import { PassedChecks } from "./passed-checks.js";
 import { type PlanLayout, type Range, sourceOf } from "./protocol.js";
+import { noteShaders, timingsOf } from "./reports.js";
 
 /** Nothing tells a synchronous loop that a plan was dropped, so the worker keeps only the latest. */
 const MAX_LOADED_PLANS = 2048;
@@ -16,7 +18,10 @@ export class LoadedPlans {
   readonly #layouts = new Map<number, PlanLayout>();
   #ids = 0;
 
-  constructor(private readonly channel: Channel) {}
+  constructor(
+    private readonly channel: Channel,
+    private readonly device: string,
+  ) {}
 
   newId(): number {
     return this.#ids++;
@@ -36,9 +41,10 @@ export class LoadedPlans {
       this.#layouts.delete(oldest);
       this.channel.tell("unload", oldest);
     }
-    const layout = this.channel.ask("load", id, sourceOf(plan));
-    if (typeof layout === "string") throw new Declined(layout);
-    return layout;
+    const loaded = this.channel.ask("load", id, sourceOf(plan));
+    if (typeof loaded === "string") throw new Declined(loaded);
+    noteShaders(this.device, loaded.compilations);
+    return loaded.layout;
   }
 }
 
@@ -113,7 +119,10 @@ export class GpuExecutable implements Executable {
       for (const bytes of workspaces) borrowed.push(device.residency.reserve(bytes));
       slots.push(...borrowed.map(({ id }) => id));
       if (slots.length > 0) {
-        device.channel.tell("run", this.#id, slots);
+        const listener = timingsListener();
+        if (listener)
+          listener(timingsOf(plan, inputs, device.channel.ask("time", this.#id, slots)));
+        else device.channel.tell("run", this.#id, slots);
         const notePass =
           checks.length > 0 && (this.#passed ??= new PassedChecks(plan)).doubt(inputs);
         const ranges = checks.map(({ slot, offset }) => ({

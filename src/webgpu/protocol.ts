@@ -3,6 +3,7 @@ import type { MessagePort } from "node:worker_threads";
 import type { ErrorCode } from "../abstract/errors.js";
 import type { Outline } from "../kernel-ir/outline.js";
 import type { Plan, Step } from "../kernel-ir/plan.js";
+import type { TimingMethod } from "../kernel-ir/timings.js";
 
 export interface WorkerStart {
   readonly port: MessagePort;
@@ -38,6 +39,21 @@ export interface PlanLayout {
   readonly checks: readonly { index: number; slot: number; offset: number }[];
 }
 
+/** For each dispatch of a plan, the milliseconds that its shader took to compile, if it was new. */
+export type ShaderCompilations = readonly (number | null)[];
+
+export interface Loaded {
+  readonly layout: PlanLayout;
+  readonly compilations: ShaderCompilations;
+}
+
+/** For each job of one run, the places of its steps in the plan, and its time. */
+export interface JobTimes {
+  readonly method: TimingMethod;
+  readonly steps: readonly (readonly number[])[];
+  readonly ms: readonly number[];
+}
+
 export interface AdapterDescription {
   readonly description: string;
   readonly isSoftware: boolean;
@@ -50,7 +66,7 @@ export interface Commands {
   list(): AdapterDescription[];
   open(adapter: number): void;
   /** Gives the reason if the adapter cannot compute the plan. */
-  load(id: number, source: PlanSource): PlanLayout | string;
+  load(id: number, source: PlanSource): Loaded | string;
   /** What `load` would make, or its reason. */
   outline(source: PlanSource, withCode: boolean): Outline | string;
   unload(id: number): void;
@@ -62,6 +78,8 @@ export interface Commands {
   /** Clears `target` first, unless the ranges `cover` it. */
   splice(target: BufferId, pieces: readonly (Range & { to: number })[], cover: boolean): void;
   run(id: number, slots: readonly BufferId[]): void;
+  /** `run`, timed. No other order may follow before its answer. */
+  time(id: number, slots: readonly BufferId[]): JobTimes;
   read(ranges: readonly Range[]): Uint8Array[];
   /** Answers once the GPU has done all that came before. */
   fence(): void;

@@ -67,9 +67,11 @@ test("the server answers, refuses a wrong body, and sheds load", () => {
       fetch("http://127.0.0.1:" + server.address().port, { method: "POST", body: new Uint8Array(length) });
     const answers = await Promise.all([IMAGE_BYTES, IMAGE_BYTES, 3].map(post));
     const { probabilities } = await answers.find(({ ok }) => ok).json();
-    console.log(JSON.stringify([answers.map(({ status }) => status).sort(), probabilities]));
+    const text = await (await fetch("http://127.0.0.1:" + server.address().port + "/metrics")).text();
+    const isCounted = text.includes('_count{function="classify",device="cpu",mode="async"} 1');
+    console.log(JSON.stringify([answers.map(({ status }) => status).sort(), probabilities, isCounted]));
     server.close().closeAllConnections();`;
   const output = run(ROOT, process.execPath, "--input-type=module", "--eval", script);
   // Without biases, a black image gives every class the same score.
-  expect(JSON.parse(output)).toEqual([[200, 400, 503], Array(10).fill(Math.fround(0.1))]);
+  expect(JSON.parse(output)).toEqual([[200, 400, 503], Array(10).fill(Math.fround(0.1)), true]);
 });

@@ -16,13 +16,17 @@ async function readImage(request: IncomingMessage): Promise<tf.Tensor> {
   return tf.tensor(pixels, { shape: [1, ...IMAGE_SHAPE] });
 }
 
-/** Answers a POST of one image's bytes with the probability of each class. */
+/** Answers a POST of one image's bytes with the probability of each class, and `GET /metrics`. */
 export function classifierServer(classify: Classify): Server {
   return createServer(async (request, response) => {
     const answer = (status: number, body: object): void =>
       void response
         .writeHead(status, { "content-type": "application/json" })
         .end(JSON.stringify(body));
+    if (request.method === "GET" && request.url === "/metrics") {
+      response.writeHead(200, { "content-type": "text/plain; version=0.0.4; charset=utf-8" });
+      return void response.end(tf.metrics.prometheus());
+    }
     if (request.method !== "POST" || Number(request.headers["content-length"]) !== IMAGE_BYTES) {
       return answer(400, {
         error: `POST the ${IMAGE_BYTES} bytes of an image of ${IMAGE_SHAPE.join("×")}.`,

@@ -1,9 +1,10 @@
 /** A plan with its shaders compiled and its sizes on the GPU. */
 import { Lru } from "../../abstract/lru.js";
-import type { BufferId, PlanLayout, PlanSource } from "../protocol.js";
+import type { BufferId, Loaded, PlanSource } from "../protocol.js";
 import type { Adapter, Dispatch } from "../shaders/dispatch.js";
 import { arrange } from "./arrangement.js";
 import type { Pipeline, Pipelines } from "./pipelines.js";
+import type { Encode } from "./timer.js";
 import { USAGE } from "./usage.js";
 
 /** The largest `minUniformBufferOffsetAlignment` that WebGPU allows. */
@@ -18,10 +19,17 @@ interface Launch extends Pipeline {
   readonly groups: Lru<string, GPUBindGroup>;
 }
 
+interface Job {
+  /** Their places in the plan. */
+  readonly steps: readonly number[];
+  readonly launches: readonly Launch[];
+}
+
 export class LoadedPlan {
   private constructor(
     private readonly device: GPUDevice,
-    readonly layout: PlanLayout,
+    readonly loaded: Loaded,
+    private readonly jobs: readonly Job[],
     private readonly launches: readonly Launch[],
     private readonly parameters: GPUBuffer | undefined,
   ) {}
@@ -32,8 +40,16 @@ export class LoadedPlan {
     adapter: Adapter,
     pipelines: Pipelines,
   ): Promise<LoadedPlan> {
-    const { dispatches, layout, slotOf } = arrange(source, adapter);
-    const compiled = await Promise.all(dispatches.map((dispatch) => pipelines.of(dispatch)));
+    const { jobs, dispatches, layout, slotOf } = arrange(source, adapter);
+    const start = performance.now();
+    const compilations: (number | null)[] = [];
+    const compile = async (dispatch: Dispatch, i: number): Promise<Pipeline> => {
+      const isNew = !pipelines.has(dispatch);
+      const pipeline = await pipelines.of(dispatch);
+      compilations[i] = isNew ? performance.now() - start : null;
+      return pipeline;
+    };
+    const compiled = await Promise.all(dispatches.map(compile));
     const parameters = uploadParameters(dispatches, device);
     const launches = dispatches.map(({ workgroups, bindings }, i) => ({
       ...compiled[i],
@@ -42,15 +58,33 @@ export class LoadedPlan {
       slots: bindings.map(({ buffer }) => slotOf.get(buffer)!),
       groups: new Lru<string, GPUBindGroup>(MAX_BIND_GROUPS),
     }));
-    return new LoadedPlan(device, layout, launches, parameters[0]?.buffer);
+    const launchOf = new Map(dispatches.map((dispatch, i) => [dispatch, launches[i]]));
+    const placeOf = new Map(source.steps.map((step, i) => [step, i]));
+    const own = jobs.map((job) => ({
+      steps: job.steps.map((step) => placeOf.get(step)!),
+      launches: job.dispatches.flatMap((dispatch) => launchOf.get(dispatch) ?? []),
+    }));
+    return new LoadedPlan(device, { layout, compilations }, own, launches, parameters[0]?.buffer);
+  }
+
+  /** One run, cut where it can be timed. */
+  jobsOf(
+    ids: readonly BufferId[],
+    buffers: ReadonlyMap<BufferId, GPUBuffer>,
+  ): { steps: readonly number[]; encode: Encode }[] {
+    return this.jobs.map(({ steps, launches }) => ({
+      steps,
+      encode: (pass) => this.encode(pass, ids, buffers, launches),
+    }));
   }
 
   encode(
     pass: GPUComputePassEncoder,
     ids: readonly BufferId[],
     buffers: ReadonlyMap<BufferId, GPUBuffer>,
+    launches = this.launches,
   ): void {
-    for (const { pipeline, layout, workgroups, parameters, slots, groups } of this.launches) {
+    for (const { pipeline, layout, workgroups, parameters, slots, groups } of launches) {
       const bound = slots.map((slot) => ids[slot]);
       const key = bound.join();
       let group = groups.get(key);

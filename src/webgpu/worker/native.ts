@@ -34,7 +34,8 @@ async function loadDawn(): Promise<GPU> {
   try {
     const dawn = (await import(name)) as { create(options: string[]): GPU };
     slowLongWaits();
-    return dawn.create([]);
+    // As a browser must, it would round timestamps to more than most kernels take.
+    return dawn.create(["disable-dawn-features=timestamp_quantization"]);
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     const problem =
@@ -78,9 +79,14 @@ export async function openDevice(adapter: GPUAdapter): Promise<[GPUDevice, Adapt
   // Only with `subgroup_id` can a shader tell which of its invocations share a subgroup.
   const hasSubgroups =
     adapter.features.has("subgroups") && gpu!.wgslLanguageFeatures.has("subgroup_id");
+  // Deno may give timestamps in the driver's ticks, and does not tell their length.
+  const hasTimestamps = adapter.features.has("timestamp-query") && !("Deno" in globalThis);
   const device = await adapter.requestDevice({
     requiredLimits: limits,
-    requiredFeatures: hasSubgroups ? ["subgroups"] : [],
+    requiredFeatures: [
+      ...(hasSubgroups ? ["subgroups" as const] : []),
+      ...(hasTimestamps ? ["timestamp-query" as const] : []),
+    ],
   });
   limits.maxStorageBuffersPerShaderStage = Math.min(
     limits.maxStorageBuffersPerShaderStage,

@@ -1,13 +1,14 @@
 /** Carries out the caller's orders on one open device. */
 import { internal, TraceFnError } from "../../abstract/errors.js";
 import type { Outline } from "../../kernel-ir/outline.js";
-import type { BufferId, PlanLayout, PlanSource, Range } from "../protocol.js";
+import type { BufferId, JobTimes, Loaded, PlanSource, Range } from "../protocol.js";
 import { type Adapter, Refusal } from "../shaders/dispatch.js";
 import { arrange, outlineOf } from "./arrangement.js";
 import { LoadedPlan } from "./loaded-plan.js";
 import { Pipelines } from "./pipelines.js";
 import { Reader } from "./reader.js";
 import { Recorder } from "./recorder.js";
+import { Timer } from "./timer.js";
 import { USAGE } from "./usage.js";
 
 const WATCHED = ["validation", "out-of-memory", "internal"] as const;
@@ -40,11 +41,11 @@ export class OpenDevice {
     );
   }
 
-  async load(id: number, source: PlanSource): Promise<PlanLayout | string> {
+  async load(id: number, source: PlanSource): Promise<Loaded | string> {
     try {
       const plan = await LoadedPlan.load(source, this.device, this.adapter, this.#pipelines);
       this.#plans.set(id, plan);
-      return plan.layout;
+      return plan.loaded;
     } catch (error) {
       return reasonOf(error);
     }
@@ -106,6 +107,13 @@ export class OpenDevice {
 
   run(id: number, slots: readonly BufferId[]): void {
     this.#plans.get(id)!.encode(this.recorder.pass(), slots, this.#buffers);
+  }
+
+  async time(id: number, slots: readonly BufferId[]): Promise<JobTimes> {
+    const jobs = this.#plans.get(id)!.jobsOf(slots, this.#buffers);
+    const timer = new Timer(this.device, this.recorder, this.#reader);
+    const times = await timer.time(jobs.map(({ encode }) => encode));
+    return { ...times, steps: jobs.map(({ steps }) => steps) };
   }
 
   read(ranges: readonly Range[]): Promise<Uint8Array[]> {

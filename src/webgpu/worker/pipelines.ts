@@ -16,6 +16,10 @@ export class Pipelines {
 
   constructor(private readonly device: GPUDevice) {}
 
+  has({ code }: Dispatch): boolean {
+    return this.#compiled.get(code) !== undefined;
+  }
+
   of(dispatch: Dispatch): Promise<Pipeline> {
     const { code } = dispatch;
     return this.#compiled.get(code) ?? this.#compiled.set(code, this.#compile(dispatch));
