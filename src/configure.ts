@@ -1,6 +1,7 @@
 /** The settings of all the devices, in one place. */
 import { describeValue, invalid } from "./abstract/errors.js";
 import { api } from "./abstract/public.js";
+import { setStopAtNaN } from "./debugging/nan/index.js";
 import { checkPasses, setPasses } from "./lowering/pass-registry.js";
 import { verifyBuiltIns } from "./lowering/switches.js";
 import { limitCallsInFlight } from "./runtime/call-queue.js";
@@ -13,7 +14,7 @@ import { limitGpuMemory } from "./webgpu/adapters.js";
 
 const MAX_THREADS = 256;
 const MIN_MEMORY_BYTES = 2 ** 24;
-const SWITCHES = ["wideSimd", "verifyPasses", "runEagerly"] as const;
+const SWITCHES = ["wideSimd", "verifyPasses", "runEagerly", "stopAtNaN"] as const;
 
 export interface Configuration {
   /** How many threads compute, the calling one included. The default is one a core, up to 16. */
@@ -40,6 +41,8 @@ export interface Configuration {
   verifyPasses: boolean;
   /** Makes traced functions run their JavaScript on every call, op by op, for a debugger. */
   runEagerly: boolean;
+  /** Makes the first op that gives a NaN throw, with its line and its inputs. It is slow. */
+  stopAtNaN: boolean;
 }
 
 function checkRange(name: string, value: number | undefined, low: number, high: number): void {
@@ -55,7 +58,7 @@ function checkSwitch(name: string, value: unknown): void {
 /** Changes the settings that are given, at any time, and returns all of them. */
 export const configure = api(
   "configure",
-  "{ threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy, maxCallsInFlight, passes, verifyPasses, runEagerly }",
+  "{ threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy, maxCallsInFlight, passes, verifyPasses, runEagerly, stopAtNaN }",
   (settings: Partial<Configuration> = {}): Configuration => {
     const { threads, maxHeapBytes, wideSimd, maxGpuBytes, devicePolicy, maxCallsInFlight } =
       settings;
@@ -82,6 +85,7 @@ export const configure = api(
       passes: setPasses(settings.passes),
       verifyPasses: verifyBuiltIns(settings.verifyPasses),
       runEagerly: setRunEagerly(settings.runEagerly),
+      stopAtNaN: setStopAtNaN(settings.stopAtNaN),
     };
   },
 );

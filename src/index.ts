@@ -56,6 +56,7 @@ export * from "./formats/checkpoint/index.js";
 export * from "./formats/file-system/index.js";
 export { type Configuration, configure } from "./configure.js";
 export * from "./debugging/profile/index.js";
+export * from "./debugging/verify/index.js";
 export type { DeviceInfo } from "./kernel-ir/plan.js";
 export { importGraphDef, type ImportGraphOptions } from "./formats/graph/import-graph-def.js";
 export { load } from "./formats/load.js";

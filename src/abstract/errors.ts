@@ -51,6 +51,9 @@ export class TraceFnError extends Error {
 /** An error about an earlier call, such as the forward call of a gradient. Its `op` stays. */
 export class EarlierCallError extends TraceFnError {}
 
+/** It names the op that made the NaN, whichever is running when that is noticed. */
+export class StoppedAtNaN extends EarlierCallError {}
+
 export function invalid(reason: string): TraceFnError {
   return new TraceFnError("INVALID_ARGUMENT", reason);
 }

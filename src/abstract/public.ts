@@ -15,6 +15,7 @@ import {
   TraceFnError,
 } from "./errors.js";
 import { isPlainObject } from "./nest.js";
+import { userCallWatcher } from "./user-calls.js";
 
 type Names<S> = S extends `${infer First}, ${infer Rest}`
   ? [First, ...Names<Rest>]
@@ -150,7 +151,9 @@ function guarded<F extends CallableFunction>(name: string, parameters: string, f
   let usage: Usage | undefined;
   function guard(this: unknown, ...args: unknown[]): unknown {
     try {
-      return Reflect.apply(fn, this, (usage ??= new Usage(name, parameters)).accept(args));
+      const accepted = (usage ??= new Usage(name, parameters)).accept(args);
+      const watcher = userCallWatcher();
+      return watcher ? watcher.apply(fn, this, accepted) : Reflect.apply(fn, this, accepted);
     } catch (error) {
       throw named(error, name, args);
     }

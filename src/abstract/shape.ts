@@ -115,3 +115,8 @@ export function sequence(start: number, end: number): number[] {
   }
   return Array.from({ length: Math.max(0, end - start) }, (_, i) => start + i);
 }
+
+/** The index of the element at a row-major position. */
+export function indexAt(shape: Shape, position: number): number[] {
+  return stridesOf(shape).map((stride, axis) => Math.floor(position / stride) % shape[axis]);
+}

@@ -21,16 +21,28 @@ import { takeDetour } from "./placement.js";
 import { isAvoidable, type ProgramRunner } from "./program-runner.js";
 import { commit, type SegmentRunner } from "./segment-runner.js";
 import { storageOn } from "./transfer.js";
+import { opWatcher } from "./watchers.js";
 
 type Tensors = readonly EagerTensor[];
 
 /** Executes an op on any engine, pausing if that one can. */
-export function* executeOn(
+export function executeOn(
   engine: Engine,
   op: Op,
   inputs: Tensors,
   attrs: Attrs,
   mayPause = true,
+): Task<EagerTensor[]> {
+  const watched = opWatcher()?.executeOn(engine, op, inputs, attrs, mayPause);
+  return watched ?? executeUnwatched(engine, op, inputs, attrs, mayPause);
+}
+
+export function* executeUnwatched(
+  engine: Engine,
+  op: Op,
+  inputs: Tensors,
+  attrs: Attrs,
+  mayPause: boolean,
 ): Task<EagerTensor[]> {
   const peers = mayPause && !engine.isCustom && peersFor(op.name, attrs);
   if (peers) return yield* peers.start(op, inputs, attrs);

@@ -14,6 +14,7 @@ import { type Engine, engineFor, latestEngines, setCpuEngine } from "./engine.js
 import { Executor } from "./executor.js";
 import { checkInputsAreOn, MOVE } from "./placement.js";
 import { collectGarbage, noteCreated } from "./scratch-scope.js";
+import { opWatcher } from "./watchers.js";
 
 let Kind = Executor;
 
@@ -54,12 +55,18 @@ export class EagerContext extends AbstractContext {
   }
 
   /** @internal */
-  protected perform(engine: Engine, op: Op, inputs: EagerTensor[], attrs: Attrs): EagerTensor[] {
+  protected perform(
+    engine: Engine,
+    op: Op,
+    inputs: readonly EagerTensor[],
+    attrs: Attrs,
+  ): EagerTensor[] {
     const callee = calleeOf(op.name, attrs);
     if (callee) latestEngines.set(callee, engine);
     const timer = callee && callTimer(callee.name, "sync");
     try {
-      const results = engine.execute(op, inputs, attrs);
+      const results =
+        opWatcher()?.execute(engine, op, inputs, attrs) ?? engine.execute(op, inputs, attrs);
       timer?.end(engine.name);
       return results;
     } catch (error) {
@@ -108,7 +115,7 @@ class HostContext extends EagerContext {
   protected override perform(
     engine: Engine,
     op: Op,
-    inputs: EagerTensor[],
+    inputs: readonly EagerTensor[],
     attrs: Attrs,
   ): EagerTensor[] {
     return engine.execute(op, inputs, attrs);

@@ -3,6 +3,7 @@ import { EagerTensor } from "../abstract/eager-tensor.js";
 import { invalid } from "../abstract/errors.js";
 import { TensorSpec, type TensorType } from "../abstract/tensor-type.js";
 import type { Tensor } from "../abstract/tensor.js";
+import { userCallWatcher } from "../abstract/user-calls.js";
 import { type TensorLike, toTensor } from "../ops/core/call.js";
 import { callGraph } from "./call.js";
 import { type GraphView, viewOf } from "./graph-view.js";
@@ -45,7 +46,9 @@ export class Closure {
   }
 
   invoke(context: AbstractContext, args: readonly Tensor[]): Tensor[] {
-    return callGraph(context, this.graph, this.inputsFor(args));
+    const inputs = this.inputsFor(args);
+    const watched = userCallWatcher()?.apply(callGraph, undefined, [context, this.graph, inputs]);
+    return (watched as Tensor[] | undefined) ?? callGraph(context, this.graph, inputs);
   }
 }
 

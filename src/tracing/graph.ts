@@ -29,6 +29,8 @@ export interface Node {
   readonly name?: string;
   /** The user's line that made it. */
   readonly position?: SourcePosition;
+  /** Set if it is part of the gradient of that op, whose line it has. */
+  readonly gradientOf?: string;
   /** Set by a `withDevice` inside the traced function. Other nodes run where the call does. */
   readonly device?: string;
 }

@@ -1,7 +1,7 @@
 import type { AbstractContext } from "../abstract/context.js";
 import { onDevice } from "../abstract/device-scope.js";
-import { atPosition } from "../abstract/source-position.js";
 import type { Tensor } from "../abstract/tensor.js";
+import { onBehalfOf } from "../abstract/user-calls.js";
 import { type Graph, interpret } from "./graph.js";
 
 /** Executes the nodes of `graph` one by one in `context`, each on behalf of its own line. */
@@ -10,7 +10,9 @@ export function replay(
   context: AbstractContext,
   inputs: readonly Tensor[],
 ): Tensor[] {
-  return interpret(graph, inputs, ({ op, attrs, position, device }, values) =>
-    atPosition(position, () => onDevice(device, () => context.execute(op.name, values, attrs))),
+  return interpret(graph, inputs, (node, values) =>
+    onBehalfOf(node, () =>
+      onDevice(node.device, () => context.execute(node.op.name, values, node.attrs)),
+    ),
   );
 }

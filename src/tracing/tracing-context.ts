@@ -10,6 +10,7 @@ import { StandIn } from "../abstract/stand-in.js";
 import type { Storage } from "../abstract/storage.js";
 import type { TensorSpec, TensorType } from "../abstract/tensor-type.js";
 import { Tensor } from "../abstract/tensor.js";
+import { differentiatedOp } from "../abstract/user-calls.js";
 import { completeAttrs } from "../ops/core/attr.js";
 import { inferOutputs, staticType } from "../ops/core/inference.js";
 import { findOp } from "../ops/core/op.js";
@@ -95,9 +96,17 @@ export class TracingContext extends AbstractContext {
       attrs,
     );
     const outputs = types.map((type) => ({ type }));
-    const position = here();
+    const [position, gradientOf] = [here(), differentiatedOp()];
     const { device } = this;
-    this.#nodes.push({ op, inputs, attrs: withOwnTensors(attrs), outputs, position, device });
+    this.#nodes.push({
+      op,
+      inputs,
+      attrs: withOwnTensors(attrs),
+      outputs,
+      position,
+      gradientOf,
+      device,
+    });
     return outputs.map((edge) => new SymbolicTensor(this, edge, position));
   }
 

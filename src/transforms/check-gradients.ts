@@ -3,7 +3,7 @@ import { currentContext, MutableTensor } from "../abstract/context.js";
 import { describeValue, invalid } from "../abstract/errors.js";
 import { formatPath, leavesOf, mapLeaves } from "../abstract/nest.js";
 import { api } from "../abstract/public.js";
-import { formatShape, type Shape, stridesOf } from "../abstract/shape.js";
+import { formatShape, indexAt, type Shape } from "../abstract/shape.js";
 import type { Tensor } from "../abstract/tensor.js";
 import { tensor } from "../ops/array/creation.js";
 import { randomState } from "../ops/random/state.js";
@@ -59,9 +59,8 @@ class Layout {
       if (!isFloatTensor(leaf)) return;
       this.tensors.push(leaf);
       const shape = leaf.shape as Shape;
-      const strides = stridesOf(shape);
       for (let i = 0; i < leaf.size!; i++) {
-        const index = shape.map((size, axis) => Math.floor(i / strides[axis]) % size);
+        const index = indexAt(shape, i);
         const within = index.length > 0 ? ` at ${formatShape(index)}` : "";
         this.names.push(name + formatPath(path) + within);
       }

@@ -1,6 +1,7 @@
 /** What goes wrong in a derivative is reported under the op and the line of the forward call. */
-import { EarlierCallError, TraceFnError } from "../abstract/errors.js";
-import { atPosition, type SourcePosition } from "../abstract/source-position.js";
+import { EarlierCallError, StoppedAtNaN, TraceFnError } from "../abstract/errors.js";
+import type { SourcePosition } from "../abstract/source-position.js";
+import { onBehalfOf } from "../abstract/user-calls.js";
 
 /** An op, and the user's line that ran it. */
 export interface Site {
@@ -62,9 +63,10 @@ export function refuse(refusal: Refusal): null {
 /** Runs a gradient rule on behalf of the forward call. */
 export function runRule<T>({ op, position }: Site, rule: () => T): T {
   try {
-    return atPosition(position, rule);
+    return onBehalfOf({ position, gradientOf: op }, rule);
   } catch (cause) {
-    if (!(cause instanceof TraceFnError) || cause.op === op) throw cause;
+    if (!(cause instanceof TraceFnError) || cause instanceof StoppedAtNaN || cause.op === op)
+      throw cause;
     const reason = cause.op ? `in its gradient, ${cause.op}: ${cause.reason}` : cause.reason;
     throw new EarlierCallError(cause.code, reason, { op, location: position, cause });
   }

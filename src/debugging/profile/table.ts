@@ -23,7 +23,7 @@ const NOTES: readonly [(kernel: KernelProfile) => boolean, string][] = [
   [({ timedBy }) => timedBy === "timestamps", "GPU times come from timestamp queries."],
   [
     ({ timedBy }) => timedBy === "round trip",
-    "This GPU has no timestamp queries, so its times include a round trip to the driver.",
+    "Without timestamp queries, GPU times include a round trip to the driver.",
   ],
 ];
 

@@ -102,6 +102,8 @@ interface Traits {
   readonly staticInputs?: readonly string[];
   /** Set when only the shapes of the inputs matter, never their elements. */
   readonly readsShapesOnly?: boolean;
+  /** Set when each element of the result depends on those of the inputs at its own index. */
+  readonly isElementwise?: boolean;
   /** Set when the op is linear in its floats and lists together, so that it is its own tangent. */
   readonly isLinear?: boolean;
   /** An op that "writes" is never pruned; one that "reads" keeps its place among the writes. */

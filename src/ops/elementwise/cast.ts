@@ -40,6 +40,7 @@ function fitsInto(dtype: DenseDType, source: Value): Value {
 
 defineOp({
   name: "Cast",
+  isElementwise: true,
   inputs: { x: "SrcT" },
   outputs: { y: "DstT" },
   // TensorFlow ignores `_exact`, which fails the op for a number that the dtype does not hold.

@@ -52,6 +52,7 @@ export function unary(record: Unary): UnaryFunction {
     inputs: { [input]: inputType(types) },
     outputs: { [output]: isPredicate ? "bool" : inputType(types) },
     types: { T: types },
+    isElementwise: true,
     infer: likeFirst,
     lower: (inputs) => [map(inputs, record.scalar)],
     gradient: gradient && ((dy, { inputs: [x], outputs: [y] }) => [() => gradient(dy, x, y)]),
@@ -69,6 +70,7 @@ export function binary(record: Binary): BinaryFunction {
     inputs: { [left]: inputType(types), [right]: inputType(types) },
     outputs: { [output]: record.isPredicate ? "bool" : inputType(types) },
     types: { T: types },
+    isElementwise: true,
     infer: ([x, y]) => [broadcastShapes(x.shape, y.shape)],
     lower([x, y], { check, outputs }) {
       const domain = record.integerDomain;
@@ -135,6 +137,7 @@ export function backprop(record: Backprop): (dy: Tensor, x: Tensor, y: Tensor) =
     inputs: saved === "y" ? { y: "T", dy: "T" } : { gradients: "T", [saved]: "T" },
     outputs: saved === "y" ? { z: "T" } : { backprops: "T" },
     types: { T: types },
+    isElementwise: true,
     infer: ([a, b]) => [mergeShapes(a.shape, b.shape)],
     lower: ([a, b]) => [map(ordered(a, b), scalar)],
     gradient(dz, { inputs: [a, b] }) {

@@ -19,6 +19,7 @@ import { type Operand, withUnitAxes } from "../core/operand.js";
 
 defineOp({
   name: "SelectV2",
+  isElementwise: true,
   inputs: { condition: "bool", t: "T", e: "T" },
   outputs: { output: "T" },
   infer: ([condition, x, y]) => [
@@ -88,6 +89,7 @@ defineOp({
 
 defineOp({
   name: "ClipByValue",
+  isElementwise: true,
   inputs: { t: "T", clip_value_min: "T", clip_value_max: "T" },
   outputs: { output: "T" },
   types: { T: NUMBERS },
