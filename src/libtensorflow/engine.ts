@@ -23,7 +23,7 @@ import { complete } from "../runtime/fiber.js";
 import { isRecording, notePlacement, takeDetour } from "../runtime/placement.js";
 import { walk } from "../runtime/walk.js";
 import { calleeOf, checkArguments } from "../tracing/call.js";
-import { constantOf, type Graph, type GraphParts, graphsOf, xlaGraphs } from "../tracing/graph.js";
+import { constantOf, type Graph, type GraphParts, graphsOf } from "../tracing/graph.js";
 import { collect } from "./collectives.js";
 import type { NativeDevice } from "./device.js";
 import { functionsOf, located, type NativeFunction } from "./functions.js";
@@ -31,7 +31,7 @@ import { type Invocation, invoke, invokeTogether } from "./invocation.js";
 import { Opaque } from "./room.js";
 import type { Callable } from "./session.js";
 import { isBeyondKernels, isOwnOp, runsWhole, split } from "./split.js";
-import { hasCompiledLoop, hasLooseCondition, isForeign } from "./traits.js";
+import { hasCompiledLoop, hasLooseCondition, isCompiled, isForeign } from "./traits.js";
 
 const MAX_CACHED_OPS = 1024;
 const NONE: ReadonlySet<number> = new Set();
@@ -52,7 +52,7 @@ function exceedsKernel(error: unknown): boolean {
 
 /** Whether a function that failed so can run again node by node, and repeat no effect. */
 function canStartOver(graph: Graph, error: unknown): boolean {
-  if (xlaGraphs.has(graph)) return false;
+  if (isCompiled(graph)) return false;
   if (graph.effect !== "writes") return lacksKernel(error) || exceedsKernel(error);
   return lacksKernel(error) && !hasLooseCondition(graph);
 }

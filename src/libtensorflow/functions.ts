@@ -1,7 +1,7 @@
 /** Graphs and nodes as what a session can execute. */
 import type { Attrs } from "../abstract/attrs.js";
 import type { DType } from "../abstract/dtype.js";
-import { TraceFnError } from "../abstract/errors.js";
+import { TraceFnError, warn } from "../abstract/errors.js";
 import type { TensorType } from "../abstract/tensor-type.js";
 import type { Op } from "../ops/core/op.js";
 import { legalFunctionName, Namespace } from "../proto/names.js";
@@ -12,24 +12,25 @@ import { callNode } from "../tracing/call.js";
 import { branchingOf } from "../tracing/control/branch-ops.js";
 import { loopOf } from "../tracing/control/while-op.js";
 import { Graph, xlaGraphs } from "../tracing/graph.js";
+import { Hold } from "./hold.js";
 import { messages } from "./messages.js";
 import { attrEntry, type Callable, callable, type Session } from "./session.js";
-import { hasLoop, hasLooseCondition, suitsCallingThread } from "./traits.js";
+import { withSizeChecks } from "./size-checks.js";
+import { hasLoop, isCompiled, hasLooseCondition, suitsCallingThread } from "./traits.js";
 
 /** A function in a session's library, from which it is removed once this is collected. */
 export interface NativeFunction extends Callable {
+  readonly hold?: Hold;
   readonly callees: readonly NativeFunction[];
   /** The op and the user's line of each node, by its name. */
   readonly origins: ReadonlyMap<string, { op?: string; location?: string }>;
 }
 
-const dropped = new FinalizationRegistry<{ session: Session; name: string }>(
-  ({ session, name }) => {
-    if (!session.isOpen) return;
-    session.c.TFE_ContextRemoveFunction(session.context, name, session.status.pointer);
-    session.status.take();
-  },
-);
+function remove(session: Session, name: string): void {
+  if (!session.isOpen) return;
+  session.c.TFE_ContextRemoveFunction(session.context, name, session.status.pointer);
+  session.status.clear();
+}
 
 /** TensorFlow keeps what it makes for a wrapped call until it is reset. */
 const MAX_WRAPPED = 1024;
@@ -91,7 +92,7 @@ export class FunctionLibrary {
   }
 
   #isForXla(graph: Graph): boolean {
-    return xlaGraphs.has(graph) && (this.compilesLoops || !hasLoop(graph));
+    return isCompiled(graph) && (this.compilesLoops || !hasLoop(graph));
   }
 
   /** One op with its attributes, the implied ones too. */
@@ -115,9 +116,14 @@ export class FunctionLibrary {
   #add(graph: Graph): NativeFunction {
     const { session } = this;
     const name = `${legalFunctionName(graph.name)}_${count++}`;
+    if (xlaGraphs.has(graph) && !isCompiled(graph)) {
+      warn(
+        `${graph.name} runs without XLA, which would skip its checks and prints, and has no lists that grow, as a loop's gradient needs.`,
+      );
+    }
     const callees: NativeFunction[] = [];
     const forXla = new Set<string | undefined>();
-    const def = writeFunction(graph, name, (callee) => {
+    const def = writeFunction(withSizeChecks(graph), name, (callee) => {
       callees.push(this.#functionOf(callee));
       if (this.#isForXla(callee)) forXla.add(callees.at(-1)!.name);
       return callees.at(-1)!.name;
@@ -137,9 +143,8 @@ export class FunctionLibrary {
     const { c, context, status } = session;
     status.check(c.TFE_ContextAddFunctionDef(context, bytes, bytes.length, status.pointer));
     const origins = new Map(nodes.map((x) => [x.name!, { op: x.op, location: x.position }]));
-    const added = { name, attrs: [], resultCount: graph.results.length, callees, origins };
-    dropped.register(added, { session, name });
-    return added;
+    const hold = new Hold(remove.bind(null, session, name));
+    return { name, attrs: [], resultCount: graph.results.length, hold, callees, origins };
   }
 }
 

@@ -1,12 +1,12 @@
 /** Where a tensor's bytes lie in TensorFlow, and the books that let them go without disposal. */
+import type { DType } from "../abstract/dtype.js";
 import type { ConcreteType } from "../abstract/eager-tensor.js";
 import { TraceFnError } from "../abstract/errors.js";
-import { Lru } from "../abstract/lru.js";
 import { Payload } from "../abstract/storage.js";
-import { typeKey } from "../abstract/tensor-type.js";
 import { type DeviceMemory, Residency } from "../kernel-ir/residency.js";
 import { beforeReading, own } from "../metrics/built-in.js";
 import type { Pointer } from "./c-api.js";
+import { Hold } from "./hold.js";
 import { library } from "./library.js";
 import { attrEntry, type Callable, callable, type Session } from "./session.js";
 
@@ -15,21 +15,23 @@ const ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
 
 type VariableOps = Readonly<Record<"create" | "assign" | "read", Callable>>;
 
-const variableOps = new Lru<string, VariableOps>(256);
+const variableOps = new Map<DType, VariableOps>();
 
-function variableOpsFor(type: ConcreteType): VariableOps {
-  const known = variableOps.get(typeKey(type));
-  if (known) return known;
-  const dtype = attrEntry("dtype", "type", type.dtype);
-  const identity = [
-    attrEntry("shape", "shape", type.shape),
-    attrEntry("shared_name", "string", ANONYMOUS),
-  ];
-  return variableOps.set(typeKey(type), {
-    create: callable("VarHandleOp", [dtype, ...identity], 1),
-    assign: callable("AssignVariableOp", [dtype], 0),
-    read: callable("ReadVariableOp", [dtype], 1),
-  });
+/** They leave the shape open, since TensorFlow would keep a kernel for each. */
+function variableOpsFor(dtype: DType): VariableOps {
+  if (!variableOps.has(dtype)) {
+    const type = attrEntry("dtype", "type", dtype);
+    const identity = [
+      attrEntry("shape", "shape", null),
+      attrEntry("shared_name", "string", ANONYMOUS),
+    ];
+    variableOps.set(dtype, {
+      create: callable("VarHandleOp", [type, ...identity], 1),
+      assign: callable("AssignVariableOp", [type], 0),
+      read: callable("ReadVariableOp", [type], 1),
+    });
+  }
+  return variableOps.get(dtype)!;
 }
 
 /** One device of one session. */
@@ -99,7 +101,11 @@ export class Room {
   }
 
   #run(op: keyof VariableOps, inputs: readonly Pointer[]): Pointer[] {
-    return this.place.session.execute(variableOpsFor(this.type)[op], this.place.fullName, inputs);
+    return this.place.session.execute(
+      variableOpsFor(this.type.dtype)[op],
+      this.place.fullName,
+      inputs,
+    );
   }
 }
 
@@ -148,21 +154,20 @@ function readUnlessLost(room: Room): Uint8Array {
 export const residency = new Residency(memory, "tensorflow");
 beforeReading(() => (own.deviceMemory.of("tensorflow").value = residency.bytes));
 
-const dropped = new FinalizationRegistry<() => void>((release) => release());
-
 /** A resource or a variant that an op of TensorFlow's own made, and that only its ops can read. */
 export class Opaque extends Payload {
+  readonly #hold: Hold;
+
   constructor(
     readonly session: Session,
     readonly handle: Pointer,
   ) {
     super();
-    dropped.register(this, session.release.bind(session, handle), this);
+    this.#hold = new Hold(session.release.bind(session, handle));
   }
 
   protected free(): void {
-    dropped.unregister(this);
-    this.session.release(this.handle);
+    this.#hold.release();
   }
 
   override toString(): string {

@@ -13,7 +13,7 @@ import {
   xlaGraphs,
 } from "../tracing/graph.js";
 import type { NativeDevice } from "./device.js";
-import { hasLoop } from "./traits.js";
+import { hasLoop, isCompiled } from "./traits.js";
 
 /** Lists and optionals have another form in TensorFlow, so they cannot cross a call's border. */
 function isVariant({ dtype }: TensorType): boolean {
@@ -51,19 +51,19 @@ export function isBeyondKernels({ fullName }: NativeDevice, node: Application): 
   return isBeyond && !fullName.includes("device:GPU");
 }
 
-function staysOn(device: NativeDevice, node: Node, isCompiled: boolean): boolean {
+function staysOn(device: NativeDevice, node: Node, isInXla: boolean): boolean {
   const isKnown =
-    node.op.name === KEEP || !(isOwnOp(node) || (!isCompiled && isBeyondKernels(device, node)));
+    node.op.name === KEEP || !(isOwnOp(node) || (!isInXla && isBeyondKernels(device, node)));
   return (
     isKnown &&
     (node.device ?? device.name) === device.name &&
-    graphsOf(node).every((graph) => allStayOn(device, graph, isCompiled))
+    graphsOf(node).every((graph) => allStayOn(device, graph, isInXla))
   );
 }
 
-function allStayOn(device: NativeDevice, graph: Graph, isCompiled: boolean): boolean {
+function allStayOn(device: NativeDevice, graph: Graph, isInXla: boolean): boolean {
   // A loop leaves XLA when its call can be cancelled.
-  const isForXla = isCompiled || (xlaGraphs.has(graph) && !hasLoop(graph));
+  const isForXla = isInXla || (isCompiled(graph) && !hasLoop(graph));
   return graph.nodes.every((node) => staysOn(device, node, isForXla));
 }
 

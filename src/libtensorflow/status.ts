@@ -11,6 +11,9 @@ const CODES: readonly ErrorCode[] = [
   "UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS", "UNAUTHENTICATED",
 ];
 
+/** What TensorFlow adds to an error, and is not so here: each launch has an executor to itself. */
+const FALSE_ALARM = /^Encountered when executing an operation using EagerExecutor/;
+
 export class Status {
   readonly pointer: Pointer;
 
@@ -31,10 +34,15 @@ export class Status {
       .TF_Message(pointer)
       .trim()
       .split(/\s*\n\s*/)
+      .filter((line) => !FALSE_ALARM.test(line))
       .map(inert)
       .join("\n");
-    c.TF_SetStatus(pointer, 0, "");
+    this.clear();
     return this.explain(new TraceFnError(CODES[code - 1] ?? "UNKNOWN", reason));
+  }
+
+  clear(): void {
+    this.c.TF_SetStatus(this.pointer, 0, "");
   }
 
   /** Gives the result of the last call, unless that failed. */

@@ -1,7 +1,9 @@
 /** What decides the form in which TensorFlow gets a graph. */
-import { isInteger } from "../abstract/dtype.js";
-import { isKnown, sizeOf } from "../abstract/shape.js";
+import { isDense, isInteger } from "../abstract/dtype.js";
+import { isKnown, joinShapes, sameShape, sizeOf } from "../abstract/shape.js";
+import type { TensorType } from "../abstract/tensor-type.js";
 import { hasOp } from "../ops/core/op.js";
+import { KEEP } from "../proto/keep.js";
 import { calleeOf } from "../tracing/call.js";
 import { branchingOf } from "../tracing/control/branch-ops.js";
 import { loopOf } from "../tracing/control/while-op.js";
@@ -39,7 +41,16 @@ function anywhere(test: (node: Node) => boolean): (graph: Graph) => boolean {
 
 export const hasLoop = anywhere(({ op, attrs }) => loopOf(op.name, attrs) !== undefined);
 
-const isCompiledLoop = (graph: Graph): boolean => xlaGraphs.has(graph) && hasLoop(graph);
+const CHECKS = ["Assert", "CheckNumerics"];
+const BEYOND_XLA = [...CHECKS, "PrintV2", "EmptyTensorList"];
+const isBeyondXla = anywhere(({ op }) => BEYOND_XLA.includes(op.name));
+
+/** Whether it asks for XLA, and XLA would do all that it says. */
+export function isCompiled(graph: Graph): boolean {
+  return xlaGraphs.has(graph) && !isBeyondXla(graph);
+}
+
+const isCompiledLoop = (graph: Graph): boolean => isCompiled(graph) && hasLoop(graph);
 const callsCompiledLoop = anywhere((node) => graphsOf(node).some(isCompiledLoop));
 
 export function hasCompiledLoop(graph: Graph): boolean {
@@ -50,6 +61,17 @@ export function hasCompiledLoop(graph: Graph): boolean {
 export const hasLooseCondition = anywhere(({ op, inputs, attrs }) => {
   if (branchingOf(op.name, attrs)?.op !== "If") return false;
   return inputs[0].type.dtype !== "bool" || inputs[0].type.shape?.length !== 0;
+});
+
+/** Whether only a run tells if `given` fits. */
+export function mayNotFit({ dtype, shape }: TensorType, given: TensorType): boolean {
+  return isDense(dtype) && !sameShape(joinShapes(shape, given.shape), shape);
+}
+
+/** Whether it has a check that no result needs, which TensorFlow runs only if it is told to. */
+export const hasIdleCheck = anywhere(({ op, attrs, inputs }) => {
+  const types = calleeOf(op.name, attrs)?.parameterTypes ?? [];
+  return op.name === KEEP || types.some((type, i) => mayNotFit(type, inputs[i].type));
 });
 
 /** Roughly how many elements a call computes. XLA, control flow and unknown ops may do any amount. */
@@ -67,8 +89,6 @@ function workOfNode(node: Node): number {
   }, 1);
 }
 
-const CHECKS = ["Assert", "CheckNumerics"];
-
 /** Whether it has checks, or sizes, indices or divisors that only a call tells. A guess will do. */
 const mayFail = remembered(({ nodes }): boolean => {
   const constants = new Set(nodes.filter(constantOf).map(({ outputs }) => outputs[0]));
@@ -85,5 +105,9 @@ const mayFail = remembered(({ nodes }): boolean => {
  * a function must be unlikely to fail, or free to run once more.
  */
 export function suitsCallingThread(graph: Graph): boolean {
-  return workOf(graph) <= SMALL_WORK && (graph.effect !== "writes" || !mayFail(graph));
+  return (
+    workOf(graph) <= SMALL_WORK &&
+    !hasIdleCheck(graph) &&
+    (graph.effect !== "writes" || !mayFail(graph))
+  );
 }

@@ -188,6 +188,55 @@ test("jitCompile goes through XLA", () => {
   assert.throws(() => native(() => roots(tf.eye(2))), /XLA/);
 });
 
+test("a function that XLA would not do justice to runs without it", () => {
+  const [{ warn }, warnings] = [console, []];
+  console.warn = (text) => warnings.push(text);
+  const checked = tf.trace((a) => (tf.assert(a.sum().less(0), "too much"), a), {
+    jitCompile: true,
+  });
+  assert.throws(() => native(() => checked(x)), /too much/);
+  const cube = (a) =>
+    tf.whileLoop(
+      ([i]) => i.less(2),
+      ([i, y]) => [i.add(1), y.mul(a)],
+      [tf.tensor(0), a],
+    )[1];
+  const gradient = tf.trace(
+    tf.grad((a) => cube(a).sum()),
+    { jitCompile: true },
+  );
+  assertClose(
+    native(() => gradient(x)),
+    x.square().mul(3),
+  );
+  console.warn = warn;
+  assert.match(warnings[0], /without XLA/);
+});
+
+test("sizes that tracing left open are checked at inner calls and in loops", () => {
+  const open = { signature: [tf.spec([null])] };
+  const length = tf.trace((a) => tf.tensor(a.dim(0)), { signature: [tf.spec([3])] });
+  const outer = tf.trace((a) => length(a), open);
+  const replaced = tf.trace(
+    (a) =>
+      tf.whileLoop(
+        (y) => y.sum().less(1),
+        () => a,
+        tf.zeros([3]),
+      ),
+    open,
+  );
+  for (const f of [outer, tf.trace((a) => outer(a), open), replaced]) {
+    assert.equal(
+      native(() => f(tf.ones([3])))
+        .sum()
+        .item(),
+      3,
+    );
+    assert.throws(() => native(() => f(tf.ones([2]))), { code: "INVALID_ARGUMENT" });
+  }
+});
+
 test("asynchronous calls keep their order, and an endless loop can be cancelled", async () => {
   const total = new tf.Variable(0);
   const add = tf.trace((a) => total.assignAdd(a).read());
@@ -352,6 +401,16 @@ test("dropped tensors are freed in a loop that never yields", () => {
   for (let i = 0; i < 400; i++) big.add(i);
   assert(process.memoryUsage.rss() - before < 2 ** 30);
   assert.equal(kept.mean().item(), 3);
+});
+
+test("so are dropped resources of TensorFlow's own", () => {
+  const attrs = { value_dtype: "float32", initial_num_buckets: 2 ** 16 };
+  const keys = [tf.tensor(-1n), tf.tensor(-2n)];
+  const before = process.memoryUsage.rss();
+  // Each takes 768 KiB.
+  for (let i = 0; i < 1200; i++)
+    native(() => execute("AnonymousMutableDenseHashTable", keys, attrs));
+  assert(process.memoryUsage.rss() - before < 2 ** 29);
 });
 
 test("tensors and variables outlive a reset", () => {
