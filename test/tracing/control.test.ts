@@ -280,3 +280,7 @@ describe("under a trace", () => {
     expectError(() => run(yes), "FAILED_PRECONDITION", "assigned earlier");
   });
 });
+
+test("scan without an initial value says that it needs one", () => {
+  expectError(() => tf.scan(tf.add, tf.ones([3])), "INVALID_ARGUMENT", "needs an initial value");
+});

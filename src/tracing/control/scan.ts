@@ -119,6 +119,9 @@ export const scan = api(
     { reverse = false }: { reverse?: boolean } = {},
   ): Tensors<T> => {
     checkCallback(fn, "the first argument");
+    if (initial === undefined) {
+      throw invalid("it needs an initial value, as in scan(fn, elems, tf.zeros([])).");
+    }
     const rows = new Rows(elems);
     const { count } = rows;
     const mirrored = (i: Size): Size =>
