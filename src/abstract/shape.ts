@@ -23,7 +23,10 @@ export function sizeOf(shape: PartialShape): Dim {
 }
 
 export function formatShape(shape: PartialShape): string {
-  return shape === null ? "[...]" : `[${shape.map(String).join(", ")}]`;
+  if (shape === null) return "[...]";
+  // A list of axes or sizes that is refused may have any length.
+  const more = shape.length > MAX_RANK ? ", …" : "";
+  return `[${shape.slice(0, MAX_RANK).map(String).join(", ")}${more}]`;
 }
 
 export function unknownShape(rank: Dim): PartialShape {
@@ -107,12 +110,16 @@ export function stridesOf(shape: Shape): number[] {
 /** Far longer arrays exhaust JavaScript's heap, which ends the process instead of throwing. */
 const MAX_SEQUENCE = 2 ** 24;
 
+/** Comes before making an array whose length an input decides. */
+export function checkCount(count: number): void {
+  if (count <= MAX_SEQUENCE) return;
+  const reason = `${count} items are too many to handle one by one. Use fewer.`;
+  throw new TraceFnError("RESOURCE_EXHAUSTED", reason);
+}
+
 /** The integers from `start` up to, but without, `end`. */
 export function sequence(start: number, end: number): number[] {
-  if (end - start > MAX_SEQUENCE) {
-    const reason = `${end - start} items are too many to handle one by one. Use fewer.`;
-    throw new TraceFnError("RESOURCE_EXHAUSTED", reason);
-  }
+  checkCount(end - start);
   return Array.from({ length: Math.max(0, end - start) }, (_, i) => start + i);
 }
 

@@ -18,7 +18,7 @@ import { DEFAULT_SIGNATURE, inFile, type ModelSource } from "./source.js";
 import { readGraphModel } from "./tfjs/read.js";
 
 const MODEL_FILES = ["saved_model.pb", "saved_model.pbtxt", "model.json"];
-const TEXT_SAVED_MODEL = /^\s*(saved_model_schema_version|meta_graphs)\b/m;
+const TEXT_SAVED_MODEL = /^[ \t]*(saved_model_schema_version|meta_graphs)\b/m;
 
 export async function readSource(given: string, tags?: readonly string[]): Promise<ModelSource> {
   const found = await findModelFile(given);

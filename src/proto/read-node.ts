@@ -83,13 +83,17 @@ function show(value: unknown): string {
   return Array.isArray(value) ? `[${listOf(value, String)}]` : String(value);
 }
 
+export function checkOutputCount(count: number): void {
+  if (count < 0 || count > MAX_OUTPUTS) throw invalid(`a node cannot have ${count} outputs.`);
+}
+
 /** The dtype of each output, unless an attribute that decides them is absent. */
 function declaredDTypes(op: Op, known: Attrs, given: AttrReader): DType[] | undefined {
   const dtypesOf = ({ type, count, isMixedList }: Argument): DType[] | undefined => {
     if (isMixedList) return (known[type] as DType[] | undefined) ?? given.list(type, "type");
     const dtype = isDType(type) ? type : ((known[type] as DType) ?? given.one(type, "type"));
     const length = count ? ((known[count] as number) ?? given.one(count, "int")) : 1;
-    if (length < 0 || length > MAX_OUTPUTS) throw invalid(`a node cannot have ${length} outputs.`);
+    checkOutputCount(length);
     return dtype && length !== undefined ? new Array<DType>(length).fill(dtype) : undefined;
   };
   const lists = op.outputs.map(dtypesOf);

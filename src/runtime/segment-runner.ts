@@ -1,7 +1,9 @@
 import { CPU } from "../abstract/device-scope.js";
+import { isDense } from "../abstract/dtype.js";
 import { type Cell, type ConcreteType, EagerTensor } from "../abstract/eager-tensor.js";
 import { invalid } from "../abstract/errors.js";
 import { Lru } from "../abstract/lru.js";
+import { checkCount, sizeOf } from "../abstract/shape.js";
 import type { Storage } from "../abstract/storage.js";
 import { sameType, type TensorType, typeKey } from "../abstract/tensor-type.js";
 import { type Device, type Executable, FailedCheck } from "../kernel-ir/plan.js";
@@ -84,7 +86,9 @@ export class SegmentRunner {
     for (let i = 0; i < inputs.length; i++) {
       key += typeKey(inputs[i].type);
       if (!this.#isStatic[i]) continue;
-      key += inputs[i].storage.view().join();
+      checkCount(sizeOf(inputs[i].type.shape));
+      // The op refuses what is not dense.
+      if (isDense(inputs[i].dtype)) key += inputs[i].storage.view().join();
       dependsOnTypesAlone = false;
     }
     const known = this.#plans.get(key);

@@ -54,7 +54,7 @@ function delimiterOf(text: string, isOneColumn: boolean): string {
 
 function rowsOf(text: string, delimiter: string): Row[] {
   const rows: Row[] = [];
-  const spaced = (): string => text.replace(/^[ \t]+|[ \t]+$/gm, "").replace(/[ \t]+/g, SPACE);
+  const spaced = (): string => text.replace(/[ \t]+/g, SPACE).replace(/^ | $/gm, "");
   try {
     parse(delimiter === SPACE ? spaced() : text, {
       delimiter,

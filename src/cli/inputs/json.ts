@@ -8,7 +8,7 @@ import { valueOf } from "./numbers.js";
 /** Those of a request to TensorFlow Serving. */
 const ENVELOPES = ["instances", "inputs"];
 /** A double would round these, so they are read as the strings that may stand for numbers. */
-const STRING_OR_LONG_INTEGER = /"(?:[^"\\\n]|\\.)*"|(?<![\w.+-])-?\d{16,}(?![\w.])/g;
+const STRING_OR_LONG_INTEGER = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|(?<![\w.+-])-?\d{16,}(?![\w.])/g;
 
 export function parseJson(given: string): unknown {
   const text = given.replace(STRING_OR_LONG_INTEGER, (x) => (x.startsWith('"') ? x : `"${x}"`));
@@ -19,7 +19,7 @@ export function parseJson(given: string): unknown {
     () =>
       text
         .trim()
-        .split(/\s*[\r\n]\s*/)
+        .split(/[\r\n]\s*/)
         .map((line) => JSON5.parse(line)),
   ];
   const errors: Error[] = [];

@@ -9,7 +9,7 @@ import { VARIABLES_FOLDER, variablesNameIn } from "../saved-model/files.js";
 
 /** The file in which TensorFlow notes the latest checkpoint of a folder. */
 const NOTE = "checkpoint";
-const LATEST = /^model_checkpoint_path: *"(.*)"/m;
+const LATEST = /^[\ufeff \t]*model_checkpoint_path *: *"(.*)"/m;
 const MAX_NOTE_BYTES = 2 ** 24;
 
 async function readNote(path: string): Promise<string | undefined> {

@@ -29,7 +29,7 @@ export interface StoredObject {
   slot_variables: { variable_id: number; slot_name: string; slot_id: number }[];
 }
 
-const schema = new Schema<{ ObjectGraph: { nodes: StoredObject[] } }>(`
+export const objectGraphSchema = new Schema<{ ObjectGraph: { nodes: StoredObject[] } }>(`
 syntax = "proto3";
 message StoredObject {
   message Child { int32 node_id = 1; string local_name = 2; }
@@ -45,7 +45,7 @@ message ObjectGraph { repeated StoredObject nodes = 1; }`);
 export async function readObjectGraph(bundle: BundleReader): Promise<StoredObject[]> {
   if (!bundle.has(OBJECT_GRAPH_KEY)) return [];
   const [bytes] = await bundle.readStrings(OBJECT_GRAPH_KEY);
-  const graph = bytes && schema.decode("ObjectGraph", bytes);
+  const graph = bytes && objectGraphSchema.decode("ObjectGraph", bytes);
   if (graph) return graph.nodes;
   throw damaged(indexPath(bundle.prefix), "the checkpoint's object graph is corrupt.");
 }
@@ -112,6 +112,6 @@ export class ObjectLayout {
       const attribute = { name: VALUE_ATTRIBUTE, full_name: variable.name, checkpoint_key };
       return { children, attributes: [attribute] };
     });
-    return content.set(OBJECT_GRAPH_KEY, schema.encode("ObjectGraph", { nodes }));
+    return content.set(OBJECT_GRAPH_KEY, objectGraphSchema.encode("ObjectGraph", { nodes }));
   }
 }

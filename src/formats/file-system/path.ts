@@ -46,7 +46,7 @@ export function dirname(path: string): string {
   const uri = parse(path);
   if (uri === undefined) return local.dirname(path);
   // In memory://a, the "host" is a name like any other.
-  if (!uri.isUrl && /^\/*$/.test(uri.path)) return uri.root.replace(/[^/]*$/, "");
+  if (!uri.isUrl && /^\/*$/.test(uri.path)) return `${uri.root.split("//")[0]}//`;
   return uri.root + posix.dirname(uri.path || "/") + uri.query;
 }
 

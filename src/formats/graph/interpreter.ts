@@ -11,7 +11,7 @@ import { Variable } from "../../ops/state/variable.js";
 import { AttrReader } from "../../proto/attr-proto.js";
 import { harmless, quote } from "../../proto/names.js";
 import { dependencyOrder } from "../../proto/order.js";
-import { functionsNamedBy, isKnownOp, readAttrs } from "../../proto/read-node.js";
+import { checkOutputCount, functionsNamedBy, isKnownOp, readAttrs } from "../../proto/read-node.js";
 import type { NodeDef } from "../../proto/schema.js";
 import { type Body, CONTROL, cycleError, flowOpOf, isBackEdge, type Port } from "./body.js";
 import { type Routine, runBranches, runLoop } from "./control.js";
@@ -102,7 +102,11 @@ export class Interpreter {
 
   #executeOp({ op, attr }: NodeDef, inputs: readonly Tensor[]): readonly Tensor[] {
     const given = new AttrReader(attr);
-    if (isKnownOp(op)) return currentContext().execute(op, inputs, readAttrs(findOp(op), given));
+    if (isKnownOp(op)) {
+      const attrs = readAttrs(findOp(op), given);
+      for (const { count } of findOp(op).outputs) if (count) checkOutputCount(Number(attrs[count]));
+      return currentContext().execute(op, inputs, attrs);
+    }
     const translation = findTranslation(op);
     if (translation === undefined) return this.#routine(op)(inputs);
     if (inputs.length < translation.inputs) {

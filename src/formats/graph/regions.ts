@@ -8,7 +8,7 @@ import { AttrReader } from "../../proto/attr-proto.js";
 import { inNode } from "../../proto/read-function.js";
 import type { NodeDef } from "../../proto/schema.js";
 import { type Body, CONTROL, flowOpOf, isBackEdge, type Port } from "./body.js";
-import { MAX_NESTING } from "./limits.js";
+import { MAX_NESTING, MAX_SIDES } from "./limits.js";
 
 export class Conditional {
   readonly ends: NodeDef[] = [];
@@ -43,7 +43,7 @@ export function isSwitch(node: NodeDef): boolean {
 
 export function sidesOf(node: NodeDef): number {
   const sides = node.op === "_SwitchN" ? new AttrReader(node.attr).one("num_outs", "int") : 2;
-  if (sides !== undefined && sides >= 1 && sides <= 2 ** 16) return sides;
+  if (sides !== undefined && sides >= 1 && sides <= MAX_SIDES) return sides;
   throw invalid(`a switch cannot have ${sides} outputs.`);
 }
 

@@ -2,7 +2,14 @@
 import { INDICES } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
 import { api } from "../../abstract/public.js";
-import { type Dim, dimsAgree, formatShape, normalizeAxis, sequence } from "../../abstract/shape.js";
+import {
+  checkCount,
+  type Dim,
+  dimsAgree,
+  formatShape,
+  normalizeAxis,
+  sequence,
+} from "../../abstract/shape.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import type { ArrayType, Value } from "../../kernel-ir/value.js";
@@ -76,6 +83,7 @@ function inferParts(
   sizesFor: (total: Dim) => readonly Dim[],
 ): Inferred[] {
   if (count < 1) throw invalid(`there must be one part or more, not ${count}.`);
+  checkCount(count);
   const [{ shape }, given] = [x, scalarValue(splitDim, "the axis")];
   if (shape === null || given === null) {
     return sequence(0, count).map(() => shape?.map(() => null) ?? null);

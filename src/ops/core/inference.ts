@@ -3,7 +3,7 @@ import type { Attrs } from "../../abstract/attrs.js";
 import { DENSE, type DType, INDICES, isDense, limitsOf } from "../../abstract/dtype.js";
 import { EagerTensor } from "../../abstract/eager-tensor.js";
 import { internal, invalid } from "../../abstract/errors.js";
-import { checkShape, type Dim, sizeOf } from "../../abstract/shape.js";
+import { checkCount, checkShape, type Dim, sizeOf } from "../../abstract/shape.js";
 import type { TensorType } from "../../abstract/tensor-type.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import type { Inferred, Op } from "./op.js";
@@ -54,6 +54,7 @@ function isTrackable(values: readonly Dim[], dtype: DType): boolean {
 export function typeOfConstant(tensor: EagerTensor, always = false): TensorType {
   const { dtype, shape } = tensor.type;
   if (!isDense(dtype) || (!always && sizeOf(shape) > MAX_TRACKED_VALUES)) return tensor.type;
+  checkCount(sizeOf(shape));
   const values = Array.from<number | bigint, number>(tensor.elements("an op"), Number);
   return { dtype, shape, values };
 }

@@ -5,6 +5,7 @@ import {
   type Dim,
   dimsAgree,
   formatShape,
+  MAX_RANK,
   type PartialShape,
   sequence,
 } from "../../abstract/shape.js";
@@ -24,6 +25,7 @@ export interface Equation {
 
 function parseSubscripts(text: string): Subscripts {
   const labels: Subscripts = text.match(/\.\.\.|[^]/g) ?? [];
+  if (named(labels).length > MAX_RANK) throw invalid(`a tensor has at most ${MAX_RANK} labels.`);
   if (!labels.includes(".") && labels.indexOf(ELLIPSIS) === labels.lastIndexOf(ELLIPSIS)) {
     return labels;
   }

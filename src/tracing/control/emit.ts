@@ -13,8 +13,9 @@ export function emitBranches(
   branches: readonly Closure[],
 ): Tensor[] {
   const { graphs, inputs } = shareCaptures(branches, []);
+  // The op refuses branches with unequal numbers of results.
   const output_shapes = graphs[0].resultTypes.map((_, i) =>
-    graphs.map(({ resultTypes }) => resultTypes[i].shape).reduce(joinShapes),
+    graphs.map(({ resultTypes }) => resultTypes[i]?.shape ?? null).reduce(joinShapes),
   );
   const attrs =
     op === "If" ? { then_branch: graphs[0], else_branch: graphs[1] } : { branches: graphs };

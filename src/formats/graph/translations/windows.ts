@@ -1,5 +1,5 @@
 /** Sliding windows that tracefn has no routine for, as one strided view for each place in the window. */
-import { limitsOf, type DenseDType, INDICES } from "../../../abstract/dtype.js";
+import { limitsOf, isDense, INDICES } from "../../../abstract/dtype.js";
 import { invalid, unimplemented } from "../../../abstract/errors.js";
 import { formatShape, sequence, type Shape } from "../../../abstract/shape.js";
 import type { Tensor } from "../../../abstract/tensor.js";
@@ -70,7 +70,11 @@ export function checkLength(list: Shape, length: number): Shape {
 }
 
 export const padding = attr.oneOf(["SAME", "VALID"]);
-export const lowestOf = ({ dtype }: Tensor): number | bigint => limitsOf(dtype as DenseDType)[0];
+
+export function lowestOf({ dtype }: Tensor): number | bigint {
+  if (isDense(dtype)) return limitsOf(dtype)[0];
+  throw invalid(`it takes numbers, not a ${dtype} tensor.`);
+}
 
 /** The same over the height and the width of images, row by row. */
 function slideOverImages(
