@@ -2,8 +2,8 @@
 import { spawnSync } from "node:child_process";
 import { networkInterfaces } from "node:os";
 
-/** Runs Node in a new network namespace. Whatever it leaves running ends with it. */
-export function runLoopbackOnly(args, options) {
+/** What to spawn to run a command in a new network namespace. All that it leaves running ends with it. */
+export function loopbackOnly(command) {
   const namespaces = [
     "--map-root-user",
     "--net",
@@ -13,7 +13,12 @@ export function runLoopbackOnly(args, options) {
     "--mount-proc",
   ];
   const shell = ["sh", "-c", 'ip link set lo up && "$@"', "sh"];
-  return spawnSync("unshare", [...namespaces, ...shell, process.execPath, ...args], options);
+  return ["unshare", [...namespaces, ...shell, ...command]];
+}
+
+/** Runs Node there. */
+export function runLoopbackOnly(args, options) {
+  return spawnSync(...loopbackOnly([process.execPath, ...args]), options);
 }
 
 export function requireLoopbackOnly() {
