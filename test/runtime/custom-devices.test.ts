@@ -220,3 +220,11 @@ describe("a parallel device", () => {
     );
   });
 });
+
+test("a function with a collective is not exported, since TensorFlow could not run it", () => {
+  const inner = tf.trace((x) => tf.allReduce(x));
+  const concrete = tf.trace((x) => inner(x).neg()).concrete(tf.spec([2]));
+  for (const write of [tf.exportFunction, tf.exportGraphDef]) {
+    expectError(() => write(concrete), "UNIMPLEMENTED", "allReduce()");
+  }
+});
