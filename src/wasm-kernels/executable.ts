@@ -58,7 +58,7 @@ export class WasmExecutable implements Executable {
     const held = new Array<Storage>(this.#program.buffers.length);
     const workspace = this.#reserveWorkspace(inputs);
     const { launches, results } = this.#program;
-    const stopwatch = stopwatchFor(this.#program, inputs, false);
+    const stopwatch = stopwatchFor(this.#program, inputs);
     try {
       this.#bind(inputs, held, workspace, true);
       launchAll(launches, this.#addresses, timed(this.machine, launches, stopwatch?.log));
@@ -98,7 +98,7 @@ export class WasmExecutable implements Executable {
     const held = new Array<Storage>(program.buffers.length);
     const spareBytes = wiring ? loopBytes(program) : 0;
     const workspace = this.#reserveWorkspace(inputs, spareBytes);
-    const stopwatch = stopwatchFor(program, inputs, wiring !== undefined);
+    const stopwatch = stopwatchFor(program, inputs, wiring !== undefined, true);
     const release = (): void => {
       this.#release(held, workspace);
       stopwatch?.report();

@@ -8,7 +8,7 @@ import type { Program } from "./program.js";
 const MAX_LAPS_OF_A_LOOP = 4096;
 
 /**
- * Shared numbers: how many laps there were; for each launch, its count and its total time; and for
+ * In order: how many laps there were; for each launch, its count and its total time; and for
  * the first laps, the launch, the start and the end.
  */
 export type LapLog = Float64Array;
@@ -22,17 +22,20 @@ export interface Stopwatch {
   report(): void;
 }
 
-/** Undefined unless a profile is being taken. */
+/** Undefined unless a profile is being taken. A log that `isShared` between threads is slow to make. */
 export function stopwatchFor(
   program: Program,
   inputs: readonly Storage[],
-  isLoop: boolean,
+  isLoop = false,
+  isShared = false,
 ): Stopwatch | undefined {
   const listener = timingsListener();
   if (listener === undefined) return undefined;
   const { launches, buffers } = program;
   const length = lapAt(launches, isLoop ? MAX_LAPS_OF_A_LOOP : launches.length);
-  const log = new Float64Array(new SharedArrayBuffer(length * Float64Array.BYTES_PER_ELEMENT));
+  const log = isShared
+    ? new Float64Array(new SharedArrayBuffer(length * Float64Array.BYTES_PER_ELEMENT))
+    : new Float64Array(length);
   const opened = now();
   return {
     log,
