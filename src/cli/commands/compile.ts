@@ -46,10 +46,13 @@ export default async function run(model: string, options: Options): Promise<void
   showProgress(`Compiling ${model}`);
   const { files, warnings } = compile(source, { name, shapes, relaxedSimd, debugInfo });
   await makeDirectory(out);
+  // A reader that has left, as `head` does, ends the process: so nothing prints until all is written.
+  const lines: string[] = [];
   for (const [file, content] of files) {
     const bytes = typeof content === "string" ? fromText(content) : content;
     await replaceFile(join(out, file), [bytes]);
-    print(`${String(bytes.length).padStart(10)}  ${oneLine(join(out, file))}`);
+    lines.push(`${String(bytes.length).padStart(10)}  ${oneLine(join(out, file))}`);
   }
+  for (const line of lines) print(line);
   for (const warning of warnings) printError(`warning: ${warning}`);
 }
