@@ -10,8 +10,11 @@ import { bundleLibrary, bundleWorker, inPackage, namesIn } from "./standalone/bu
 import { findDependencies, findOps } from "./standalone/dependencies.js";
 import { compiledEagerly } from "./standalone/eager.js";
 import { methodsUsedBy, nameOfMethod, splitMethods } from "./standalone/methods.js";
+import { withNumbersInlined } from "./standalone/numbers.js";
 import { shortenProperties } from "./standalone/properties.js";
 import { declaredBy, statementsOf, walk } from "./standalone/syntax.js";
+
+const WITH_GRAPHS = "While$|If$|Case$|Call$";
 
 /**
  * What the executor mentions, but calls only for certain ops or entries of routines. A module with
@@ -23,7 +26,8 @@ const ONLY_FOR = {
   layOutLoop: "While$",
   takeTurns: "While$",
   updatingInPlace: "While$",
-  optimize: "While$|If$|Case$|Call$",
+  optimize: WITH_GRAPHS,
+  inferResults: WITH_GRAPHS,
   formatElements: "^(Assert|PrintV2|StringFormat)$",
   winogradPass: "winograd",
   winogradRows: "winograd",
@@ -82,7 +86,7 @@ const body = originals.flatMap((x) => (isImport(x) ? [] : x.text)).join("\n");
 // With short locals, a name of the top level can refer to nothing else.
 const all = [
   ...originals.filter(isImport),
-  ...statementsOf(minifyLocally(body, { compress: false, mangle: true })),
+  ...statementsOf(withNumbersInlined(minifyLocally(body, { compress: false, mangle: true }))),
 ];
 const { definers, ops } = await findOps(all);
 const dependencies = findDependencies(all, definers);

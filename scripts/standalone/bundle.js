@@ -36,6 +36,7 @@ const STAND_INS = new Map(
     "metrics/probes",
     "wasm-kernels/deputy",
     "runtime/detours",
+    "runtime/engine",
     "runtime/placement",
     "runtime/segment-runner",
     "wasm-kernels/compiler",
@@ -67,6 +68,15 @@ function withoutTransformRules(code) {
   return replaceNodes(code, rules, "...{}");
 }
 
+/** The planner's checks of itself stay. What they found is told by running the model under `trace`. */
+function withoutInternalReasons(code) {
+  const reasons = [];
+  walk(parseAst(code), ({ callee, arguments: args }) => {
+    if (callee?.name === "internal") reasons.push(args[0]);
+  });
+  return replaceNodes(code, reasons, '"bad plan"');
+}
+
 /** A module wires in a device of its own. */
 function withoutWiring(code) {
   const wiring = statementsOf(code).filter(({ source }) => !source);
@@ -93,6 +103,7 @@ const forModules = {
   transform(code, id) {
     if (id === inDist("index")) return withoutWiring(code);
     const [, folder] = id.slice(inPackage("dist").length).split(/[\\/]/);
+    if (folder === "kernel-ir" || folder === "lowering") return withoutInternalReasons(code);
     const isLow = folder === "abstract" || folder === "ops";
     const plain = isLow && code.includes("__esDecorate") ? withoutApiChecks(id) : code;
     return RECORD_FOLDERS.includes(folder) ? withoutTransformRules(plain) : plain;

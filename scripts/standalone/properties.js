@@ -51,9 +51,11 @@ function* shortNames(taken) {
 export function shortenProperties(code, outside) {
   const strings = [];
   const uses = usesIn(parseAst(code), strings);
-  const border = BORDER_FILES.map((file) => readFileSync(inPackage(`dist/${file}.js`), "utf8"));
-  const text = [outside, PROTOCOLS, ...border].join(" ").replace(/\/\*\*[^]*?\*\//g, "");
-  const fixed = new Set([...text.match(/\w+/g), ...strings, ...builtInNames()]);
+  const border = BORDER_FILES.map((file) => readFileSync(inPackage(`dist/${file}.js`), "utf8"))
+    .flatMap((text) => usesIn(parseAst(text), []))
+    .map(({ name }) => name);
+  const words = `${outside} ${PROTOCOLS}`.match(/\w+/g);
+  const fixed = new Set([...words, ...border, ...strings, ...builtInNames()]);
   const [defined, read] = [true, false].map(
     (wanted) => new Set(uses.flatMap(({ name, defines }) => (defines === wanted ? name : []))),
   );
