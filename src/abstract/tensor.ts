@@ -3,7 +3,7 @@ import type { DType, TypedArray } from "./dtype.js";
 import type { Element } from "./elements.js";
 import { invalid } from "./errors.js";
 import { INSPECT, labelled } from "./format.js";
-import { type Dim, formatShape, type Shape, sizeOf } from "./shape.js";
+import { checkCount, type Dim, formatShape, type Shape, sizeOf } from "./shape.js";
 import { formatType, type TensorType } from "./tensor-type.js";
 
 export type Nested<T> = T | readonly Nested<T>[];
@@ -104,6 +104,8 @@ export abstract class Tensor {
   toArray<T extends Nested<Element> = Nested<number>>(): T {
     const elements = this.elements("toArray()");
     const shape = this.shape as Shape;
+    // A few bytes of a file can ask for any number of empty arrays.
+    if (elements.length === 0) checkCount(sizeOf(shape.slice(0, shape.indexOf(0))));
     const isBool = this.dtype === "bool";
     let next = 0;
     const build = (axis: number): Nested<Element> => {

@@ -2,7 +2,7 @@
 import { type DenseDType, isDense } from "../abstract/dtype.js";
 import { type Cell, type ConcreteType, EagerTensor } from "../abstract/eager-tensor.js";
 import { encodeElements } from "../abstract/elements.js";
-import { internal, TraceFnError } from "../abstract/errors.js";
+import { internal, invalid, TraceFnError } from "../abstract/errors.js";
 import { formatShape, isKnown, sameShape, sequence, sizeOf, stridesOf } from "../abstract/shape.js";
 import { formatType, type TensorType } from "../abstract/tensor-type.js";
 import { convert, map, reduce, uniform } from "../kernel-ir/compute.js";
@@ -158,7 +158,10 @@ function lower(
 ): Known[] {
   const outputs = outputTypes.map(toArrayType);
   const valuesOf = (index: number): number[] => types[index].values as number[];
-  const lowered = op.lower!(operands.map(valueOf), { attrs, outputs, valuesOf, check });
+  // Such an op is folded, unless its shape rule's values are beyond its dtype.
+  if (!op.lower)
+    throw invalid(`its values are too large for ${outputs[0].dtype}. Use smaller sizes.`);
+  const lowered = op.lower(operands.map(valueOf), { attrs, outputs, valuesOf, check });
   if (op.accessesVariable && op.effect === "writes") {
     operands[0].value = conformTo(operands[0].value, lowered[outputs.length], op.name);
   }

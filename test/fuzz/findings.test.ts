@@ -3,8 +3,9 @@ import { describe, expect, test } from "@jest/globals";
 import { readCsv } from "../../src/cli/inputs/csv.js";
 import { parseJson } from "../../src/cli/inputs/json.js";
 import * as tf from "../../src/index.js";
+import { encode } from "../../src/proto/wire.js";
 import { expectRefusal, graphDef, placeholder, writeFile, writeFiles } from "../formats/models.js";
-import { BOOL, constant, functionDef, INT32, node, text } from "../proto/library.js";
+import { BOOL, constant, functionDef, INT32, node, shapeProto, text } from "../proto/library.js";
 import { expectError } from "../support/expect.js";
 import { expectRejection } from "../support/files.js";
 
@@ -49,6 +50,15 @@ describe("a small number that stands for much work", () => {
 
   test("as the parts of nothing", () => {
     expectError(() => tf.zeros([0]).split(2 ** 30), "RESOURCE_EXHAUSTED", "too many");
+  });
+
+  test("as a size of an empty tensor", () => {
+    const x = tf.tensorFromProto(
+      encode("Tensor", { dtype: 1, tensor_shape: shapeProto([2 ** 40, 0]) }),
+    );
+    expectError(() => tf.shape(x), "INVALID_ARGUMENT", "too large for int32");
+    expect(tf.shape(x, { dtype: "int64" }).toArray()).toEqual([2n ** 40n, 0n]);
+    expectError(() => x.toArray(), "RESOURCE_EXHAUSTED");
   });
 
   test("as the length of a list of sizes", () => {

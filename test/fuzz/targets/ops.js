@@ -7,7 +7,7 @@ import * as tf from "../../../src/index.js";
 import { completeAttrs } from "../../../src/ops/core/attr.js";
 import { allOps, findOp } from "../../../src/ops/core/op.js";
 import { writeAttr } from "../../../src/proto/attr-proto.js";
-import { writeDType } from "../../../src/proto/type-proto.js";
+import { writeDType, writeShape } from "../../../src/proto/type-proto.js";
 import { decode, encode } from "../../../src/proto/wire.js";
 import { constant, INT32, node } from "../../proto/library.js";
 import { unlessRefused } from "../sandbox.js";
@@ -21,6 +21,10 @@ const FORMS = ["fed", "constant", "list", "variable"];
 /** The values repeat until they fill the shape. */
 function tensorOf({ dtype, shape, values }) {
   if (sizeOf(shape) > MAX_ELEMENTS) return tensorOf({ dtype, shape: [], values });
+  if (sizeOf(shape) === 0) {
+    const empty = { dtype: writeDType(dtype), tensor_shape: writeShape(shape) };
+    return tf.tensorFromProto(encode("Tensor", empty));
+  }
   const [low, high] = limitsOf(dtype);
   const fitted = values.map((x) => {
     if (!isInteger(dtype)) return dtype === "bool" ? x > 0 : Number(x);
@@ -56,7 +60,15 @@ function nodesFor(name, form, tensor) {
   ];
 }
 
-function prepare({ op, attrs, inputs, outputs, way }) {
+/** With a size of 0 beside it, a huge size gets past every limit on memory. */
+function emptied(input) {
+  const { shape } = input;
+  if (sizeOf(shape) < 2 ** 30) return input;
+  return { ...input, shape: shape.with(shape.indexOf(Math.min(...shape)), 0) };
+}
+
+function prepare({ op, attrs, inputs: given, outputs, way }) {
+  const inputs = way % 2 ? given : given.map(emptied);
   const schema = (findTranslation(op) ?? findOp(op)).attrs;
   const written = Object.entries(attrs).flatMap(([key, value]) =>
     Object.hasOwn(schema, key) ? [[key, writeAttr(schema[key], value)]] : [],
