@@ -111,6 +111,12 @@ const loaders = Object.entries(ENTRIES).map(
 write("library.cjs", await bundle(loaders.join("\n")));
 write("licences.txt", [...includedPackages].sort().map(licenceOf).join("\n\n"));
 write("index.d.cts", 'export * from "../index.js";');
+write("runtime.d.cts", 'export * from "../autograph/runtime/index.js";');
+// These two run only in Node, which can require them as they are.
+for (const name of ["register", "transform"]) {
+  write(`${name}.cjs`, `module.exports = require("../bundle/${name}.js");`);
+  write(`${name}.d.cts`, `export * from "../autograph/${name}.js";`);
+}
 for (const [name, path] of Object.entries(ENTRIES)) {
   const names = Object.keys(await import(`.${path}`));
   write(`${name}.cjs`, `module.exports = require("./library.cjs").${name}();`);
