@@ -74,14 +74,14 @@ export class EagerTensor extends Tensor {
     return decodeElements(this.storage.view(), dtype);
   }
 
-  override data<T extends TypedArray = Float32Array>(): Promise<StatedArray<T>> {
+  override data<T extends ArrayBufferView = Float32Array>(): Promise<StatedArray<T>> {
     const { home, host } = this.storage;
     if (!home || host) return super.data<T>();
     // The caller may dispose of this handle, or assign its variable, before the bytes arrive.
     const own = this.alias();
     return home
       .fetch(own.storage)
-      .then(() => own.elements("data()") as StatedArray<T>)
+      .then(() => own.elements("data()") as ArrayBufferView as StatedArray<T>)
       .finally(() => own.dispose());
   }
 

@@ -9,7 +9,7 @@ import { formatType, type TensorType } from "./tensor-type.js";
 export type Nested<T> = T | readonly Nested<T>[];
 
 /** `T`, unless its context left that open, as in `Array.from(x.dataSync())`. */
-export type StatedArray<T> = TypedArray extends T ? Float32Array : T;
+export type StatedArray<T> = T & (ArrayBufferView extends T ? Float32Array : unknown);
 
 /** What a tape or an accumulator knows a tensor by. It keeps no values alive. */
 export interface Token {
@@ -80,13 +80,13 @@ export abstract class Tensor {
   }
 
   /** A flat copy of the elements. `T` states the array that the dtype gives. */
-  dataSync<T extends TypedArray = Float32Array>(): StatedArray<T> {
-    return this.elements("dataSync()") as StatedArray<T>;
+  dataSync<T extends ArrayBufferView = Float32Array>(): StatedArray<T> {
+    return this.elements("dataSync()") as ArrayBufferView as StatedArray<T>;
   }
 
   /** The same as `dataSync`, but it waits for a device without blocking. */
-  data<T extends TypedArray = Float32Array>(): Promise<StatedArray<T>> {
-    return Promise.resolve(this.elements("data()") as StatedArray<T>);
+  data<T extends ArrayBufferView = Float32Array>(): Promise<StatedArray<T>> {
+    return Promise.resolve(this.elements("data()") as ArrayBufferView as StatedArray<T>);
   }
 
   /** The only element: a number, a bigint for the 64-bit integers, or a boolean. */

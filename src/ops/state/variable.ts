@@ -144,7 +144,7 @@ export class Variable extends MutableTensor {
     return this.handle.device;
   }
 
-  override data<T extends TypedArray = Float32Array>(): Promise<StatedArray<T>> {
+  override data<T extends ArrayBufferView = Float32Array>(): Promise<StatedArray<T>> {
     const [context, settler] = [currentContext(), currentSettler()];
     const read = (): Promise<StatedArray<T>> => context.readVariable(this).data<T>();
     if (settler === undefined || context.parent !== null) return read();

@@ -1,5 +1,15 @@
 // Only type-checked. If the package's types decayed to `any`, these errors would go.
-import { grad, jvp, tensor, type Tensor, trace, valueAndGrad, Variable, vmap } from "tracefn";
+import {
+  grad,
+  jvp,
+  tensor,
+  type Tensor,
+  trace,
+  type TypedArray,
+  valueAndGrad,
+  Variable,
+  vmap,
+} from "tracefn";
 
 // @ts-expect-error A traced function keeps its parameters' types.
 trace((x: Tensor) => x.neg())("one");
@@ -30,3 +40,7 @@ new Float32Array(image.dataSync()).set(pixels);
 const labels: Int32Array = image.cast("int32").dataSync();
 // @ts-expect-error The array is the one that is stated.
 labels.set(image.dataSync<BigInt64Array>());
+export const read = <T extends TypedArray>(x: Tensor): T => x.dataSync<T>();
+image.data().then((values) => values[0].toFixed());
+// @ts-expect-error Its elements may be bigints.
+image.dataSync<TypedArray>()[0].toFixed();
