@@ -97,9 +97,12 @@ class Usage {
     const surplus = args.slice(this.#most).filter((value) => value !== undefined);
     if (surplus.length === 0) return;
     const shown = surplus.map((value) => show(value) ?? describeValue(value));
+    const remedy =
+      this.#keys.length > 0
+        ? "Name each option, in the one object."
+        : "Pass several sizes, axes or tensors as one array.";
     throw invalid(
-      `it takes (${this.parameters}), but was also given ${shown.join(" and ")}. ` +
-        "Pass several sizes, axes or tensors as one array.",
+      `it takes (${this.parameters}), but was also given ${shown.join(" and ")}. ${remedy}`,
     );
   }
 

@@ -94,6 +94,7 @@ test.each([
   ["matmul", () => tf.matmul(x, x, true), "matmul(a, b, { transposeA: true })"],
   ["zeros", () => tf.zeros([2], "int32"), 'zeros(shape, { dtype: "int32" })'],
   ["tensor", () => tf.tensor([1], "int32"), 'tensor(values, { dtype: "int32" })'],
+  ["tensor", () => tf.tensor([1], undefined, "int32"), "Name each option"],
   ["zeros", () => tf.zeros(3), "such as [3]"],
   ["zeros", () => tf.trace((y) => tf.zeros(y.shape)).concrete(tf.spec([null])), "x.dim(i)"],
   ["expandDims", () => x.expandDims(), "an axis or a shape is missing"],
