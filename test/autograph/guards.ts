@@ -39,6 +39,9 @@ test.each([
     "c.g()",
     "c.g = () => 5",
   ],
+  ["a global's absence", "", "Reflect.get(globalThis, 'scale5') ?? 2", "globalThis.scale5 = 5"],
+  ["a method", "class A { g() { return 2; } } const a = new A();", "a.g()", "a.g = () => 5"],
+  ["an operand", "const d = new Date(2);", "+d", "d.setTime(5)"],
   ["a function", "let g = () => 2;", "g()", "g = () => 5"],
   [
     "an inner trace's",

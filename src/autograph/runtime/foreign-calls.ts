@@ -42,6 +42,8 @@ const CHANGE_RECEIVER = names(
 const CHANGE_ARGUMENT = names("assign defineProperty defineProperties set deleteProperty");
 /** Those among them whose result depends on what the object held. */
 const TAKE = names("pop shift splice sort reverse copyWithin");
+/** Those that ask for one property. */
+const ASK = names("get has hasOwn hasOwnProperty");
 /** Those that give a new object. */
 const MAKE = names(
   "map filter slice splice concat flat flatMap with toReversed toSorted toSpliced from of keys " +
@@ -87,6 +89,12 @@ export function callNative(
   const changes = (isStatic ? CHANGE_ARGUMENT : CHANGE_RECEIVER).has(name);
   const isLookUp = isCollection && (name === "get" || name === "has");
   const moves = MOVE.has(name) || isLookUp || (isMap && name === "set");
+  // Neither `globalThis` nor a function has a guard for its contents.
+  const asked = isStatic ? args[0] : receiver;
+  const isUnguarded = asked === globalThis || typeof asked === "function";
+  if (ASK.has(name) && isUnguarded) {
+    guardLookUp(asked as object, () => invoke(args));
+  }
   if (!changes && !moves) {
     const result = callForeign(fn, receiver, args, invoke);
     return MAKE.has(name) ? fresh(result) : result;

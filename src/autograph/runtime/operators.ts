@@ -137,6 +137,11 @@ export function sampleOf(value: unknown): unknown {
     : value;
 }
 
+/** An operator makes a primitive of an object, such as a date, from what that holds. */
+function guardPrimitive(operand: unknown): void {
+  guardContents(operand, { isLenient: true });
+}
+
 export function binary(operator: string, left: unknown, right: unknown): unknown {
   if (operator.startsWith("!")) return not(binary(operator.replace("!", "="), left, right));
   if (operator === "instanceof") {
@@ -145,6 +150,7 @@ export function binary(operator: string, left: unknown, right: unknown): unknown
   if (operator === "in") {
     return satisfies(right, (b) => hasKey(sampleOf(b) as object, toKey(left)));
   }
+  if (!operator.startsWith("==")) [left, right].forEach(guardPrimitive);
   if (!COMPARISONS[operator]) {
     return overOptions(left, (a) => overOptions(right, (b) => calculate(operator, a, b)));
   }
@@ -155,6 +161,7 @@ export function binary(operator: string, left: unknown, right: unknown): unknown
 
 export function unary(operator: string, operand: unknown): unknown {
   if (operator === "!") return not(operand);
+  if (operator !== "typeof") guardPrimitive(operand);
   return overOptions(operand, (value) => {
     if (operator === "typeof") return kindOf(value);
     const isBig = kindOf(value) === "bigint";

@@ -32,7 +32,9 @@ function descriptorOf(object: object | null, key: PropertyKey): PropertyDescript
   return own ?? descriptorOf(Object.getPrototypeOf(object) as object | null, key);
 }
 
-function isFixedNamespace(object: object): boolean {
+/** Whether `fn` is a method of JavaScript's or of the library's, or a function of their namespaces. */
+function isBuiltIn(object: object, key: PropertyKey, fn: object): boolean {
+  if (!Object.hasOwn(object, key)) return ["native", "library"].includes(originOf(fn));
   const isLibrary = Object.getOwnPropertyDescriptor(object, "trace")?.value === trace;
   return object === Math || (isLibrary && Symbol.toStringTag in object);
 }
@@ -64,10 +66,10 @@ class Property extends Member {
     const { object, key } = this;
     const getter = descriptorOf(object, key)?.get;
     const value = getter ? within("caller", callerFor(getter), () => this.peek()) : this.peek();
-    // A converted getter guards what it reads. Methods and the library's functions do not change.
+    // A converted getter guards what it reads. The library's functions do not change.
     const isSettled = getter
       ? originOf(getter) === "converted" || !isStable(value)
-      : typeof value === "function" && (!Object.hasOwn(object, key) || isFixedNamespace(object));
+      : typeof value === "function" && isBuiltIn(object, key, value);
     if (isSettled || (!getter && Object.isFrozen(object))) return value;
     this.guard(value);
     const owed = state.trace?.changed.get(object);
