@@ -12,7 +12,7 @@ import { savedOrMade } from "./kernel-cache.js";
 import { readRoutines, readShipped } from "./shipped-kernels.js";
 
 /** A plan keeps its own kernels alive, so this bounds only those that are kept for reuse. */
-const MAX_KERNELS = 2048;
+const MAX_KERNELS = 512;
 
 /** Gives the code of kernels and routines. */
 export class Compiler {

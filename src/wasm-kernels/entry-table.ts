@@ -2,7 +2,7 @@ import { Lru } from "../abstract/lru.js";
 import { bandRunner } from "./bands/runner.js";
 import { type EntryFunction, instantiate, splitEntries } from "./code.js";
 
-const MAX_KERNELS = 1024;
+const MAX_KERNELS = 512;
 
 /** What a worker needs to make its own copy of the code. */
 export interface CodeSource {
