@@ -52,6 +52,14 @@ export function phasesOf({ fn, at }) {
   return {
     tracing: () => (concrete = traced.concrete({ x })),
     "first call": () => check(traced({ x }).y, values),
+    "walk and print": () => {
+      const { graph } = concrete;
+      assert.ok(
+        graph.nodes.every((node) => node.consumers.length > 0 || node === graph.nodes.at(-1)),
+      );
+      assert.ok(String(graph).split("\n").length > graph.nodes.length / 2);
+    },
+    explain: () => assert.match(String(traced.explain()), /kernel/i),
     gradient: () => check(gradient(traced)(x), slopes),
     "eager tape": () => check(gradient(fn)(x), slopes),
     jvp: () => check(tf.jvp(applied(traced), x, tf.onesLike(x))[1], slopes),

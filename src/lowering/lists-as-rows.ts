@@ -21,11 +21,12 @@ const SET = "TensorListSetItem";
 
 /** `turn` gives the next value of each of its parameters, in order. Those that qualify turn dense. */
 export function listsAsRows(turn: GraphParts): GraphParts {
+  const uses = usesOfLists(turn);
   const parameters = turn.parameters.map((parameter, place) => {
     const { dtype, contents } = parameter.type;
     const item = dtype === "variant" ? contents?.[0] : undefined;
     const qualifies =
-      item && isDense(item.dtype) && isUsedByItem(turn, parameter, turn.results[place]);
+      item && isDense(item.dtype) && isUsedByItem(uses, parameter, turn.results[place]);
     return qualifies ? { name: parameter.name, ...anyOf(item.dtype) } : parameter;
   });
   const nodes: Node[] = [];
@@ -62,10 +63,28 @@ function anyOf(dtype: DType): Edge {
   return { type: { dtype, shape: null } };
 }
 
+/** The nodes that read a list, and how many of the results it is. */
+interface Use {
+  readonly readers: Node[];
+  results: number;
+}
+
+function usesOfLists({ nodes, results }: GraphParts): Map<Edge, Use> {
+  const uses = new Map<Edge, Use>();
+  const useOf = (edge: Edge): Use | undefined =>
+    edge.type.dtype === "variant"
+      ? (uses.get(edge) ?? uses.set(edge, { readers: [], results: 0 }).get(edge))
+      : undefined;
+  for (const node of nodes)
+    for (const edge of new Set(node.inputs)) useOf(edge)?.readers.push(node);
+  for (const use of results.map(useOf)) if (use) use.results++;
+  return uses;
+}
+
 /** Whether the turn reads items of `list` and hands it on, or makes `next` by setting items in it. */
-function isUsedByItem({ nodes, results }: GraphParts, list: Edge, next: Edge): boolean {
-  const readersOf = (edge: Edge): Node[] => nodes.filter(({ inputs }) => inputs.includes(edge));
-  const countOf = (edge: Edge): number => results.filter((result) => result === edge).length;
+function isUsedByItem(uses: ReadonlyMap<Edge, Use>, list: Edge, next: Edge): boolean {
+  const readersOf = (edge: Edge): Node[] => uses.get(edge)?.readers ?? [];
+  const countOf = (edge: Edge): number => uses.get(edge)?.results ?? 0;
   if (countOf(next) !== 1) return false;
   if (list === next) return readersOf(list).every(isPlainRead);
   for (let version = list; version !== next;) {

@@ -171,3 +171,17 @@ test.each([128, 131])(
     expect(swap(source).toArray()).toEqual(source.toArray().map(transposed));
   },
 );
+
+test("a long kernel, which has no code of its own for the end of a row, gives eager's values", () => {
+  const long = (x, y) => Array.from({ length: 12 }).reduce((z) => z.add(y).tanh(), x);
+  const numbers = (...shape) =>
+    tf
+      .range(shape[0] * shape[1])
+      .cast("float32")
+      .sin()
+      .reshape(shape);
+  for (const width of [1, 3, 4, 7, 9]) {
+    const [x, row] = [numbers(3, width), numbers(1, width)];
+    expect(tf.trace(long)(x, row).toArray()).toEqual(long(x, row).toArray());
+  }
+});

@@ -3,7 +3,7 @@
  * still in the cache when the next reads it. That changes no bit of any result.
  */
 import type { PlanBuffer } from "../../kernel-ir/plan.js";
-import type { Task } from "../launches.js";
+import type { RowLaunch, Task } from "../launches.js";
 import { greatestCommonDivisor as gcd } from "../routines/window.js";
 import { rowsOf } from "./rows.js";
 import { type Banding, chooseBanding, timeApart, totalCost, type Work } from "./timing.js";
@@ -143,7 +143,9 @@ export function groupTasks(
     return false;
   };
 
-  const isSmall = totalCost(tasks.flatMap(({ byRows }) => byRows ?? [])) < LEAST_COST;
+  const candidates = tasks.flatMap(({ byRows }) => byRows ?? []);
+  const isTiny = (launch: RowLaunch): boolean => totalCost([launch]) * MAX_MEMBERS < LEAST_COST;
+  const isSmall = totalCost(candidates) < LEAST_COST || candidates.every(isTiny);
   for (const task of tasks) {
     const next = alone(task, memory);
     if (isSmall || !joinsEarlier(next)) groups.push(next);
