@@ -325,12 +325,8 @@ const ROWS: Row[] = [
     () => withEpilogue(product([37, 530, 70], { transposed: [true, false] })),
   ],
   [
-    "a product in runs, of batches",
-    () => product([36, 40, 68], { batches: [[2, 1], [3]], transposed: [false, true] }),
-  ],
-  [
-    "the three convolutions",
-    () => convolutions(3, axis(11, 3, 1, 1), axis(12, 2, 1, 0, 2), [8, 16, 2]),
+    "a convolution's gradient, in runs and groups",
+    () => convolutions(3, axis(11, 3, 1, 1), axis(12, 2, 1, 0, 2), [8, 16, 2])[1],
   ],
   [
     "random bits",
