@@ -49,7 +49,7 @@ describe("every function", () => {
     }
   });
 
-  test("names itself or an op when an argument is of the wrong kind", () => {
+  test("names itself or an op when an argument is of the wrong kind", async () => {
     const unnamed = [];
     for (const [name, fn] of functions.filter(([name]) => name !== "print")) {
       const count = (documented.get(name) ?? []).filter((each) => !each.startsWith("{")).length;
@@ -58,7 +58,7 @@ describe("every function", () => {
         [x, "a"],
       ]) {
         try {
-          fn(...Array.from({ length: count }, (_, i) => (i === 0 ? first : rest)));
+          await fn(...Array.from({ length: count }, (_, i) => (i === 0 ? first : rest)));
         } catch (error) {
           const isNamed = error.op === name || /^[A-Z]/.test(error.op ?? "");
           if (!isNamed) unnamed.push(`${name}: ${error.message}`);
