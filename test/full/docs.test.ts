@@ -9,7 +9,11 @@ import { tmpdir } from "node:os";
 import { basename, delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { loopbackOnly } from "../../scripts/loopback-only.js";
-import { libtensorflowVariables, tensorflowEnvironment } from "../../scripts/toolchains.js";
+import {
+  installIpCommand,
+  libtensorflowVariables,
+  tensorflowEnvironment,
+} from "../../scripts/toolchains.js";
 import { ROOT } from "../support/command.js";
 import { firstMissing, PAGES, scriptOf } from "../support/manual.js";
 
@@ -102,6 +106,7 @@ function mentionsOf(path: string, prose: string) {
 }
 
 beforeAll(() => {
+  installIpCommand();
   scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "tracefn-docs-")));
   install(join(scratch, "node_modules"));
   for (const { path, prose } of PAGES) {
@@ -139,7 +144,9 @@ function environment() {
     ...libtensorflowVariables(),
     PYTHON: join(tensorflowEnvironment(), "bin/python"),
     MODULES: join(scratch, "node_modules"),
-    PATH: [join(scratch, "node_modules/.bin"), process.env.PATH].join(delimiter),
+    PATH: [join(scratch, "node_modules/.bin"), dirname(process.execPath), process.env.PATH].join(
+      delimiter,
+    ),
     TRACEFN_CACHE_DIR: join(scratch, "cache"),
     FORCE_COLOR: "0",
     npm_config_offline: "true",
@@ -149,8 +156,11 @@ function environment() {
 test.concurrent.each(scripts.filter(({ commands }) => commands.length > 0))(
   "$path runs, and prints what it says",
   async ({ path, commands, results }) => {
-    const script = [SETUP[path] ?? "", ...commands].join("\n");
-    const { stdout } = await promisify(execFile)(...loopbackOnly(["bash", "-exc", script]), {
+    // bash -e would pass over a failure on the left of an &&.
+    const script = [SETUP[path] ?? ":", ...commands]
+      .map((line) => `{ ${line}\n} || exit`)
+      .join("\n");
+    const { stdout } = await promisify(execFile)(...loopbackOnly(["bash", "-xc", script]), {
       cwd: folderOf(path),
       env: environment(),
       timeout: 8 * 60_000,
