@@ -24,7 +24,8 @@ const IN_CI = "CI runs it, as a step or in another test.";
 /** Commands, and the first lines of blocks that are no programs, each with the reason. */
 const NOT_RUN = {
   "npm ci": IN_CI,
-  "npm ci && npm pack": IN_CI,
+  "npm ci && npm test": IN_CI,
+  "npm pack": IN_CI,
   "npm start": IN_CI,
   "npm run start:deno": IN_CI,
   "npm install ../tracefn/tracefn-0.1.0.tgz": IN_CI,
