@@ -3,6 +3,7 @@ import { describe, expect, test } from "@jest/globals";
 import { readCsv } from "../../src/cli/inputs/csv.js";
 import { parseJson } from "../../src/cli/inputs/json.js";
 import * as tf from "../../src/index.js";
+import { findSelf, membersOf } from "../../src/libtensorflow/cluster/spec.js";
 import { encode } from "../../src/proto/wire.js";
 import { expectRefusal, graphDef, placeholder, writeFile, writeFiles } from "../formats/models.js";
 import { BOOL, constant, functionDef, INT32, node, shapeProto, text } from "../proto/library.js";
@@ -35,6 +36,11 @@ test("branches that give unequal numbers of results", async () => {
   const attrs = { then_branch: { func: { name: "one" } }, else_branch: { func: { name: "none" } } };
   const nodes = [placeholder("p", [], BOOL), placeholder("x"), node("y", "If", ["p", "x"], attrs)];
   await expectRefusal(await writeFile(graphDef(nodes, one, none)), "INVALID_ARGUMENT", "branches");
+});
+
+test("JSON with an object in place of a number", () => {
+  const [members, index] = [membersOf({ worker: ["a:1"] }), JSON.parse('{ "toString": 0 }')];
+  expectError(() => findSelf(members, "worker", index), "INVALID_ARGUMENT", "no task an object");
 });
 
 describe("a small number that stands for much work", () => {

@@ -92,7 +92,7 @@ export function findSelf(members: readonly Member[], job?: string, task?: number
   const [wanted, index] = [job ?? configured?.type ?? members[0].job, task ?? configured?.index];
   if (index === undefined && members.length > 1) throw invalid("say which task this process is.");
   const self = members.find(
-    (x) => x.job === wanted && String(x.index) === String(index ?? x.index),
+    (x) => x.job === wanted && [x.index, String(x.index)].includes(index ?? x.index),
   );
   if (self) return self;
   const asked = `task ${describeValue(index)} in the job ${describeValue(wanted)}`;
