@@ -47,7 +47,7 @@ test("one tensor of over 2 GiB is read, written, spilled and brought back", () =
         return x.add(other).shape;
       } catch ({ code }) {
         return {
-          wrong: results.map((y) => y - (rows - 1)).join(""),
+          wrong: results.map((y) => Number(y) - (rows - 1)).join(""),
           code,
           after: last(x) === rows - 1,
         };
