@@ -6,6 +6,12 @@ export interface AssemblyRequest {
   readonly reply: SharedArrayBuffer;
 }
 
+export interface AssemblerData {
+  /** See `BUSY`. */
+  readonly state: Int32Array;
+  readonly endsWhenIdle: boolean;
+}
+
 export const STATUS = 0;
 export const LENGTH = 1;
 export const HEADER_BYTES = 8;
@@ -14,7 +20,7 @@ export const PENDING = 0;
 export const ASSEMBLED = 1;
 export const FAILED = 2;
 
-/** The one word that the worker starts with. It ends itself only from `IDLE`, so no request is lost. */
+/** The worker's state. It ends itself only from `IDLE`, so no request is lost. */
 export const BUSY = 0;
 export const IDLE = 1;
 export const ENDED = 2;

@@ -6,6 +6,7 @@ import { parentPort, workerData } from "node:worker_threads";
 import type Binaryen from "binaryen";
 import {
   ASSEMBLED,
+  type AssemblerData,
   type AssemblyRequest,
   ENDED,
   FAILED,
@@ -18,10 +19,10 @@ import {
 /** Binaryen holds over 100 MiB, and most programs compile all that they need at their start. */
 const IDLE_SECONDS = 10;
 
-const state = workerData as Int32Array;
+const { state, endsWhenIdle } = workerData as AssemblerData;
 // In a worker, `exit` ends only the thread. Deno's port cannot be closed.
 const ending = setTimeout(() => {
-  if (Atomics.compareExchange(state, 0, IDLE, ENDED) === IDLE) process.exit();
+  if (endsWhenIdle && Atomics.compareExchange(state, 0, IDLE, ENDED) === IDLE) process.exit();
 }, 1000 * IDLE_SECONDS);
 
 function assemble(binaryen: typeof Binaryen, text: string): Uint8Array {

@@ -3,6 +3,7 @@ import { internal, TraceFnError } from "../abstract/errors.js";
 import { awaitWorker, startWorker } from "../abstract/workers.js";
 import {
   ASSEMBLED,
+  type AssemblerData,
   type AssemblyRequest,
   BUSY,
   ENDED,
@@ -25,7 +26,9 @@ let lastFailure: unknown;
 function claimWorker(): Worker {
   if (!latest || Atomics.compareExchange(latest.state, 0, IDLE, BUSY) === ENDED) {
     const state = new Int32Array(new SharedArrayBuffer(4));
-    latest = { worker: startWorker("wasm-kernels/assembler-worker", state), state };
+    // A program that goes on compiling keeps its thread: each new one leaves the process larger.
+    const data: AssemblerData = { state, endsWhenIdle: latest === undefined };
+    latest = { worker: startWorker("wasm-kernels/assembler-worker", data), state };
     latest.worker.on("error", (error) => (lastFailure = error));
   }
   return latest.worker;
