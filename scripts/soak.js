@@ -10,7 +10,7 @@ import { makeChores } from "./soak/chores.js";
 
 const MIB = 2 ** 20;
 const ITERATIONS_A_SAMPLE = 200;
-/** In MiB: by how much the peak after the warm-up may pass the peak during it. */
+/** In MiB: by how much the level at the end may pass the peak of the warm-up. */
 const ALLOWED_GROWTH = { "JS heap": 4, "WASM heap": 32, external: 32, RSS: 64 };
 
 const { values: options } = parseArgs({
@@ -63,12 +63,15 @@ while (options.iterations ? iterations < options.iterations : minutes() < option
 
 // The first half is the warm-up, in which the bounded caches fill.
 const half = Math.ceil(samples.length / 2);
-console.log(`${iterations} iterations in ${minutes().toFixed(1)} minutes. Peaks, in MiB:`);
+const lastQuarter = samples.slice(-Math.ceil(half / 2));
+console.log(`${iterations} iterations in ${minutes().toFixed(1)} minutes. In MiB:`);
 for (const [name, allowed] of Object.entries(ALLOWED_GROWTH)) {
-  const peakOf = (part) => Math.max(...part.map((figures) => figures[name]));
-  const [before, after] = [samples.slice(0, half), samples.slice(half)].map(peakOf);
+  const sorted = (part) => part.map((figures) => figures[name]).sort((a, b) => a - b);
+  const before = sorted(samples.slice(0, half)).at(-1);
+  // The median, since a thread that starts or an optimising compiler makes a peak that passes.
+  const after = sorted(lastQuarter)[(lastQuarter.length - 1) >> 1];
   const isFlat = samples.length > 1 && after - before <= allowed;
-  const halves = `${before.toFixed(1)} in the first half, ${after.toFixed(1)} in the second`;
+  const halves = `at most ${before.toFixed(1)} in the first half, ${after.toFixed(1)} at the end`;
   console.log(`${name}: ${halves}: ${isFlat ? "flat" : "GROWS"}`);
   if (!isFlat) process.exitCode = 1;
 }
