@@ -1,6 +1,7 @@
 /** Takes a very deep and a very wide graph through all that a graph can go through, and checks each. */
 import assert from "node:assert/strict";
-import * as tf from "tracefn";
+// By its path, since the tests use this file without installing the benchmark.
+import * as tf from "../dist/bundle/index.js";
 
 const POINTS = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8];
 
