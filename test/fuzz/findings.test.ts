@@ -2,6 +2,8 @@
 import { describe, expect, test } from "@jest/globals";
 import { readCsv } from "../../src/cli/inputs/csv.js";
 import { parseJson } from "../../src/cli/inputs/json.js";
+import { bundleSchema } from "../../src/formats/bundle/schema.js";
+import { slicesOf } from "../../src/formats/bundle/slices.js";
 import * as tf from "../../src/index.js";
 import { findSelf, membersOf } from "../../src/libtensorflow/cluster/spec.js";
 import { encode } from "../../src/proto/wire.js";
@@ -36,6 +38,14 @@ test("branches that give unequal numbers of results", async () => {
   const attrs = { then_branch: { func: { name: "one" } }, else_branch: { func: { name: "none" } } };
   const nodes = [placeholder("p", [], BOOL), placeholder("x"), node("y", "If", ["p", "x"], attrs)];
   await expectRefusal(await writeFile(graphDef(nodes, one, none)), "INVALID_ARGUMENT", "branches");
+});
+
+test("a slice without a length has the whole axis", () => {
+  const bytes = bundleSchema.encode("BundleEntry", { slices: [{ extent: [{}] }] });
+  const { slices } = bundleSchema.decode("BundleEntry", bytes)!;
+  expect(slicesOf("w", [3], slices)).toEqual([
+    { key: "\0w\0\x01\x01\x01\x80\x7f", start: [0], shape: [3] },
+  ]);
 });
 
 test("JSON with an object in place of a number", () => {

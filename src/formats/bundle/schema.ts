@@ -5,7 +5,7 @@ import { withSuffix } from "../file-system/path.js";
 
 export interface SliceProto {
   /** Without a length, an extent is the whole axis. */
-  extent: { start: Int64; length: Int64 | null }[];
+  extent: { start: Int64; length: Int64; has_length: "length" | undefined }[];
 }
 
 export interface EntryProto {
@@ -33,7 +33,7 @@ message BundleHeader {
   Version version = 3;
 }
 message BundleEntry {
-  message Extent { int64 start = 1; optional int64 length = 2; }
+  message Extent { int64 start = 1; oneof has_length { int64 length = 2; } }
   message Slice { repeated Extent extent = 1; }
   int32 dtype = 1;
   Shape shape = 2;

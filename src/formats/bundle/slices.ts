@@ -28,7 +28,9 @@ function signedCode(value: number): string {
 
 function sliceOf(key: string, whole: Shape, { extent }: SliceProto): Slice {
   const start = extent.map((axis) => Number(toBigInt(axis.start)));
-  const lengths = extent.map(({ length }) => Number(toBigInt(length ?? WHOLE_AXIS)));
+  const lengths = extent.map((axis) =>
+    axis.has_length ? Number(toBigInt(axis.length)) : WHOLE_AXIS,
+  );
   const shape = lengths.map((length, axis) => (length === WHOLE_AXIS ? whole[axis] : length));
   const fits = (size: number, axis: number): boolean =>
     start[axis] >= 0 && shape[axis] >= 0 && start[axis] + shape[axis] <= size;

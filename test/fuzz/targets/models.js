@@ -60,7 +60,9 @@ function closeBundle({ header, tensors, block, table }, prefix) {
 
 /** A variable of shape [2, 3], stored row by row. */
 function partitioned(key) {
-  const slices = [0, 1].map((start) => ({ extent: [{ start, length: 1 }, { start: 0 }] }));
+  const slices = [0, 1].map((start) => ({
+    extent: [{ start, length: 1, has_length: "length" }, { start: 0 }],
+  }));
   const entry = { dtype: FLOAT, shape: shapeProto([2, 3]), slices, offset: 0, shard_id: 0 };
   const parts = slicesOf(key, [2, 3], slices).map((slice) => ({
     key: slice.key,
@@ -81,7 +83,7 @@ export const checkpoint = {
     const files = await filesOf((folder) => tf.saveCheckpoint(`${folder}/c`, root));
     const [whole, sliced] = [openBundle(files, "c"), partitioned("w")];
     const table = closeBundle(sliced, "c")["c.index"];
-    // Before the block's checksum come the empty meta index, the index, and the footer.
+    // The first block ends with the number of its entries, and a 0 for no compression.
     const plain = table.subarray(0, table.indexOf(Buffer.of(4, 0, 0, 0, 0), 40) + 4);
     const snappy = [...varint(plain.length), 0xf0, plain.length - 1, ...plain, 1];
     const blocks = [Buffer.of(...plain, 0), Buffer.from(snappy)].map((block) => ({
