@@ -57,3 +57,9 @@ test("it stops at a NaN on the GPU", async () => {
     tf.configure({ stopAtNaN: false });
   }
 });
+
+test("a tie between 0 and -0 goes the way it does on the CPU", () => {
+  const ties = tf.trace((a, b) => [a.maximum(b), a.minimum(b), a.relu(), a.minimum(0)]);
+  const report = tf.verify(ties, [tf.tensor([0, -0]), tf.tensor([-0, 0])], { device: "gpu" });
+  expect(report.difference).toBeUndefined();
+});

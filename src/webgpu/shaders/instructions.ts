@@ -28,6 +28,9 @@ function onFloats(args: readonly string[], node: Scalar): Instructions {
   });
   const hasNaN = `(${[...new Set(doubtful)].map((x) => `isNotANumber(${x})`).join(" | ") || false})`;
   const rounded = (name: string): string => `withSignOf(${name}(${a}), ${a})`;
+  // WGSL may take either of 0 and -0, and the CPU takes the first.
+  const extreme = (name: string): string =>
+    `select(select(${name}(${a}, ${b}), ${a}, ${a} == ${b}), notANumber(), ${hasNaN})`;
   return {
     add: `pin(${a} + ${b})`,
     // A compiler takes x - x and x + -x for 0, however it comes by the two.
@@ -38,8 +41,8 @@ function onFloats(args: readonly string[], node: Scalar): Instructions {
     rem: `remainderOfFloats(${a}, ${b})`,
     mulAdd: `pin(fma(${a}, ${b}, ${c}))`,
     abs: `bitcast<f32>(magnitudeBits(${a}))`,
-    min: `select(min(${a}, ${b}), notANumber(), ${hasNaN})`,
-    max: `select(max(${a}, ${b}), notANumber(), ${hasNaN})`,
+    min: extreme("min"),
+    max: extreme("max"),
     sqrt: `squareRoot(${a})`,
     floor: rounded("floor"),
     ceil: rounded("ceil"),
