@@ -1,7 +1,7 @@
 /** The passes that users register, and the setting that turns any pass off by its name. */
 import { describeValue, invalid, TraceFnError } from "../abstract/errors.js";
 import { isPlainObject } from "../abstract/nest.js";
-import { api } from "../abstract/public.js";
+import { api, checkArguments } from "../abstract/public.js";
 import type { Tensor } from "../abstract/tensor.js";
 import type { GraphNode, GraphValue } from "../tracing/graph-view.js";
 import { BUILT_IN_PASSES, isOn, outdatePrograms, turn } from "./switches.js";
@@ -48,36 +48,36 @@ export function passesAt(phase: PassPhase): GraphPass[] {
 }
 
 /** Adds a pass to the compiler. It applies to the functions that were compiled already, too. */
-export const registerPass = api(
-  "registerPass",
-  "{ name, phase, rewrite }",
-  (pass: GraphPass): RegisteredPass => {
-    const { name, phase = "inlined", rewrite } = pass ?? {};
-    if (typeof name !== "string" || name === "") {
-      throw invalid(`name must be a string that is not empty, not ${describeValue(name)}.`);
-    }
-    if (!PHASES.includes(phase)) {
-      throw invalid(`phase must be "inlined" or "optimized", not ${describeValue(phase)}.`);
-    }
-    if (typeof rewrite !== "function") {
-      throw invalid(`rewrite must be a function of a node, not ${describeValue(rewrite)}.`);
-    }
-    if (allNames().includes(name)) {
-      const reason = `there is a pass named ${describeValue(name)} already. Choose another name.`;
-      throw new TraceFnError("ALREADY_EXISTS", reason);
-    }
-    const own = { name, phase, rewrite: rewrite.bind(pass) };
-    registered.set(name, own);
+export const registerPass = api("registerPass", "pass", (pass: GraphPass): RegisteredPass => {
+  // An instance of a class may have state of its own.
+  if (isPlainObject(pass)) {
+    checkArguments("registerPass", "{ name, phase, rewrite }", [pass as GraphPass]);
+  }
+  const { name, phase = "inlined", rewrite } = pass ?? {};
+  if (typeof name !== "string" || name === "") {
+    throw invalid(`name must be a string that is not empty, not ${describeValue(name)}.`);
+  }
+  if (!PHASES.includes(phase)) {
+    throw invalid(`phase must be "inlined" or "optimized", not ${describeValue(phase)}.`);
+  }
+  if (typeof rewrite !== "function") {
+    throw invalid(`rewrite must be a function of a node, not ${describeValue(rewrite)}.`);
+  }
+  if (allNames().includes(name)) {
+    const reason = `there is a pass named ${describeValue(name)} already. Choose another name.`;
+    throw new TraceFnError("ALREADY_EXISTS", reason);
+  }
+  const own = { name, phase, rewrite: rewrite.bind(pass) };
+  registered.set(name, own);
+  outdatePrograms();
+  const remove = (): void => {
+    if (registered.get(name) !== own) return;
+    registered.delete(name);
+    turn(name, true);
     outdatePrograms();
-    const remove = (): void => {
-      if (registered.get(name) !== own) return;
-      registered.delete(name);
-      turn(name, true);
-      outdatePrograms();
-    };
-    return { name, remove, [Symbol.dispose]: remove };
-  },
-);
+  };
+  return { name, remove, [Symbol.dispose]: remove };
+});
 
 export function checkPasses(settings: unknown): void {
   if (settings === undefined) return;

@@ -19,6 +19,20 @@ const opsOf = (f) => f.explain().placement.map(({ op }) => op);
 afterEach(() => registered.splice(0).forEach((pass) => pass.remove()));
 
 describe("a user's pass", () => {
+  test("may be an instance of a class, with state of its own", () => {
+    class Census {
+      name = "census";
+      seen = [];
+      rewrite({ op }) {
+        this.seen.push(op);
+      }
+    }
+    const census = new Census();
+    registered.push(tf.registerPass(census));
+    tf.trace((t) => t.neg())(x);
+    expect(census.seen).toEqual(["Neg"]);
+  });
+
   test("applies to what was compiled before it, until it is turned off or removed", () => {
     const f = tf.trace((t) => t.neg().sum());
     const results = [f(x).item()];
