@@ -49,9 +49,9 @@ export function uniqueNames(): (wanted: string) => string {
   };
 }
 
-/** The `file:line:column` of a position, without the folders. */
+/** The `file:line:column` of a position without the folders, or the quoted name of a model's node. */
 export function shortLocation(location: string): string {
-  return location.replace(/^.*[\\/]/, "");
+  return /^the node (".*")/.exec(location)?.[1] ?? location.replace(/^.*[\\/]/, "");
 }
 
 export function formatBytes(bytes: number): string {

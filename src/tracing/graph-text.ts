@@ -7,6 +7,7 @@ import type { GraphAttribute, GraphNode, GraphValue, GraphView } from "./graph-v
 
 const MAX_SHOWN_ELEMENTS = 8;
 const COMMENT_COLUMN = 64;
+const MAX_HEADING = 100;
 
 type NameOf = (graph: GraphView) => string;
 
@@ -22,9 +23,11 @@ function formatAttribute(value: GraphAttribute, nameOf: NameOf): string {
   if (Array.isArray(value)) return `[${value.map((x) => formatAttribute(x, nameOf)).join(", ")}]`;
   if (value instanceof Tensor) {
     const isShort = !isDense(value.dtype) || value.size! <= MAX_SHOWN_ELEMENTS;
-    const text = isShort ? value.formatValues().replace(/\n\s*/g, " ") : "…";
+    const text = isShort ? value.formatValues() : "…";
     value.dispose();
-    return value.dtype === "string" ? JSON.stringify(text) : text;
+    if (value.dtype === "string") return JSON.stringify(text);
+    // Numbers are padded to form columns, which one line does not have.
+    return text.replace(/\s+/g, " ").replaceAll("[ ", "[");
   }
   if (typeof value === "object" && value !== null) return `@${nameOf(value as GraphView)}`;
   return typeof value === "string" ? JSON.stringify(value) : String(value);
@@ -41,6 +44,13 @@ export function formatNode(node: GraphNode, nameOf: NameOf = ({ name }) => name)
   return oneLine(location ? `${code.padEnd(COMMENT_COLUMN)} // ${shortLocation(location)}` : code);
 }
 
+/** A model's weights are parameters too, so there may be hundreds. */
+function formatHeading(name: string, parameters: readonly string[]): string {
+  const line = `graph ${name}(${parameters.join(", ")}) {`;
+  if (line.length <= MAX_HEADING) return line;
+  return [`graph ${name}(`, ...parameters.map((x) => `    ${x},`), ") {"].join("\n");
+}
+
 export function formatGraph(root: GraphView): string {
   const unique = uniqueNames();
   const names = new Map([[root, unique(root.name)]]);
@@ -50,7 +60,7 @@ export function formatGraph(root: GraphView): string {
   // Naming a graph adds it to the map, and so to this loop.
   for (const [{ parameters, nodes, results }, name] of names) {
     const lines = [
-      `graph ${oneLine(name)}(${parameters.map(formatValue).join(", ")}) {`,
+      formatHeading(oneLine(name), parameters.map(formatValue)),
       ...nodes.map((node) => `  ${formatNode(node, nameOf)}`),
       `  return ${oneLine(results.map((result) => result.name).join(", "))}`.trimEnd(),
       "}",

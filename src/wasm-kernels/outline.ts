@@ -11,6 +11,16 @@ import { compilePlan } from "./program.js";
 const noCode = (): Entry => ({ run() {}, id: 0 });
 const idle: Partial<Compiler> = { kernel: noCode, routine: noCode, bands: noCode };
 
+/** The emitter writes for the assembler, with every line flush left. */
+function indented(wat: string): string {
+  let depth = 0;
+  return wat.replace(/^.+$/gm, (line) => {
+    const level = line.startsWith(")") ? depth - 1 : depth;
+    depth += line.split("(").length - line.split(")").length;
+    return "  ".repeat(level) + line;
+  });
+}
+
 export function outlineOnCpu(plan: Plan, withCode: boolean, threads: number): Outline {
   const program = compilePlan(variantOfFirstRun(plan), idle as Compiler, threads);
   const features = withCode && detectFeatures();
@@ -18,7 +28,8 @@ export function outlineOnCpu(plan: Plan, withCode: boolean, threads: number): Ou
   const kernels = [...new Set(program.jobs)].flatMap((job) => {
     const band = job.length > 1 ? bands++ : undefined;
     return job.map((step): OutlinedKernel => {
-      const code = features && step.kind === "loop" ? emitKernel(step.kernel, features) : undefined;
+      const code =
+        features && step.kind === "loop" ? indented(emitKernel(step.kernel, features)) : undefined;
       return { steps: [step], band, code };
     });
   });

@@ -20,6 +20,7 @@ import type {
 
 const MAX_ROWS = 200;
 const MAX_ITEMS = 24;
+const MAX_INPUTS = 6;
 
 function table(rows: readonly (readonly string[])[]): string[] {
   const rest = rows.length - MAX_ROWS;
@@ -86,7 +87,7 @@ function planLines(
 ): string[] {
   const { path, device, repeats, inputs, problem, buffers, workspaceBytes, peakBytes } = plan;
   const place = `${path.join(" > ")} on ${device}${repeats ? ", repeated" : ""}`;
-  const title = oneLine(`Plan ${index}: ${place}, for (${formatList(inputs, ", ", MAX_ITEMS)})`);
+  const title = oneLine(`Plan ${index}: ${place}, for (${formatList(inputs, ", ", MAX_INPUTS)})`);
   if (problem !== undefined) return [title, `  Not known: ${oneLine(problem)}`];
   const kernelRows = kernels.map(([number, { kind, ops, band }]) => [
     `k${number}`,
