@@ -39,7 +39,7 @@ export class Series {
 }
 
 /** One series of a metric, as plain data. */
-export interface SeriesValue {
+export interface MetricSeries {
   readonly labels: Readonly<Record<string, string>>;
   /** For a histogram, the number of observations. */
   readonly value: number;
@@ -52,7 +52,7 @@ export interface SeriesValue {
 export interface MetricValue {
   readonly type: MetricType;
   readonly help: string;
-  readonly series: readonly SeriesValue[];
+  readonly series: readonly MetricSeries[];
 }
 
 export class Family {
@@ -87,7 +87,7 @@ export class Family {
     return { type, help, series: Array.from(this.#series.values(), (x) => this.#valueOf(x)) };
   }
 
-  #valueOf({ labels: values, value, counts }: Series): SeriesValue {
+  #valueOf({ labels: values, value, counts }: Series): MetricSeries {
     const { labels: names, buckets: bounds } = this.definition;
     const labels = Object.fromEntries(names.map((name, i) => [name, values[i]]));
     if (bounds === undefined) return { labels, value };

@@ -1,4 +1,4 @@
 export type { DiagnosticsEvents } from "./events.js";
-export type { MetricValue, SeriesValue } from "./family.js";
-export type { Counter, Gauge, Histogram, Labels } from "./instruments.js";
+export type { MetricValue, MetricSeries } from "./family.js";
+export type { Counter, Gauge, Histogram, MetricLabels } from "./instruments.js";
 export { type HistogramOptions, type MetricOptions, metrics } from "./registry.js";

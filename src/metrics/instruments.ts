@@ -5,26 +5,29 @@ import { api } from "../abstract/public.js";
 import type { Family, Series } from "./family.js";
 
 /** A value for each label of a metric. */
-export type Labels = Readonly<Record<string, string | number | boolean>>;
+export type MetricLabels = Readonly<Record<string, string | number | boolean>>;
 
 /** A number that only rises. */
 export interface Counter {
   /** Adds `amount`, which is 1 by default. */
-  inc(amount?: number, labels?: Labels): void;
+  inc(amount?: number, labels?: MetricLabels): void;
 }
 
 /** A number that rises and falls. */
 export interface Gauge extends Counter {
-  set(value: number, labels?: Labels): void;
+  set(value: number, labels?: MetricLabels): void;
 }
 
 /** Counts observations by the buckets that they fall in. */
 export interface Histogram {
-  observe(value: number, labels?: Labels): void;
+  observe(value: number, labels?: MetricLabels): void;
 }
 
 /** The given labels as text. The metric must have them. */
-export function labelValues({ definition }: Family, labels: Labels = {}): Map<string, string> {
+export function labelValues(
+  { definition }: Family,
+  labels: MetricLabels = {},
+): Map<string, string> {
   if (!isPlainObject(labels)) {
     throw invalid(`the labels must be a plain object, not ${describeValue(labels)}.`);
   }
@@ -43,7 +46,7 @@ export function labelValues({ definition }: Family, labels: Labels = {}): Map<st
   return new Map(entries);
 }
 
-function seriesOf(family: Family, labels: Labels | undefined): Series {
+function seriesOf(family: Family, labels: MetricLabels | undefined): Series {
   const { name, labels: names } = family.definition;
   const values = labelValues(family, labels);
   const missing = names.find((label) => !values.has(label));
@@ -57,7 +60,7 @@ function checkNumber(value: unknown, isAllowed: boolean, wanted: string): void {
 }
 
 function incrementer(family: Family, least: number, wanted: string): Counter["inc"] {
-  return api("inc", "amount, labels", (amount: number = 1, labels?: Labels): void => {
+  return api("inc", "amount, labels", (amount: number = 1, labels?: MetricLabels): void => {
     checkNumber(amount, Number.isFinite(amount) && amount >= least, wanted);
     seriesOf(family, labels).value += amount;
   });
@@ -70,7 +73,7 @@ export function counterOf(family: Family): Counter {
 export function gaugeOf(family: Family): Gauge {
   return {
     inc: incrementer(family, -Infinity, "a finite amount"),
-    set: api("set", "value, labels", (value: number, labels?: Labels): void => {
+    set: api("set", "value, labels", (value: number, labels?: MetricLabels): void => {
       checkNumber(value, true, "a number");
       seriesOf(family, labels).value = value;
     }),
@@ -79,7 +82,7 @@ export function gaugeOf(family: Family): Gauge {
 
 export function histogramOf(family: Family): Histogram {
   return {
-    observe: api("observe", "value, labels", (value: number, labels?: Labels): void => {
+    observe: api("observe", "value, labels", (value: number, labels?: MetricLabels): void => {
       // One NaN or infinity would spoil the sum for good.
       checkNumber(value, Number.isFinite(value), "a finite number");
       seriesOf(family, labels).observe(value);

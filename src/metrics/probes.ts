@@ -37,18 +37,26 @@ export function during<T>(phase: Phase, name: string, action: () => T): T {
   return profiler ? profiler.during(phase, name, action) : action();
 }
 
-function tallyOf(cache: string): { hits: Series; misses: Series } {
+type Cache = "trace" | "plan" | "kernel";
+type Tally = Record<"hits" | "misses", Series>;
+
+function tallyOf(cache: string): Tally {
   return { hits: own.hits.of(cache), misses: own.misses.of(cache) };
 }
 
-const caches = { trace: tallyOf("trace"), plan: tallyOf("plan"), kernel: tallyOf("kernel") };
+const [traces, plans, kernels] = ["trace", "plan", "kernel"].map(tallyOf);
 
-export function countHit(cache: keyof typeof caches): void {
-  caches[cache].hits.value++;
+/** Every op asks. A caller's constant settles these tests once, which it would not do for a lookup. */
+function tallyFor(cache: Cache): Tally {
+  return cache === "plan" ? plans : cache === "trace" ? traces : kernels;
 }
 
-export function countMiss(cache: keyof typeof caches): void {
-  caches[cache].misses.value++;
+export function countHit(cache: Cache): void {
+  tallyFor(cache).hits.value++;
+}
+
+export function countMiss(cache: Cache): void {
+  tallyFor(cache).misses.value++;
 }
 
 /** Runs `action`, which traces the function of that name. */

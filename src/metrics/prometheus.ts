@@ -1,5 +1,5 @@
 /** Prometheus's text exposition format, version 0.0.4. */
-import type { MetricValue, SeriesValue } from "./family.js";
+import type { MetricValue, MetricSeries } from "./family.js";
 
 export const METRIC_NAME = /^[a-zA-Z_:][a-zA-Z0-9_:]*$/;
 /** Names that start with two underscores are Prometheus's own. */
@@ -14,14 +14,14 @@ function escapeHelp(text: string): string {
   return text.replaceAll("\\", "\\\\").replaceAll("\n", "\\n");
 }
 
-function sample(name: string, labels: SeriesValue["labels"], value: number): string {
+function sample(name: string, labels: MetricSeries["labels"], value: number): string {
   const pairs = Object.entries(labels).map(
     ([label, text]) => `${label}="${escapeHelp(text).replaceAll('"', '\\"')}"`,
   );
   return `${name}${pairs.length > 0 ? `{${pairs.join()}}` : ""} ${formatNumber(value)}\n`;
 }
 
-function samplesOf(name: string, { labels, value, sum, buckets }: SeriesValue): string[] {
+function samplesOf(name: string, { labels, value, sum, buckets }: MetricSeries): string[] {
   if (buckets === undefined) return [sample(name, labels, value)];
   return [
     ...buckets.map(({ le, count }) =>

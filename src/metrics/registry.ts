@@ -10,7 +10,7 @@ import {
   gaugeOf,
   type Histogram,
   histogramOf,
-  type Labels,
+  type MetricLabels,
   labelValues,
 } from "./instruments.js";
 import { formatPrometheus, HISTOGRAM_SUFFIXES, LABEL_NAME, METRIC_NAME } from "./prometheus.js";
@@ -109,7 +109,7 @@ function values(): Record<string, MetricValue> {
   return Object.fromEntries(allFamilies().map((x) => [x.definition.name, x.read()]));
 }
 
-function value(name: string, labels?: Labels): number {
+function value(name: string, labels?: MetricLabels): number {
   const family = allFamilies().find(({ definition }) => definition.name === name);
   if (family === undefined) {
     const reason = `there is no metric ${describeValue(name)}. values() has those there are.`;

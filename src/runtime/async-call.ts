@@ -11,6 +11,7 @@ import { callTimer } from "../metrics/probes.js";
 import type { Op } from "../ops/core/op.js";
 import { callNode } from "../tracing/call.js";
 import type { Recording } from "../tracing/record.js";
+import { isRehearsing } from "../tracing/rehearsal.js";
 import type { AsyncCaller, Resolve, RunEagerly } from "../tracing/tracer.js";
 import { executeOn } from "./async-executor.js";
 import {
@@ -21,7 +22,7 @@ import {
   type Job,
   type Outcome,
 } from "./call-queue.js";
-import { engineFor, latestEngines } from "./engine.js";
+import { engineFor } from "./engine.js";
 import { checkInputsAreOn } from "./placement.js";
 import { variablesOf } from "./variable-use.js";
 
@@ -81,7 +82,7 @@ class TracedJob implements Job<unknown> {
       const engine = engineFor(values);
       this.device = engine.name;
       const attrs = { f: recording.closure.graph };
-      latestEngines.set(attrs.f, engine);
+      attrs.f.latestDevice = engine.name;
       checkInputsAreOn(engine.name, op, values, attrs);
       return recording.pack(yield* executeOn(engine, op, values, attrs));
     } catch (error) {
@@ -231,6 +232,10 @@ export const callAsync: AsyncCaller = (name, resolve, given, eagerly) => {
     const reason =
       "async() cannot be used under a trace, a tape or another transform, which end when their " +
       "function returns. Call it directly there, and use async() on the outermost traced function.";
+    throw new TraceFnError("FAILED_PRECONDITION", reason, { op: name });
+  }
+  if (isRehearsing()) {
+    const reason = "verify cannot take back an async() call. Verify the function itself.";
     throw new TraceFnError("FAILED_PRECONDITION", reason, { op: name });
   }
   try {

@@ -10,7 +10,7 @@ import { callTimer } from "../metrics/probes.js";
 import { completeAttrs } from "../ops/core/attr.js";
 import { findOp, type Op } from "../ops/core/op.js";
 import { calleeOf } from "../tracing/call.js";
-import { type Engine, engineFor, latestEngines, setCpuEngine } from "./engine.js";
+import { type Engine, engineFor, setCpuEngine } from "./engine.js";
 import { Executor } from "./executor.js";
 import { checkInputsAreOn, MOVE } from "./placement.js";
 import { collectGarbage, noteCreated } from "./scratch-scope.js";
@@ -62,7 +62,7 @@ export class EagerContext extends AbstractContext {
     attrs: Attrs,
   ): EagerTensor[] {
     const callee = calleeOf(op.name, attrs);
-    if (callee) latestEngines.set(callee, engine);
+    if (callee) callee.latestDevice = engine.name;
     const timer = callee && callTimer(callee.name, "sync");
     try {
       const results =

@@ -1,5 +1,5 @@
 /** The devices that ops can be sent to, by name. */
-import type { AbstractFunction, Attrs } from "../abstract/attrs.js";
+import type { Attrs } from "../abstract/attrs.js";
 import { CPU, currentScope } from "../abstract/device-scope.js";
 import type { TypedArray } from "../abstract/dtype.js";
 import type { EagerTensor } from "../abstract/eager-tensor.js";
@@ -45,9 +45,6 @@ export interface Provider {
   /** Undefined for a name of another kind. Throws, with the remedy, if the device does not work. */
   open?(name: string): Engine | undefined;
 }
-
-/** Where each graph was last called, for explaining it. */
-export const latestEngines = new WeakMap<AbstractFunction, Engine>();
 
 const providers: Provider[] = [];
 const engines = new Map<string, Engine>();

@@ -26,14 +26,18 @@ export function callEagerly(
   given: readonly unknown[],
 ): unknown {
   const slots = conform(signature, given, name);
-  const free = mapLeaves(given.slice(signature.length), (leaf) => leaf) as unknown[];
+  const free = withOwnHandles(given.slice(signature.length)) as unknown[];
   refuseSpecs([...slots, ...leavesOf(free)], name);
   let next = 0;
   const fitted = mapLeaves(signature, () => ownHandle(slots[next++] as Tensor)) as unknown[];
   const returned: unknown = fn(...fitted, ...free);
   refusePromise(returned, name);
-  // The caller may dispose of a result, even if it is an argument or a weight.
-  return mapLeaves(returned, (leaf) => {
+  return withOwnHandles(returned);
+}
+
+/** Neither side of a traced call can dispose of the other's tensors. */
+function withOwnHandles(structure: unknown): unknown {
+  return mapLeaves(structure, (leaf) => {
     if (!(leaf instanceof Tensor) || leaf instanceof MutableTensor) return leaf;
     return Object.assign(ownHandle(leaf), { isWeak: leaf.isWeak });
   });

@@ -52,6 +52,8 @@ export class Graph extends AbstractFunction implements GraphParts {
   readonly effect: Effect;
   readonly parameterTypes: readonly TensorType[];
   readonly resultTypes: readonly TensorType[];
+  /** Where it was last called, for explaining it. */
+  latestDevice: string | undefined;
 
   constructor({ name, parameters, nodes, results }: GraphParts) {
     super();

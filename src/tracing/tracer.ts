@@ -20,6 +20,7 @@ import { xlaGraphs } from "./graph.js";
 import { collectGuards, dependOn } from "./guards.js";
 import { History } from "./history.js";
 import { asyncRefusal, record, type Recording } from "./record.js";
+import { isRehearsing } from "./rehearsal.js";
 import { type TensorKeys, tensorKeysOf } from "./tensor-keys.js";
 import { type Trace, TraceCache, warnOfRetracing } from "./trace-cache.js";
 
@@ -126,9 +127,10 @@ export class Tracer {
   #prepareCall(receiver: unknown, args: readonly unknown[]): ReturnType<Resolve> {
     const { trace, slots } = this.#resolve(receiver, args);
     refuseSpecs(slots, this.name);
-    const recording = trace.firstCall ?? trace.recording;
+    const { firstCall, recording } = trace;
+    if (firstCall === undefined || isRehearsing()) return { recording, slots: slots as Tensor[] };
     trace.firstCall = undefined;
-    return { recording, slots: slots as Tensor[] };
+    return { recording: firstCall, slots: slots as Tensor[] };
   }
 
   concrete(receiver: unknown, given: readonly unknown[]): ConcreteFunction<unknown[], unknown> {

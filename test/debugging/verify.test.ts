@@ -1,5 +1,6 @@
-import { describe, expect, test } from "@jest/globals";
+import { describe, expect, jest, test } from "@jest/globals";
 import * as tf from "../../src/index.js";
+import { LoopBody } from "../../src/lowering/loop-body.js";
 import { expectError } from "../support/expect.js";
 import { Lines } from "../support/lines.js";
 
@@ -46,6 +47,69 @@ test("a training step agrees, and leaves variables and the random state as they 
   expect(report).toEqual({ ok: true, device: "cpu", difference: undefined });
   expect(weights.toArray()).toEqual([1, 2, 3]);
   expect(step(x).weights.toArray()).not.toEqual([1, 2, 3]);
+});
+
+test("a plain function that causes the first trace keeps its initial values and its first call", () => {
+  const run = (before) => {
+    let w;
+    const f = tf.trace((t) => {
+      if (!w) (w = new tf.Variable(tf.randomNormal([3]))).assignAdd(t);
+      return w.add(tf.randomNormal([3]));
+    });
+    tf.setSeed(3);
+    before(f);
+    return f(x).toArray();
+  };
+  const check = (f) => expect(tf.verify(() => f(x), []).ok).toBe(true);
+  expect(run(check)).toEqual(run(() => {}));
+});
+
+test("an argument outlives a function that disposes of it", () => {
+  const f = tf.trace((t) => [t.neg(), t.dispose()][0]);
+  expect([tf.verify(f, [x]).ok, x.isDisposed]).toEqual([true, false]);
+});
+
+test("what it could not take back is refused", () => {
+  const w = new tf.Variable([0, 0, 0]);
+  const f = tf.trace((t) => void w.assignAdd(t));
+  expect(() => tf.verify(f.async, [x])).toThrow(/cannot take back/);
+  expect(() => tf.verify(async () => f(await x), [])).toThrow(/cannot take back/);
+  expect(w.toArray()).toEqual([0, 0, 0]);
+});
+
+test("it looks into lists and replicas, and follows a withDevice", () => {
+  let floor = 2;
+  const lifted = (t) => mark(t).maximum(floor);
+  const replicas = new tf.ParallelDevice(["cpu", "cpu"]);
+  const shares = replicas.pack([x.add(4), x]);
+  const listed = tf.trace((t) => tf.TensorList.from(lifted(t)));
+  const summed = tf.trace((t) => tf.allReduce(lifted(t)));
+  expect([tf.verify(listed, [x]).ok, tf.verify(summed, [shares]).ok]).toEqual([true, true]);
+  corrupt = () => false;
+  expect(tf.verify(() => tf.withDevice("faulty", () => listed(x)), []).device).toBe("faulty");
+  floor = 3;
+  expectDifference(tf.verify(listed, [x]), { op: "Maximum", index: [0] });
+  expectDifference(tf.verify(summed, [shares]), { op: "Maximum", index: [1, 0], count: 2 });
+});
+
+test("a fault in the fuser is found at the op that it reaches first", () => {
+  const { element } = LoopBody.prototype;
+  // A slice of a fused expression forgets where it starts. Eager code slices only what is stored.
+  const fault = jest.spyOn(LoopBody.prototype, "element");
+  fault.mockImplementation(function (value, layout) {
+    return element.call(
+      this,
+      value,
+      layout && value.kind === "map" ? { ...layout, offset: 0 } : layout,
+    );
+  });
+  const f = tf.trace((t) => {
+    const squares = t.square().add(1);
+    return mark(squares).slice([1], [2]).sqrt().sum();
+  });
+  const report = tf.verify(f, [x]);
+  fault.mockRestore();
+  expectDifference(report, { cause: "compilation", op: "Slice", eager: 5, compiled: 2 });
 });
 
 describe("a device that corrupts one op", () => {
@@ -126,6 +190,15 @@ describe("a graph pass that is wrong", () => {
     withPass(() =>
       expectDifference(tf.verify(f, [x]), { cause: "compilation", op: "Sin", index: [0] }),
     );
+  });
+
+  test("is found where it makes an op fail", () => {
+    const rewrite = ({ op }, [t, i]) => (op === "GatherV2" ? t.gather(i.add(9)) : undefined);
+    const pass = tf.registerPass({ name: "beyond", rewrite });
+    const f = tf.trace((t, i) => mark(t.neg()).gather(i).sum());
+    const report = tf.verify(f, [x, tf.range(1)]);
+    pass.remove();
+    expectDifference(report, { op: "GatherV2", note: expect.stringContaining("index 9") });
   });
 
   test("is found though it needs two ops together, as a fault of fusion does", () => {

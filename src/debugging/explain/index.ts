@@ -1,18 +1,19 @@
 /** `explain()`: what a call of a graph would do, told without making it. */
 import { currentScope } from "../../abstract/device-scope.js";
 import { EagerTensor } from "../../abstract/eager-tensor.js";
-import { INSPECT } from "../../abstract/format.js";
 import { mergeShapes } from "../../abstract/shape.js";
-import { type Engine, engineFor, latestEngines } from "../../runtime/engine.js";
+import { type Engine, engineFor, engineNamed } from "../../runtime/engine.js";
 import type { Graph } from "../../tracing/graph.js";
 import type { Explainer, Subject, TraceReport } from "../../tracing/report.js";
+import { shownAs } from "../shown.js";
 import { Survey } from "./survey.js";
 import { formatReport } from "./text.js";
 
 /** That of the `withDevice` around the caller, or else of the latest call, or else of the weights. */
 function engineOf(graph: Graph, { captures = [] }: Subject): Engine {
-  const latest = currentScope() ? undefined : latestEngines.get(graph);
-  return latest ?? engineFor(captures.filter((x) => x instanceof EagerTensor).filter(isAlive));
+  const latest = currentScope() ? undefined : graph.latestDevice;
+  if (latest) return engineNamed(latest);
+  return engineFor(captures.filter((x) => x instanceof EagerTensor).filter(isAlive));
 }
 
 function isAlive({ isDisposed }: EagerTensor): boolean {
@@ -41,6 +42,5 @@ export const explain: Explainer = (subject, withCode) => {
     plans,
     peakBytes,
   };
-  const text = { value: () => formatReport(report) };
-  return Object.defineProperties(report, { toString: text, [INSPECT]: text });
+  return shownAs(report, formatReport);
 };

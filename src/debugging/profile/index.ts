@@ -2,6 +2,7 @@
 import { describeValue, invalid } from "../../abstract/errors.js";
 import { api } from "../../abstract/public.js";
 import { checkPath } from "../../formats/file-system/file-system.js";
+import { shownAs } from "../shown.js";
 import { listen, stopListening } from "./listener.js";
 import { Recorder } from "./recorder.js";
 import { formatProfile } from "./table.js";
@@ -9,8 +10,14 @@ import type { Profile } from "./types.js";
 
 export type { CallProfile, ChromeTrace, KernelProfile, Profile, ProfileTimes } from "./types.js";
 
-/** A promise of the profile if the function gives a promise. */
-type Profiled<T> = [T] extends [PromiseLike<infer Value>] ? Promise<Profile<Value>> : Profile<T>;
+/** A promise of the profile if the function gives a promise. `any` and `never` count as none. */
+type Profiled<T> = 0 extends 1 & T
+  ? Profile<T>
+  : [T] extends [never]
+    ? Profile<never>
+    : [T] extends [PromiseLike<infer Value>]
+      ? Promise<Profile<Value>>
+      : Profile<T>;
 
 async function saveJson(path: string, value: unknown): Promise<void> {
   const { replaceFile } = await import("../../formats/file-system/replace.js");
@@ -23,7 +30,6 @@ function profileOf<T>(result: T, recorder: Recorder): Profile<T> {
   const profile = Object.defineProperties(
     { result, ...recorder.summarize() },
     {
-      toString: { value: (): string => formatProfile(profile) },
       toChromeTrace: { value: () => timeline.toChromeTrace() },
       saveChromeTrace: {
         value: api("saveChromeTrace", "path", (path: string | URL) =>
@@ -32,7 +38,7 @@ function profileOf<T>(result: T, recorder: Recorder): Profile<T> {
       },
     },
   ) as Profile<T>;
-  return profile;
+  return shownAs(profile, formatProfile);
 }
 
 /**

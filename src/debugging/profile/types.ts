@@ -75,7 +75,7 @@ export interface Profile<T = unknown> {
   readonly kernels: readonly KernelProfile[];
   /** The slowest first. */
   readonly calls: readonly CallProfile[];
-  /** The times, the calls and the kernels as tables. */
+  /** The times, the calls and the kernels as tables. `console.log` shows the same. */
   toString(): string;
   /** The timeline, ready for `JSON.stringify`. */
   toChromeTrace(): ChromeTrace;

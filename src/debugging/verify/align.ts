@@ -9,7 +9,7 @@ import type { Payload } from "../../abstract/storage.js";
 import { typeKey } from "../../abstract/tensor-type.js";
 import type { Op } from "../../ops/core/op.js";
 import { compare, type Tolerance, unlike } from "./compare.js";
-import { describeMismatch, type Difference } from "./report.js";
+import { describeMismatch, type VerifyDifference } from "./report.js";
 import { compareOutputs } from "./trial.js";
 
 /** One run of an op. A variable stands there as its value, and its new value is an output. */
@@ -98,7 +98,7 @@ class Run {
   }
 }
 
-function oneSided({ op, line }: Entry, isEager: boolean, note?: string): Difference {
+function oneSided({ op, line }: Entry, isEager: boolean, note?: string): VerifyDifference {
   const mismatch = isEager ? unlike("run", "not run") : unlike("not run", "run");
   return { cause: "trace", op: op.name, location: line, subject: "the op", ...mismatch, note };
 }
@@ -118,13 +118,13 @@ export function findDivergence(
   tracedEntries: readonly Entry[],
   finals: readonly Pair[],
   tolerance: Tolerance,
-): Difference | undefined {
+): VerifyDifference | undefined {
   const [eager, traced] = [new Run(eagerEntries, tolerance), new Run(tracedEntries, tolerance)];
   const agree = (a: Entry, b: Entry): boolean =>
     hasSameTypes(a, b) && !compareOutputs(a.outputs, b.outputs, tolerance);
 
   /** An op of one run alone is at fault only if values that differ come from it. */
-  const strayBehind = (pair: Pair | undefined): Difference | undefined => {
+  const strayBehind = (pair: Pair | undefined): VerifyDifference | undefined => {
     if (pair === undefined) return undefined;
     const [own, other] = [eager.strayBehind(pair[0], traced), traced.strayBehind(pair[1], eager)];
     const note = own && `Eager code runs ${own.op.name} at ${own.line} instead.`;

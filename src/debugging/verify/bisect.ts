@@ -12,7 +12,7 @@ import { callNode } from "../../tracing/call.js";
 import { type Edge, Graph, graphsOf, type Node, xlaGraphs } from "../../tracing/graph.js";
 import type { Tensors, Work } from "../stepper.js";
 import { type Bench, PRINT } from "./bench.js";
-import type { Difference } from "./report.js";
+import type { VerifyDifference } from "./report.js";
 import { type Finding, nameOfOutput, tryWith } from "./trial.js";
 
 function callOf(f: Graph, inputs: Tensors, engine: Engine): Work {
@@ -25,7 +25,7 @@ export function findCompiledFault(
   graph: Graph,
   inputs: Tensors,
   engine: Engine,
-): Difference | undefined {
+): VerifyDifference | undefined {
   const whole = bench.compare(callOf(graph, inputs, engine));
   if (whole === undefined) return undefined;
   const flat = inline(graph);
@@ -62,8 +62,8 @@ export function findCompiledFault(
 }
 
 /** Follows a branch or a loop as eager code would, and tries each graph that it runs on the way. */
-function findFaultWithin(bench: Bench, work: Work): Difference | undefined {
-  let found: Difference | undefined;
+function findFaultWithin(bench: Bench, work: Work): VerifyDifference | undefined {
+  let found: VerifyDifference | undefined;
   function* call(graph: Graph, args: Tensors): Task<EagerTensor[]> {
     found = findCompiledFault(bench, graph, args, work.engine);
     yield;
@@ -74,10 +74,11 @@ function findFaultWithin(bench: Bench, work: Work): Difference | undefined {
   return found;
 }
 
-function blame(node: Node | undefined, edge: Edge, [found]: Finding): Difference {
+function blame(node: Node | undefined, edge: Edge, [found]: Finding): VerifyDifference {
   const output = node?.outputs.indexOf(edge) ?? -1;
   const subject = output < 0 ? found.subject : nameOfOutput(output, node!.outputs.length);
-  const note = node?.gradientOf && `It is part of the gradient of ${node.gradientOf}.`;
+  const part = node?.gradientOf && `It is part of the gradient of ${node.gradientOf}.`;
+  const note = [found.note, part].filter(Boolean).join(" ") || undefined;
   const [op, location] = [node?.op.name, node?.position];
   return { cause: "compilation", op, location, ...found, subject, note };
 }

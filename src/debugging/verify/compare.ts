@@ -1,8 +1,10 @@
 /** Whether two tensors agree. */
-import { isFloat } from "../../abstract/dtype.js";
-import type { EagerTensor } from "../../abstract/eager-tensor.js";
+import { isDense, isFloat } from "../../abstract/dtype.js";
+import { type EagerTensor, Strings } from "../../abstract/eager-tensor.js";
 import { indexAt, sameShape } from "../../abstract/shape.js";
 import { formatType } from "../../abstract/tensor-type.js";
+import { List } from "../../ops/list/list.js";
+import { parallelDeviceNamed } from "../../runtime/custom/parallel-device.js";
 import { elementsOf, formatElement } from "../elements.js";
 
 export interface Tolerance {
@@ -24,7 +26,10 @@ const RTOL: Readonly<Record<string, number>> = {
 
 /** How two values differ. */
 export interface Mismatch {
-  /** That of the first element that differs. Undefined if they are not tensors of one type. */
+  /**
+   * That of the first element that differs, after the number of its replica or of its item in a
+   * list. Undefined if they are not tensors of one type.
+   */
   readonly index: readonly number[] | undefined;
   /** The two elements, or else the two values in words. */
   readonly eager: number | bigint | string;
@@ -47,8 +52,61 @@ function scaleOf(elements: Iterable<number>): number {
   return Math.max(1, Math.min(norm, Number.MAX_VALUE) / Math.sqrt(count || 1));
 }
 
-/** Undefined if they agree. NaN, infinities, the signs of zeros and integers must be the same. */
-export function compare(
+/** Undefined if they agree. */
+export type Compare = (
+  eager: EagerTensor,
+  compiled: EagerTensor,
+  tolerance: Tolerance,
+) => Mismatch | undefined;
+
+/** The mismatches of the parts of two values, as one. */
+function joined(parts: readonly (Mismatch | undefined)[]): Mismatch | undefined {
+  const place = parts.findIndex(Boolean);
+  if (place < 0) return undefined;
+  const { index, eager, compiled } = parts[place]!;
+  const count = parts.reduce((sum, part) => sum + (part?.count ?? 0), 0);
+  const maxError = parts.reduce((most, part) => Math.max(most, part?.maxError ?? 0), 0);
+  return { index: index && [place, ...index], eager, compiled, maxError, count };
+}
+
+function replicaByReplica(comparePart: Compare): Compare {
+  return function compareAll(eager, compiled, tolerance): Mismatch | undefined {
+    const device = parallelDeviceNamed(eager.device) ?? parallelDeviceNamed(compiled.device);
+    if (device === undefined) return comparePart(eager, compiled, tolerance);
+    const [a, b] = [eager, compiled].map((x) => device.unpack(x) as EagerTensor[]);
+    return joined(a.map((part, i) => compareAll(part, b[i], tolerance)));
+  };
+}
+
+/** It does not look into lists, of which a loop makes a new one in each turn. */
+export const compare = replicaByReplica(compareElements);
+
+/** For what a function gives, which may be lists and strings. */
+export const compareDeeply = replicaByReplica((eager, compiled, tolerance) => {
+  const [a, b] = [eager.payload, compiled.payload];
+  if (a instanceof Strings && b instanceof Strings) {
+    const [own, other] = [a, b].map(({ values }) => JSON.stringify(values));
+    if (own !== other) return unlike(own, other);
+  }
+  const areLists = a instanceof List && b instanceof List;
+  return areLists ? compareLists(a, b, tolerance) : compareElements(eager, compiled, tolerance);
+});
+
+function compareLists(eager: List, compiled: List, tolerance: Tolerance): Mismatch | undefined {
+  if (eager.length !== compiled.length) return unlike(String(eager), String(compiled));
+  const others = compiled.items();
+  const mismatches = eager.items().map((own, i) => {
+    if (own && others[i]) return compareDeeply(own, others[i], tolerance);
+    // An item that was never written reads as zeros.
+    const written = own ?? others[i];
+    if (written === undefined || !isDense(written.dtype)) return undefined;
+    return compare(eager.read(i, written.shape), compiled.read(i, written.shape), tolerance);
+  });
+  return joined(mismatches);
+}
+
+/** NaN, infinities, the signs of zeros and integers must be the same. */
+function compareElements(
   eager: EagerTensor,
   compiled: EagerTensor,
   tolerance: Tolerance,

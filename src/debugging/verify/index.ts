@@ -3,28 +3,32 @@ import { currentContext, MutableTensor } from "../../abstract/context.js";
 import { CPU, currentScope, onDevice } from "../../abstract/device-scope.js";
 import { EagerTensor } from "../../abstract/eager-tensor.js";
 import { describeValue, invalid, TraceFnError } from "../../abstract/errors.js";
-import { formatPath, mapLeaves } from "../../abstract/nest.js";
+import { formatPath, leavesOf, mapLeaves } from "../../abstract/nest.js";
 import { api } from "../../abstract/public.js";
 import { formatType } from "../../abstract/tensor-type.js";
+import { Tensor } from "../../abstract/tensor.js";
 import { wantEveryLine } from "../../abstract/user-calls.js";
 import { toTensor } from "../../ops/core/call.js";
+import { parallelDeviceNamed } from "../../runtime/custom/parallel-device.js";
 import { engineNamed } from "../../runtime/engine.js";
+import type { ConcreteFunction } from "../../tracing/concrete-function.js";
 import { setRunEagerly } from "../../tracing/eager-call.js";
+import { rehearse } from "../../tracing/rehearsal.js";
 import type { AnyFunction } from "../../tracing/tracer.js";
 import { contentOf } from "../elements.js";
 import { findDivergence, type Pair } from "./align.js";
 import { Bench } from "./bench.js";
-import { compare, type Mismatch, type Tolerance, unlike } from "./compare.js";
-import { type Difference, reportOf, type VerifyReport } from "./report.js";
+import { compareDeeply, type Mismatch, type Tolerance, unlike } from "./compare.js";
+import { type VerifyDifference, reportOf, type VerifyReport } from "./report.js";
 import { compareVariables, type Disagreement, type Trial, tryOut, variablePairs } from "./trial.js";
 import { Examiner, Witness } from "./witness.js";
 
-export type { Difference, VerifyReport } from "./report.js";
+export type { VerifyDifference, VerifyReport } from "./report.js";
 
 export interface VerifyOptions extends Tolerance {
   /** Where the compiled function runs. The default is where a call would. */
   device?: string;
-  /** Where the eager one runs. The default is the CPU. */
+  /** Where the eager one runs. The default is the CPU, or the `ParallelDevice` of the call. */
   eagerDevice?: string;
 }
 
@@ -45,7 +49,7 @@ function compareLeaves(a: unknown, b: unknown, tolerance: Tolerance): Mismatch |
     // A converted function's trace gives a tensor for a number that depends on the data.
     const isElement = ["number", "boolean", "bigint"].includes(typeof a) && b.rank === 0;
     const eager = isElement ? toTensor(a as number, b.dtype) : a;
-    if (eager instanceof EagerTensor) return compare(eager, b, tolerance);
+    if (eager instanceof EagerTensor) return compareDeeply(eager, b, tolerance);
   }
   const show = (x: unknown): string =>
     x instanceof EagerTensor ? formatType(x.type) : describeValue(x);
@@ -85,7 +89,10 @@ function observe<W extends Witness>(
   setRunEagerly(isEager);
   wantEveryLine(true);
   try {
-    const trial = tryOut((guard) => leavesByPath((witness = create(guard)).run(action)));
+    const trial = tryOut((guard) => {
+      witness = create(guard);
+      return leavesByPath(rehearse(() => witness.run(action)));
+    });
     return [witness, trial];
   } finally {
     setRunEagerly(wasEager);
@@ -96,6 +103,9 @@ function observe<W extends Witness>(
 function checkCall(fn: unknown, args: unknown, { rtol, atol }: Tolerance): void {
   if (typeof fn !== "function") {
     throw invalid(`it takes a traced function, not ${describeValue(fn)}.`);
+  }
+  if (Object.prototype.toString.call(fn).includes("Async")) {
+    throw invalid("it cannot take back what a function does after an await. Pass the traced one.");
   }
   if (!Array.isArray(args)) {
     throw invalid(`the arguments must be in an array, as in [x], not ${describeValue(args)}.`);
@@ -109,31 +119,42 @@ function checkCall(fn: unknown, args: unknown, { rtol, atol }: Tolerance): void 
   throw new TraceFnError("FAILED_PRECONDITION", reason);
 }
 
+/** Replicas differ and meet in collectives, so no single device could be their reference. */
+function defaultReference(target: string | undefined, values: readonly unknown[]): string {
+  const places = values.flatMap((x) => (x instanceof Tensor && x.device) || []);
+  return [target, ...places].find(parallelDeviceNamed) ?? CPU;
+}
+
 function verifyCall(
   fn: AnyFunction,
   args: readonly unknown[],
   options: VerifyOptions,
 ): VerifyReport {
-  const { device = currentScope()?.device, eagerDevice = CPU, ...tolerance } = options;
+  const { device = currentScope()?.device, eagerDevice, ...tolerance } = options;
   const target = device === undefined ? undefined : engineNamed(device).name;
-  const bench = new Bench(engineNamed(eagerDevice), tolerance);
-  const call = (f: CallableFunction) => (): unknown =>
-    onDevice(bench.reference.name, () => Reflect.apply(f, undefined, args));
   // Tracing comes first and stays, with the variables that it makes.
   const { concrete } = fn as { concrete?: (...values: unknown[]) => CallableFunction };
   const graph = typeof concrete === "function" ? onDevice(target, () => concrete(...args)) : fn;
+  const { captures = [] } = (graph as Partial<ConcreteFunction>).closure ?? {};
+  const reference = eagerDevice ?? defaultReference(target, leavesOf([args, captures]));
+  const bench = new Bench(engineNamed(reference), tolerance);
+  const call = (f: CallableFunction) => (): unknown =>
+    onDevice(bench.reference.name, () => Reflect.apply(f, undefined, args));
 
-  const [examiner, traced] = observe(
-    (guard) => new Examiner(bench, guard, target),
-    false,
-    call(graph),
-  );
+  const examine = (): [Examiner, Trial<Leaves>] =>
+    observe((guard) => new Examiner(bench, guard, target), false, call(graph));
+  let [examiner, traced] = examine();
+  if (examiner.hasInitialised) {
+    // A plain function was traced midway, with random draws that the eager run would lack.
+    examiner.release();
+    [examiner, traced] = examine();
+  }
   if (examiner.device === undefined) {
     throw invalid("the function is not traced, and calls none that is. Pass trace(fn).");
   }
   const [witness, eager] = observe((guard) => new Witness(bench, guard), true, call(fn));
   const disagreement = compareRuns(eager, traced, tolerance);
-  let difference: Difference | undefined = examiner.fault;
+  let difference: VerifyDifference | undefined = examiner.fault;
   if (disagreement) {
     const finals = finalsOf(eager, traced);
     const isComplete = witness.isComplete && examiner.isComplete;

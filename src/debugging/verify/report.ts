@@ -2,9 +2,10 @@
 import { describeValue } from "../../abstract/errors.js";
 import { formatShape } from "../../abstract/shape.js";
 import { counted, oneLine } from "../../abstract/text.js";
+import { shownAs } from "../shown.js";
 import type { Mismatch } from "./compare.js";
 
-export interface Difference extends Mismatch {
+export interface VerifyDifference extends Mismatch {
   /**
    * - `"trace"`: the JavaScript no longer does what it did when it was traced.
    * - `"device"`: the op alone gives another result on that device.
@@ -26,11 +27,11 @@ export interface VerifyReport {
   /** Where the compiled function ran. */
   readonly device: string;
   /** The first that was found. Undefined if all agrees. */
-  readonly difference: Difference | undefined;
+  readonly difference: VerifyDifference | undefined;
   toString(): string;
 }
 
-const ADVICE: Readonly<Record<Difference["cause"], string>> = {
+const ADVICE: Readonly<Record<VerifyDifference["cause"], string>> = {
   trace:
     "The trace keeps the JavaScript values and branches of the call that made it. Pass what " +
     "changes as an argument, or keep it in a Variable.",
@@ -43,9 +44,10 @@ export function describeMismatch({ index, eager, compiled }: Mismatch): string {
   return `is ${a} eagerly and ${b} compiled${index?.length ? ` at ${formatShape(index)}` : ""}`;
 }
 
-function describe(difference: Difference, name: string, device: string): string {
+function describe(difference: VerifyDifference, name: string, device: string): string {
   const { cause, op = name, location, subject, note, index, count, maxError } = difference;
-  const size = `${counted(count, "element")} off, by up to ${Number(maxError.toPrecision(3))}`;
+  const distance = maxError > 0 ? `by up to ${Number(maxError.toPrecision(3))}` : "in the sign";
+  const size = `${counted(count, "element")} off, ${distance}`;
   const lines = [
     `${op} differs on "${device}": ${subject} ${describeMismatch(difference)}${index ? ` (${size})` : ""}.`,
     note,
@@ -58,11 +60,10 @@ function describe(difference: Difference, name: string, device: string): string 
 export function reportOf(
   name: string,
   device: string,
-  difference: Difference | undefined,
+  difference: VerifyDifference | undefined,
 ): VerifyReport {
   const text = difference
     ? describe(difference, name, device)
     : oneLine(`${name} gives the same eagerly and compiled on "${device}".`);
-  const report = { ok: difference === undefined, device, difference };
-  return Object.defineProperty(report, "toString", { value: () => text });
+  return shownAs({ ok: difference === undefined, device, difference }, () => text);
 }

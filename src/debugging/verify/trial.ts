@@ -1,7 +1,7 @@
 /** Runs code, and takes back what it did to variables. The random state is one of them. */
 import { Cell, currentSettler, type EagerTensor } from "../../abstract/eager-tensor.js";
 import { describeValue } from "../../abstract/errors.js";
-import { compare, type Mismatch, type Tolerance } from "./compare.js";
+import { compare, compareDeeply, type Mismatch, type Tolerance } from "./compare.js";
 
 export interface Trial<T> {
   readonly result: T;
@@ -40,6 +40,7 @@ export function tryWith<T>(inputs: readonly EagerTensor[], action: () => T): Tri
 
 export interface Disagreement extends Mismatch {
   readonly subject: string;
+  readonly note?: string;
 }
 
 /** How each of the two trials left each variable that either one touched. */
@@ -75,9 +76,10 @@ export function compareOutputs(
   eager: readonly EagerTensor[],
   compiled: readonly EagerTensor[],
   tolerance: Tolerance,
+  compareOne = compare,
 ): [Disagreement, output: number] | undefined {
   for (const [output, tensor] of eager.entries()) {
-    const mismatch = compare(tensor, compiled[output], tolerance);
+    const mismatch = compareOne(tensor, compiled[output], tolerance);
     if (mismatch) return [{ ...mismatch, subject: nameOfOutput(output, eager.length) }, output];
   }
   return undefined;
@@ -91,7 +93,7 @@ export function compareTrials(
   compiled: Trial<EagerTensor[]>,
   tolerance: Tolerance,
 ): Finding | undefined {
-  const output = compareOutputs(eager.result, compiled.result, tolerance);
+  const output = compareOutputs(eager.result, compiled.result, tolerance, compareDeeply);
   if (output) return output;
   const variable = compareVariables(eager, compiled, tolerance);
   return variable && [variable];

@@ -1,7 +1,7 @@
 /** The context in which `verify` calls a function: it computes op by op, and keeps what it saw. */
 import type { Attrs } from "../../abstract/attrs.js";
 import { currentContext } from "../../abstract/context.js";
-import { CPU } from "../../abstract/device-scope.js";
+import { CPU, currentScope } from "../../abstract/device-scope.js";
 import { isDense } from "../../abstract/dtype.js";
 import type { EagerTensor } from "../../abstract/eager-tensor.js";
 import { here } from "../../abstract/source-position.js";
@@ -14,13 +14,15 @@ import type { Tensors, Work } from "../stepper.js";
 import type { Entry } from "./align.js";
 import type { Bench } from "./bench.js";
 import { findCompiledFault } from "./bisect.js";
-import type { Difference } from "./report.js";
+import type { VerifyDifference } from "./report.js";
 
 /** Each keeps its tensors alive. */
 const MAX_ENTRIES = 100_000;
 
 export class Witness extends EagerContext {
   readonly entries: Entry[] = [];
+  /** Whether a trace has used a variable, such as the random state, to initialise another. */
+  hasInitialised = false;
   /** A custom device's own ops run there, unseen. */
   readonly #outer = currentContext();
 
@@ -46,6 +48,11 @@ export class Witness extends EagerContext {
   }
 
   protected override perform(engine: Engine, op: Op, inputs: Tensors, attrs: Attrs): EagerTensor[] {
+    if (currentContext().isTracing) {
+      // The trace stays, and so does what it does to make its variables.
+      this.hasInitialised ||= inputs.some(({ dtype }) => dtype === "resource");
+      return super.perform(engine, op, inputs, attrs);
+    }
     this.guard(inputs);
     return this.#outer.run(() => this.step({ engine, op, inputs, attrs }));
   }
@@ -68,9 +75,9 @@ export class Witness extends EagerContext {
 export class Examiner extends Witness {
   /** That of the latest call. */
   device: string | undefined;
-  fault: Difference | undefined;
+  fault: VerifyDifference | undefined;
 
-  /** Without a `target`, a call runs where its inputs are. */
+  /** Without a `target`, a call runs on the device of its `withDevice`, or else of its inputs. */
   constructor(
     bench: Bench,
     guard: (inputs: Tensors) => void,
@@ -83,7 +90,9 @@ export class Examiner extends Witness {
     const { op, inputs, attrs } = work;
     const callee = calleeOf(op.name, attrs);
     if (callee === undefined || this.fault) return super.step(work);
-    this.device = this.target ?? inputs.find(({ device }) => device !== CPU)?.device ?? CPU;
+    const scope = currentScope()?.device;
+    const asked = this.target ?? (scope === this.bench.reference.name ? undefined : scope);
+    this.device = asked ?? inputs.find(({ device }) => device !== CPU)?.device ?? CPU;
     const engine = engineNamed(this.device);
     const compiled = findCompiledFault(this.bench, callee, inputs, engine);
     const results = super.step(
@@ -94,7 +103,7 @@ export class Examiner extends Witness {
     return results;
   }
 
-  #tryAlone(work: Work): Difference | undefined {
+  #tryAlone(work: Work): VerifyDifference | undefined {
     const isPortable = work.inputs.every((input) => isDense(contentOf(input).dtype));
     const found = isPortable && work.engine !== this.bench.reference && this.bench.compare(work);
     return found ? { cause: "device", op: work.op.name, location: here(), ...found[0] } : undefined;

@@ -19,6 +19,10 @@ type Components = readonly Tensor[];
 
 const parallelDevices = new Map<string, ParallelDevice>();
 
+export function parallelDeviceNamed(name: string | undefined): ParallelDevice | undefined {
+  return parallelDevices.get(name!);
+}
+
 /** `x` on `device`. Between parallel devices of one size, each component goes to its counterpart. */
 function moved(x: Tensor, device: string): Tensor {
   if (x.device === device || !isDense(x.dtype)) return x;
