@@ -102,4 +102,5 @@ async function largeGraphRows() {
   return rows;
 }
 
-export const LARGE_GRAPH_STUDY = { name: "large graphs", rows: largeGraphRows };
+/** It takes as long as all the rest, so it runs only when `--only` names it. */
+export const LARGE_GRAPH_STUDY = { name: "large graphs", rows: largeGraphRows, isOnRequest: true };

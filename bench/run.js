@@ -48,7 +48,8 @@ const count = (name) =>
   /^[1-9]\d*$/.test(values[name]) ? Number(values[name]) : fail(`--${name} takes a count.`);
 const options = { rounds: count("rounds"), threads: count("threads"), limit: count("limit") };
 
-const isChosen = ({ name }) => new RegExp(values.only, "i").test(name);
+const isChosen = ({ name, isOnRequest }) =>
+  values.only ? new RegExp(values.only, "i").test(name) : !isOnRequest;
 const runtime = globalThis.Deno ? `Deno ${process.versions.deno}` : `Node ${process.versions.node}`;
 if (values.device === "gpu") {
   const { compareOnGpu } = await import("./gpu.js");
