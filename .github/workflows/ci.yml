@@ -15,7 +15,7 @@ jobs:
     container:
       # The tests install Chromium and Fashion-MNIST from Debian.
       image: node:20-bookworm
-      # The tests of clusters make a network namespace, and those of read-only folders a mount.
+      # Some tests make a namespace: for a network of their own, or for a read-only mount.
       options: >-
         --init --cap-add SYS_ADMIN --cap-add NET_ADMIN --security-opt apparmor=unconfined
     steps:

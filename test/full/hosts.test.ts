@@ -120,7 +120,14 @@ test("converted code, bundled by esbuild", () => {
   expect(runBundled("built/converted.mjs", { format: "cjs", minify: true })).toBe("0.75 0.625 1\n");
 });
 
-test("where nothing can be written", () => {
+test("on a read-only file system", () => {
+  const mount = 'mount --bind -o ro "$HOME" "$HOME" && cd "$PWD" && ! touch x 2>&- && "$@"';
+  const command = ["--map-root-user", "--mount", "sh", "-c", mount, "sh", NODE, "main.mjs"];
+  const env = { TRACEFN_CACHE_DIR: "", HOME: scratch, TMPDIR: scratch };
+  expect(output("unshare", command, { env })).toBe("ok\n");
+});
+
+test("under Node's permissions, where nothing may be written", () => {
   const flag = process.allowedNodeEnvironmentFlags.has("--permission") ? "" : "experimental-";
   const flags = [`--${flag}permission`, "--allow-fs-read=*", "--allow-worker", "--no-warnings"];
   const env = { TRACEFN_CACHE_DIR: "", HOME: scratch };
