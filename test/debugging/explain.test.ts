@@ -1,6 +1,7 @@
 /** `concrete.graph`, `explain()` and `runEagerly`. */
 import { afterEach, beforeEach, describe, expect, jest, test } from "@jest/globals";
 import { inspect } from "node:util";
+import { atPosition } from "../../src/abstract/source-position.js";
 import * as tf from "../../src/index.js";
 import { machine } from "../../src/wasm-kernels/device.js";
 import { expectClose, expectError } from "../support/expect.js";
@@ -265,4 +266,11 @@ describe("runEagerly", () => {
     const signal = AbortSignal.abort();
     await expect(f.async(x, { signal })).rejects.toMatchObject({ code: "CANCELLED" });
   });
+});
+
+test("listings keep the names of a model's nodes, break long headings, and indent code", () => {
+  const named = (t) => atPosition('the node "dense/Neg" of model.pb', () => t.neg());
+  const concrete = tf.trace((ts) => named(tf.addN(ts))).concrete(Array(8).fill(tf.spec([4])));
+  expect(String(concrete.graph)).toMatch(/\(\n {4}arg0_0: float32\[4\],\n[^]*\/\/ "dense\/Neg"\n/);
+  expect(concrete.explain({ code: true }).kernels[0].code).toMatch(/^\(module\n {2}\(import/);
 });

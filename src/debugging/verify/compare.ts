@@ -53,7 +53,7 @@ function scaleOf(elements: Iterable<number>): number {
 }
 
 /** Undefined if they agree. */
-export type Compare = (
+type Compare = (
   eager: EagerTensor,
   compiled: EagerTensor,
   tolerance: Tolerance,
