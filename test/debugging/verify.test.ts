@@ -69,6 +69,14 @@ test("an argument outlives a function that disposes of it", () => {
   expect([tf.verify(f, [x]).ok, x.isDisposed]).toEqual([true, false]);
 });
 
+test("a function may dispose of a constant that it has used", () => {
+  const f = tf.trace((t) => {
+    const two = tf.tensor(2);
+    return [t.mul(two), two.dispose()][0];
+  });
+  expect(tf.verify(f, [x]).ok).toBe(true);
+});
+
 test("what it could not take back is refused", () => {
   const w = new tf.Variable([0, 0, 0]);
   const f = tf.trace((t) => void w.assignAdd(t));

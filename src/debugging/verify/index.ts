@@ -121,7 +121,9 @@ function checkCall(fn: unknown, args: unknown, { rtol, atol }: Tolerance): void 
 
 /** Replicas differ and meet in collectives, so no single device could be their reference. */
 function defaultReference(target: string | undefined, values: readonly unknown[]): string {
-  const places = values.flatMap((x) => (x instanceof Tensor && x.device) || []);
+  // A graph has its own copy of a capture that was disposed of.
+  const alive = values.filter((x) => !(x instanceof EagerTensor && x.isDisposed));
+  const places = alive.flatMap((x) => (x instanceof Tensor && x.device) || []);
   return [target, ...places].find(parallelDeviceNamed) ?? CPU;
 }
 
