@@ -24,6 +24,8 @@ export const HEAP_PAGES = 39;
 export const HAS_FAILED = 40;
 /** Set when there are more threads than cores, so that one which spins keeps another from its work. */
 export const IS_CROWDED = 41;
+/** Set by a worker that holds too much dead code, and wants to be replaced. */
+export const IS_WORN = 42;
 export const CONTROL_WORDS = 48;
 
 /** About 0.1 ms: the next kernel of a plan comes sooner, and waking a thread takes half that. */

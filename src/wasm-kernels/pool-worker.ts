@@ -8,16 +8,21 @@ import {
   CODE_BYTES,
   ENTRY,
   HEAP_PAGES,
+  IS_WORN,
   runChunks,
   UNCLAIMED,
   type WorkerData,
 } from "./pool-protocol.js";
 
+/** This thread makes too little garbage for the collector to run, so it never frees a kernel's code. */
+const KERNELS_IN_A_LIFE = 1000;
+
 const { control, isBusy, memory } = workerData as WorkerData;
 const entryOf = entryTable(workerData as WorkerData);
-let heapPages = 0;
+let [heapPages, kernels] = [0, 0];
 
 function readCode(): Uint8Array<ArrayBuffer> {
+  if (++kernels > KERNELS_IN_A_LIFE) control[IS_WORN] = 1;
   const bytes = new Uint8Array(control[CODE_BYTES]);
   bytes.set(new Uint8Array(memory.buffer, control[CODE] >>> 0, bytes.length));
   return bytes;

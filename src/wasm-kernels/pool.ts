@@ -116,6 +116,7 @@ export class Pool {
       }
     }
     this.#account.note(own / chunks, start, done, performance.now());
+    if (control[protocol.IS_WORN]) this.#stopWorkers();
     if (Atomics.exchange(control, protocol.HAS_FAILED, 0)) throw internal("a kernel trapped");
   }
 

@@ -1,4 +1,5 @@
-import { expect, test } from "@jest/globals";
+import { expect, jest, test } from "@jest/globals";
+import { Worker } from "node:worker_threads";
 import * as tf from "../../src/index.js";
 import { assemble } from "../../src/wasm-kernels/assembler.js";
 import { instantiate } from "../../src/wasm-kernels/code.js";
@@ -34,6 +35,24 @@ test("three threads work at once, and go on after a kernel has trapped", () => {
   expectError(() => pool.run(trap, argsAddress, 9, 1e6), "INTERNAL", "trapped");
   pool.run(count, argsAddress, 9, 1e6);
   expect(args[0]).toBe(12);
+  pool.threads = 1;
+});
+
+test("a worker that has met very many kernels is replaced, so that their code is freed", () => {
+  const machine = new Machine(2);
+  const { pool, args, argsAddress } = machine;
+  // Both threads must take part in each job, since each item waits for the other.
+  const meeting = entryOf(
+    machine,
+    0,
+    `(drop (i32.atomic.rmw.add (local.get $args) (i32.const 1)))
+     (loop $wait (br_if $wait (i32.and (i32.atomic.load (local.get $args)) (i32.const 1))))`,
+  );
+  const paused = jest.spyOn(SharingAccount.prototype, "isPaused").mockReturnValue(false);
+  const terminated = jest.spyOn(Worker.prototype, "terminate");
+  for (let id = 1; id <= 1010; id++) pool.run({ ...meeting, id: -id }, argsAddress, 2, 1e6);
+  expect([args[0], terminated.mock.calls.length]).toEqual([2020, 1]);
+  for (const spy of [paused, terminated]) spy.mockRestore();
   pool.threads = 1;
 });
 
