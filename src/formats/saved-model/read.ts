@@ -103,14 +103,12 @@ function endpointsOf(
   defaults: SignatureDef["defaults"] = [],
 ): Endpoint[] {
   const fallbacks = new Map(defaults.map(({ key, value }) => [key, value]));
-  return entries
-    .toSorted(byKey)
-    .map(({ key, value }) => ({
-      key,
-      tensor: value?.name ?? "",
-      declared: typeOf(value),
-      fallback: fallbacks.get(key),
-    }));
+  return entries.toSorted(byKey).map(({ key, value }) => ({
+    key,
+    tensor: value?.name ?? "",
+    declared: typeOf(value),
+    fallback: fallbacks.get(key),
+  }));
 }
 
 /** The graph has the last word, so a type that tracefn cannot read is no error yet. */
