@@ -4,6 +4,7 @@ import { readCsv } from "../../src/cli/inputs/csv.js";
 import { parseJson } from "../../src/cli/inputs/json.js";
 import { bundleSchema } from "../../src/formats/bundle/schema.js";
 import { slicesOf } from "../../src/formats/bundle/slices.js";
+import { join } from "../../src/formats/file-system/path.js";
 import * as tf from "../../src/index.js";
 import { findSelf, membersOf } from "../../src/libtensorflow/cluster/spec.js";
 import { encode } from "../../src/proto/wire.js";
@@ -95,6 +96,10 @@ describe("long text", () => {
 
   test("as an equation", () => {
     expectError(() => tf.einsum("a".repeat(255), tf.ones([1])), "INVALID_ARGUMENT", "254 labels");
+  });
+
+  test("as a path", () => {
+    expect(join("memory://a", "b/".repeat(length))).toBe(`memory://a${"/b".repeat(length)}`);
   });
 
   test("as a glob", async () => {

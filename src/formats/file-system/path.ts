@@ -31,10 +31,10 @@ export function schemeOf(path: string): string {
 export function join(folder: string, ...names: string[]): string {
   const uri = parse(folder);
   if (uri === undefined) return local.join(folder, ...names);
-  const parts = names.flatMap((name) => name.split("/"));
+  const parts = names.flatMap((name) => name.split("/")).filter(Boolean);
   const encoded = uri.isUrl ? parts.map(encodeName) : parts;
   const root = uri.root.endsWith("/") && !uri.isUrl && uri.path === "" ? "" : "/";
-  return uri.root + posix.join(root, uri.path, ...encoded) + uri.query;
+  return uri.root + posix.join(root, uri.path, encoded.join("/")) + uri.query;
 }
 
 /** Through UTF-8, since a lone surrogate has no percent-encoding. */
