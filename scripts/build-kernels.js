@@ -8,6 +8,7 @@ import { emitKernel } from "../dist/wasm-kernels/emit/kernels.js";
 import { packageFile } from "../dist/abstract/package-files.js";
 import { SHIPPED_KERNELS, shippedFile } from "../dist/wasm-kernels/shipped-kernels.js";
 import { useCommonLayers } from "./common-layers.js";
+import { useCommonTraining } from "./common-training.js";
 
 const UNARY = `neg abs square sqrt rsqrt exp log sin cos erf tanh sigmoid relu floor round
   softmax logSoftmax transpose`;
@@ -57,6 +58,7 @@ setDevice({
 });
 useCommonOps();
 useCommonLayers(tf);
+useCommonTraining(tf);
 
 const folder = packageFile(`${SHIPPED_KERNELS}/`);
 const files = new Map([...texts].map((text) => [shippedFile(text).href, text]));

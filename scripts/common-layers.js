@@ -3,10 +3,14 @@
  * kernel does not depend on sizes, nor on which routine feeds it, so small examples serve for all.
  */
 const CHANNELS = 16;
+/** Rows this long, as a vocabulary's, are reduced in blocks: with a part left over, and without. */
+const LONG_ROWS = [5000, 8192];
 
 export function useCommonLayers(tf) {
+  // No two are equal, since equal constants merge, and the kernel is then another.
+  let made = 0;
   const filled = (...shape) =>
-    tf.tensor(new Float32Array(shape.reduce((a, b) => a * b, 1)).fill(1), { shape });
+    tf.tensor(new Float32Array(shape.reduce((a, b) => a * b, 1)).fill(++made), { shape });
   const [scale, offset, mean, variance] = Array.from({ length: 4 }, () => filled(CHANNELS));
   const [weights, filter] = [filled(CHANNELS, CHANNELS), filled(3, 3, CHANNELS, CHANNELS)];
   const use = (layer, ...shape) => tf.trace(layer)(filled(...shape));
@@ -27,6 +31,8 @@ export function useCommonLayers(tf) {
     (x) => tf.gelu(x, { approximate: true }),
   ];
 
+  const heads = [tf.softmax, tf.logSoftmax, (x) => x.argmax({ axis: -1 })];
+
   // The sum of a residual is written in either order.
   const joins = [(y, x) => y.add(x), (y, x) => x.add(y)];
   for (const rows of [1, 8]) {
@@ -40,8 +46,11 @@ export function useCommonLayers(tf) {
         }
       }
     }
-    for (const head of [tf.softmax, tf.logSoftmax, layerNorm, (x) => x.argmax({ axis: -1 })]) {
+    for (const head of [...heads, layerNorm]) {
       for (const affine of [none, biased]) use((x) => head(affine(dense(x))), rows, CHANNELS);
+    }
+    for (const length of LONG_ROWS) {
+      for (const head of heads) use(head, rows, length);
     }
     for (const join of joins) use((x) => layerNorm(join(biased(dense(x)), x)), rows, CHANNELS);
   }
@@ -72,8 +81,9 @@ export function useCommonLayers(tf) {
   for (const batch of [1, 2]) {
     for (const causal of [false, true]) {
       const swap = (x) => x.transpose([0, 2, 1, 3]);
-      const heads = (x) => swap(biased(dense(x)).reshape([batch, 8, 2, -1]));
-      const attend = (x) => tf.attention(heads(x), heads(x.neg()), heads(x.abs()), { causal });
+      const project = (x) => x.matmul(filled(CHANNELS, CHANNELS)).add(filled(CHANNELS));
+      const byHead = (x) => swap(project(x).reshape([batch, 8, 2, -1]));
+      const attend = (x) => tf.attention(byHead(x), byHead(x), byHead(x), { causal });
       use((x) => dense(swap(attend(x)).reshape(x.shape)), batch, 8, CHANNELS);
     }
   }
