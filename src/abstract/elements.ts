@@ -53,15 +53,26 @@ export function misfit(value: Element, dtype: DenseDType): string {
   );
 }
 
+/** V8 keeps an array of up to this size inside its object. Asking for its buffer is then slow. */
+export const TINY_BYTES = 64;
+
+const tinyBytes = new Uint8Array(TINY_BYTES);
+const tinyViews: Partial<Record<DenseDType, TypedArray>> = {};
+
+function viewAs(dtype: DenseDType, { buffer, byteOffset, length }: Uint8Array): TypedArray {
+  return new STORAGE_ARRAYS[dtype](buffer as ArrayBuffer, byteOffset, length / byteWidth(dtype));
+}
+
+function copyAs(dtype: DenseDType, bytes: Uint8Array): TypedArray {
+  if (isLarge(bytes)) return viewAs(dtype, cloneBytes(bytes));
+  if (bytes.length > TINY_BYTES) return viewAs(dtype, bytes).slice();
+  tinyBytes.set(bytes);
+  return (tinyViews[dtype] ??= viewAs(dtype, tinyBytes)).slice(0, bytes.length / byteWidth(dtype));
+}
+
 /** A copy of the elements. The 16-bit floats come as float32, which holds them exactly. */
 export function decodeElements(bytes: Uint8Array, dtype: DenseDType): TypedArray {
-  const isCloned = isLarge(bytes) && !isHalf(dtype);
-  const { buffer, byteOffset, length } = isCloned ? cloneBytes(bytes) : bytes;
-  const stored = new STORAGE_ARRAYS[dtype](
-    buffer as ArrayBuffer,
-    byteOffset,
-    length / byteWidth(dtype),
-  );
-  if (!isHalf(dtype)) return isCloned ? stored : stored.slice();
+  const stored = copyAs(dtype, bytes);
+  if (!isHalf(dtype)) return stored;
   return Float32Array.from(stored as Uint16Array, (bits) => decodeHalf(bits, dtype));
 }

@@ -18,8 +18,14 @@ export function isKnown(shape: PartialShape | undefined): shape is Shape {
 export function sizeOf(shape: Shape): number;
 export function sizeOf(shape: PartialShape): Dim;
 export function sizeOf(shape: PartialShape): Dim {
-  if (shape?.includes(0)) return 0;
-  return isKnown(shape) ? shape.reduce((size, dim) => size * dim, 1) : null;
+  if (shape === null) return null;
+  let size: Dim = 1;
+  for (let axis = 0; axis < shape.length; axis++) {
+    const dim = shape[axis];
+    if (dim === 0) return 0;
+    size = dim === null || size === null ? null : size * dim;
+  }
+  return size;
 }
 
 export function formatShape(shape: PartialShape): string {

@@ -78,6 +78,10 @@ export class Residency<Room> {
     resident.moveTo(resident.queue);
   }
 
+  keepAll(storages: readonly Storage[]): void {
+    for (let i = 0; i < storages.length; i++) this.keep(storages[i]);
+  }
+
   /** Brings the bytes here, from JavaScript or from another device, if they are not here. */
   roomOf(storage: Storage): Room {
     const resident = this.#residentOf(storage);
@@ -128,7 +132,9 @@ export class Residency<Room> {
   }
 
   #makeRoom(bytes: number): Room {
-    const [watched, unwatched, proven] = [this.#watched, this.#unwatched, this.#proven];
+    const watched = this.#watched;
+    const unwatched = this.#unwatched;
+    const proven = this.#proven;
     const { budget } = this.memory;
     if (watched.weight > budget / 2 && this.#clock - this.#countedAt > budget / 2) {
       // The collector has often run by itself.

@@ -48,7 +48,8 @@ export class EagerContext extends AbstractContext {
 
   /** @internal */
   dispatch(name: string, tensors: readonly Tensor[], attrs: Attrs): Tensor[] {
-    const [op, inputs] = [findOp(name), tensors.map(asEager)];
+    const op = findOp(name);
+    const inputs = tensors.map(asEager);
     currentSettler()?.beforeOp(name, inputs, attrs);
     const engine = this.chooseEngine(inputs, op, attrs);
     return noteCreated(this.perform(engine, op, inputs, completeAttrs(op.attrs, attrs)));

@@ -79,7 +79,7 @@ export class ProgramRunner {
   /** Borrows the arguments, and gives new handles. */
   run(args: readonly EagerTensor[]): EagerTensor[] {
     if (this.#isOneSegment) {
-      const [{ work, inputs }] = this.instructions;
+      const { work, inputs } = this.instructions[0];
       return this.#runSegment(
         work as SegmentRunner,
         inputs.map((slot) => args[slot]),

@@ -2,13 +2,22 @@ import { TraceFnError } from "../abstract/errors.js";
 import type { Storage } from "../abstract/storage.js";
 import type { Pending } from "../abstract/task.js";
 import type { Block } from "../kernel-ir/allocator.js";
-import { aligned, type Executable, type Plan, type Wiring } from "../kernel-ir/plan.js";
+import {
+  aligned,
+  type Executable,
+  type Plan,
+  type PlanBuffer,
+  type Wiring,
+} from "../kernel-ir/plan.js";
 import { type BoundRun, handOver } from "./deputy.js";
 import { launchAll } from "./launcher.js";
 import { layOutLoop, loopBytes, takeTurns, updatingInPlace } from "./loop.js";
 import type { Machine } from "./machine.js";
 import { compilePlan, type Program } from "./program.js";
+import type { Stage } from "./stage.js";
 import { stopwatchFor, timed } from "./stopwatch.js";
+
+type Result = Extract<PlanBuffer, { kind: "result" }>;
 
 /** A plan, compiled for the WASM machine. */
 export class WasmExecutable implements Executable {
@@ -55,14 +64,18 @@ export class WasmExecutable implements Executable {
   }
 
   #runOnce(inputs: readonly Storage[]): Storage[] {
-    const held = new Array<Storage>(this.#program.buffers.length);
+    const { buffers, launches, results } = this.#program;
+    const { stage } = this.machine;
+    const held = new Array<Storage>(buffers.length);
     const workspace = this.#reserveWorkspace(inputs);
-    const { launches, results } = this.#program;
     const stopwatch = stopwatchFor(this.#program, inputs);
     try {
-      this.#bind(inputs, held, workspace, true);
+      this.#bind(inputs, held, workspace, true, stage);
       launchAll(launches, this.#addresses, timed(this.machine, launches, stopwatch?.log));
-      return results.map((buffer) => held[buffer].retain());
+      // A result that nothing holds yet lies on the stage.
+      return results.map((i) =>
+        (held[i] ??= stage.copyOut(i, (buffers[i] as Result).bytes)).retain(),
+      );
     } finally {
       this.#release(held, workspace);
       stopwatch?.report();
@@ -129,8 +142,8 @@ export class WasmExecutable implements Executable {
     const { pool, residency } = this.machine;
     residency.beginRun();
     // All are marked before any is brought in, so that none makes room for another.
-    for (const storage of inputs) residency.keep(storage);
-    for (const storage of this.#constants) residency.keep(storage);
+    residency.keepAll(inputs);
+    residency.keepAll(this.#constants);
     const { arenaBytes, scratchBytes, roomBytes } = this.#program;
     const bytes =
       aligned(arenaBytes) + Math.max(scratchBytes, pool.threads * roomBytes) + spareBytes;
@@ -143,6 +156,7 @@ export class WasmExecutable implements Executable {
     held: Storage[],
     workspace: Block | null,
     mayReplace: boolean,
+    stage?: Stage,
   ): void {
     const { buffers, arenaBytes } = this.#program;
     const { residency } = this.machine;
@@ -153,13 +167,21 @@ export class WasmExecutable implements Executable {
       if (buffer.kind === "temporary") {
         addresses[i] = base + buffer.offset;
       } else if (buffer.kind !== "result") {
-        held[i] = (buffer.kind === "input" ? inputs[buffer.index] : buffer.storage).retain();
-        addresses[i] = residency.addressOf(held[i]);
+        const storage = buffer.kind === "input" ? inputs[buffer.index] : buffer.storage;
+        held[i] = storage.retain();
+        addresses[i] =
+          storage.residence === null && stage?.takes(i, storage.byteLength)
+            ? stage.copyIn(i, storage.host!)
+            : residency.addressOf(storage);
       }
     }
     for (let i = 0; i < buffers.length; i++) {
       const buffer = buffers[i];
       if (buffer.kind !== "result") continue;
+      if (stage?.takes(i, buffer.bytes)) {
+        addresses[i] = stage.addressOf(i);
+        continue;
+      }
       const old = mayReplace && buffer.replaces !== undefined ? held[buffer.replaces] : undefined;
       // The two references are then the variable's and this run's.
       held[i] = old?.references === 2 ? old.retain() : residency.create(buffer.bytes);
@@ -170,7 +192,7 @@ export class WasmExecutable implements Executable {
   }
 
   #release(held: readonly (Storage | undefined)[], workspace: Block | null): void {
-    for (const storage of held) storage?.release();
+    for (let i = 0; i < held.length; i++) held[i]?.release();
     if (workspace) this.machine.heap.free(workspace);
   }
 }

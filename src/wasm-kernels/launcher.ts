@@ -19,7 +19,8 @@ export interface Launcher {
 /** Each launch gets its arguments just before it runs. */
 export function launchAll(launches: Launches, addresses: Uint32Array, launcher: Launcher): void {
   const { heap, pool, args, argsAddress, lap } = launcher;
-  for (const launch of launches) {
+  for (let i = 0; i < launches.length; i++) {
+    const launch = launches[i];
     if (launch.kind === "check") {
       check(launch, heap.wordsAt(addressOf(launch, addresses), 1)[0]);
     } else if (!isIdle(launch, addresses)) {
@@ -64,7 +65,7 @@ export function link(
 
 function writeArguments(launch: Launch, addresses: Uint32Array, to: Int32Array, at: number): void {
   const { words, relocations } = launch;
-  for (let i = 0; i < words.length; i++) to[at + i] = words[i];
+  to.set(words, at);
   for (let i = 0; i < relocations.length; i += 2) {
     to[at + relocations[i]] += addresses[relocations[i + 1]];
   }

@@ -3,6 +3,7 @@ import { Compiler } from "./compiler.js";
 import { Heap } from "./heap.js";
 import { HeapResidency } from "./heap-residency.js";
 import { Pool } from "./pool.js";
+import { Stage, STAGE_BYTES } from "./stage.js";
 
 /** Far more than the arguments of the largest kernel that fusion makes. */
 const ARGS_WORDS = 2 ** 16;
@@ -14,6 +15,7 @@ export class Machine {
   /** Where the arguments of the running kernel lie. */
   readonly argsAddress = this.residency.reserveForGood(4 * ARGS_WORDS);
   readonly args = this.heap.wordsAt(this.argsAddress, ARGS_WORDS);
+  readonly stage = new Stage(this.heap, this.residency.reserveForGood(STAGE_BYTES));
   readonly compiler = new Compiler(this.heap.memory, this.residency.reserveForGood(STACK_BYTES));
   readonly pool: Pool;
 

@@ -125,15 +125,22 @@ test("a variable has no value while tracing", () => {
 });
 
 test("a step updates a variable in place, unless someone can still see its old value", () => {
-  const v = new tf.Variable(tf.zeros([3, 3])).assignAdd(tf.ones([3, 3]));
+  const v = new tf.Variable(tf.zeros([5, 5])).assignAdd(tf.ones([5, 5]));
   const storage = () => v.handle.payload.value.storage;
   const step = tf.trace(() => void v.assignSub(v.matmul(v).mul(0.5)));
   const before = storage();
   step();
-  expect([storage() === before, v.max().item()]).toEqual([true, -0.5]);
+  expect([storage() === before, v.max().item()]).toEqual([true, -1.5]);
   const snapshot = v.read();
   step();
-  expect([snapshot.max().item(), v.max().item()]).toEqual([-0.5, -0.875]);
+  expect([snapshot.max().item(), v.max().item()]).toEqual([-1.5, -7.125]);
+});
+
+test.each([2, 32])("an update of %i values before a failing check happens once", (size) => {
+  const v = new tf.Variable(tf.zeros([size])).assignAdd(tf.ones([size]));
+  const step = tf.trace((index) => v.assign(v.add(v)).gather(index));
+  expectError(() => step(tf.tensor(99, { dtype: "int32" })), "INVALID_ARGUMENT", "99");
+  expect(v.toArray()).toEqual(new Array(size).fill(2));
 });
 
 test("an update in place never overwrites what it has yet to read", () => {

@@ -18,17 +18,17 @@ test("20,000 undisposed results of 256 KB in one synchronous loop stay under 1 G
   expect(peak).toBeLessThan(1e9);
 });
 
-test("half a million undisposed scalars leave little behind", () => {
-  const { bytes, total } = runScript(
+test("half a million undisposed scalars, and as many short vectors, leave little behind", () => {
+  const { bytes, totals } = runScript(
     (tf) => {
-      let x = tf.tensor(0);
-      for (let i = 0; i < 500_000; i++) x = x.add(1);
+      let [x, y] = [tf.tensor(0), tf.zeros([32])];
+      for (let i = 0; i < 500_000; i++) [x, y] = [x.add(1), y.add(1)];
       globalThis.gc();
-      return { bytes: process.memoryUsage().heapUsed, total: x.item() };
+      return { bytes: process.memoryUsage().heapUsed, totals: [x.item(), y.max().item()] };
     },
     { flags: ["--expose-gc"] },
   );
-  expect(total).toBe(500_000);
+  expect(totals).toEqual([500_000, 500_000]);
   expect(bytes).toBeLessThan(50e6);
 });
 

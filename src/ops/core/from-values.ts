@@ -93,19 +93,23 @@ function flatten(values: unknown, shape: Shape): { flat: Element[]; dtypes: Set<
   return { flat, dtypes };
 }
 
-function encode(values: unknown, shape: Shape, wanted?: DenseDType): [Storage, DenseDType] {
-  const own = arrayDType(values);
-  if (own !== undefined) {
-    const [array, dtype] = [values as TypedArray, wanted ?? own];
-    const encoded = dtype === own ? array : encodeElements(array, dtype);
-    return [currentContext().store(encoded, dtype !== own), dtype];
-  }
+interface Encoded {
+  readonly storage: Storage;
+  readonly dtype: DenseDType;
+}
+
+function encodeArray(array: TypedArray, own: DenseDType, dtype = own): Encoded {
+  const encoded = dtype === own ? array : encodeElements(array, dtype);
+  return { storage: currentContext().store(encoded, dtype !== own), dtype };
+}
+
+function encodeNested(values: unknown, shape: Shape, wanted?: DenseDType): Encoded {
   const { flat, dtypes } = flatten(values, shape);
   if (wanted === undefined && dtypes.size > 1) {
     throw invalid(`the values mix ${[...dtypes].join(" and ")}. Pass a dtype.`);
   }
   const [dtype = "float32"] = wanted ? [wanted] : dtypes;
-  return [currentContext().store(encodeElements(flat, dtype), true), dtype];
+  return { storage: currentContext().store(encodeElements(flat, dtype), true), dtype };
 }
 
 export function fromValues(values: unknown, dtype?: DType, shape?: Shape): EagerTensor {
@@ -113,9 +117,12 @@ export function fromValues(values: unknown, dtype?: DType, shape?: Shape): Eager
     checkDType(dtype);
     if (!isDense(dtype)) throw invalid(`${describeValue(values)} cannot become a ${dtype} tensor.`);
   }
-  const ownShape = leadingShape(values);
+  const own = arrayDType(values);
+  const ownShape = own ? [(values as TypedArray).length] : leadingShape(values);
   if (shape !== undefined) checkFits(shape, sizeOf(ownShape));
-  const [storage, encoded] = encode(values, ownShape, dtype);
+  const { storage, dtype: encoded } = own
+    ? encodeArray(values as TypedArray, own, dtype)
+    : encodeNested(values, ownShape, dtype);
   return new EagerTensor({ dtype: encoded, shape: shape ? [...shape] : ownShape }, storage);
 }
 
