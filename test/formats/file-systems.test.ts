@@ -130,3 +130,31 @@ test("a registered file system needs only stat and read", async () => {
   tf.registerFileSystem("mine", { stat: (x) => memory.stat(x), read: (...x) => memory.read(...x) });
   expect((await tf.loadTensor("mine://own.npy")).toArray()).toEqual([1, 2]);
 });
+
+describe("glob", () => {
+  const long = "a".repeat(200);
+  const names = ["!x", ".b", "[", "a(1)", "a*", "a1", long, "b,c", "b-", "{b}", "😀"];
+
+  test.each([
+    ["a(1)*", ["a(1)"]],
+    ["!*", ["!x"]],
+    ["a\\*", ["a*"]],
+    ["?", ["[", "😀"]],
+    ["[", ["["]],
+    ["[!a-z[{]*", ["!x", "😀"]],
+    ["?[0-9-]", ["a1", "b-"]],
+    ["{a{1,2},b{,-}}", ["a1", "b-"]],
+    ["{b}*", ["{b}"]],
+    ["*,*", ["b,c"]],
+    ["{*,?}b", []],
+    ["{.,x}*", [".b"]],
+    ["*(*)b", []],
+    [`${"*a".repeat(30)}b`, []],
+    ["{a,a}".repeat(200), [long]],
+  ])("case %#", async (pattern, expected) => {
+    await memory.makeDirectory("memory://globs");
+    for (const name of names) await memory.write(`memory://globs/${name}`, bytes);
+    const found = await tf.glob(`memory://globs/${pattern}`);
+    expect(found).toEqual(expected.map((name) => `memory://globs/${name}`));
+  });
+});
