@@ -72,13 +72,7 @@ class Usage {
     const options = args[this.#positional.length];
     if (options === undefined) return;
     if (!isPlainObject(options)) {
-      const given = args.slice(
-        this.#positional.length,
-        this.#positional.length + this.#keys.length,
-      );
-      const keyOf = (value: unknown, i: number): string =>
-        isDType(value) && this.#keys.includes("dtype") ? "dtype" : this.#keys[i];
-      const named = given.map((value, i) => `${keyOf(value, i)}: ${show(value) ?? "…"}`);
+      const named = nameOptions(args.slice(this.#positional.length), this.#keys);
       throw invalid(
         `the options must be a plain object, but are ${show(options) ?? describeValue(options)}. ` +
           `Name them, as in ${this.#example(named)}. ${this.#listOptions()}`,
@@ -113,6 +107,33 @@ class Usage {
   #listOptions(): string {
     return `The options are: ${this.#keys.join(", ")}.`;
   }
+}
+
+const WORDS = /^(mode|padding|method|align|distribution|reduction|name|help|prefix|device)$/;
+const FLAGS =
+  /^(keepDims|exclusive|reverse|transpose[AB]|alignCorners|causal|approximate|staircase|trainable)$/;
+
+/** Whether the option plainly takes this kind of value. In doubt it does not, as a hint must be right. */
+function takes(key: string, value: unknown): boolean {
+  if (value === undefined || value === null) return true;
+  if (key === "dtype" || isDType(value)) return key === "dtype" && isDType(value);
+  if (typeof value === "string") return WORDS.test(key);
+  if (typeof value === "boolean") return FLAGS.test(key);
+  if (key === "axis") return typeof value !== "number" || Number.isInteger(value);
+  if (key === "mask") return typeof value === "object";
+  return !WORDS.test(key) && !FLAGS.test(key);
+}
+
+/** Gives each value the first free key that takes its kind, unless one of them finds none. */
+function nameOptions(values: readonly unknown[], keys: readonly string[]): string[] {
+  const free = [...keys];
+  const named: string[] = [];
+  for (const value of values.slice(0, keys.length)) {
+    const index = free.findIndex((key) => takes(key, value));
+    if (index < 0) return ["…"];
+    named.push(`${free.splice(index, 1)[0]}: ${show(value) ?? "…"}`);
+  }
+  return named;
 }
 
 const MAX_SHOWN_ITEMS = 8;

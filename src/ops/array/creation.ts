@@ -8,6 +8,7 @@ import {
   SIGNED_NUMBERS,
 } from "../../abstract/dtype.js";
 import { invalid } from "../../abstract/errors.js";
+import { isPlainObject } from "../../abstract/nest.js";
 import { api } from "../../abstract/public.js";
 import {
   type Dim,
@@ -176,6 +177,9 @@ export const range = api(
     limit?: Size,
     { delta = 1, dtype }: DTypeOptions & { delta?: Size } = {},
   ): Tensor => {
+    if (isPlainObject(limit)) {
+      throw invalid("the options come third. Give the start too: range(0, limit, { … }).");
+    }
     const bounds = limit === undefined ? [0, start, delta] : [start, limit, delta];
     const isWhole = bounds.every((bound) => bound instanceof Tensor || Number.isInteger(bound));
     const given = bounds.find((bound): bound is Tensor => bound instanceof Tensor && !bound.isWeak);
