@@ -52,7 +52,10 @@ function opRow(op) {
     [...typeNames]
       .map((name) => `${name}: ${formatDTypes(op.types?.[name] ?? dtypes.DENSE)}`)
       .join("; "),
-    Object.entries(op.attrs).map(formatAttribute).join(", "),
+    Object.entries(op.attrs)
+      .filter(([name]) => !name.startsWith("_"))
+      .map(formatAttribute)
+      .join(", "),
     ways.join(" or ") || "plan",
     op.gradient || callsGraphs(op.attrs) ? "yes" : "no",
     batchingOf(op),

@@ -193,7 +193,8 @@ function attributesOf({ attrs }: Node): GraphNode["attributes"] {
   for (const [name, value] of Object.entries(attrs)) {
     const isLazy = [value].flat().some((x) => x instanceof Graph || x instanceof EagerTensor);
     const access = isLazy ? { get: () => shown(value) } : { value: shown(value) };
-    Object.defineProperty(attributes, name, { ...access, enumerable: true });
+    // One with an underscore is tracefn's own: no listing has it, but a pass hands it on.
+    Object.defineProperty(attributes, name, { ...access, enumerable: !name.startsWith("_") });
   }
   return freeze(attributes);
 }

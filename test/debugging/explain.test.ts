@@ -34,6 +34,16 @@ describe("a graph", () => {
   const concrete = tf.trace(f).concrete(tf.spec([null]));
   const { graph } = concrete;
 
+  test("lists no internal attribute, but hands it on to whoever makes the op again", () => {
+    const narrow = tf.trace((t) => tf.zeros([], { dtype: "uint8" }).add(t.dim(0)));
+    const { graph } = narrow.concrete(tf.spec([null]));
+    const { attributes } = graph.nodes.find(({ op }) => op === "Cast");
+    expect(String(graph) + inspect(attributes)).not.toContain("_exact");
+    const size = tf.tensor(300, { dtype: "int32" });
+    const again = () => tf.currentContext().execute("Cast", [size], attributes);
+    expectError(again, "INVALID_ARGUMENT", "300");
+  });
+
   test("can be walked both ways", () => {
     const [mul, axes, sum] = graph.nodes;
     expect(graph.parameters.map(String)).toEqual([
