@@ -127,6 +127,11 @@ describe("the cache", () => {
 describe("signatures and concrete functions", () => {
   const signature = [tf.spec([null, 2])];
 
+  test("without one, an array stays an array, as it does untraced", () => {
+    expect(() => tf.trace((x) => x.add(1))([1, 2])).toThrow("x.add is not a function");
+    expectClose(tf.trace((x) => tf.add(x, 1))([1, 2]), tf.tensor([2, 3]));
+  });
+
   test("unknown sizes share a trace, and dim() stands for them", () => {
     const f = tf.trace(
       (x) => {
