@@ -7,9 +7,9 @@ import type { Mismatch } from "./compare.js";
 
 export interface VerifyDifference extends Mismatch {
   /**
-   * - `"trace"`: the JavaScript no longer does what it did when it was traced.
-   * - `"device"`: the op alone gives another result on that device.
-   * - `"compilation"`: it differs only as part of the compiled graph.
+   * `"trace"` if the JavaScript no longer does what it did when it was traced, `"device"` if the op
+   * alone gives another result on that device, and `"compilation"` if it differs only as part of the
+   * compiled graph.
    */
   readonly cause: "trace" | "device" | "compilation";
   /** TensorFlow's name. Undefined if no op differs, but only what the function returns. */
