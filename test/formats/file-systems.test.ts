@@ -81,6 +81,7 @@ describe.each(SYSTEMS)("%s", (_, system, root, source, sourceRoot) => {
     for (const byte of [1, 2]) await system.append(path("d/e/new.bin"), Uint8Array.of(byte));
     await system.rename(path("d"), path("f"));
     expect(await tf.glob(`${root}/**/*.bin`)).toEqual([path("f/e/new.bin"), path("f/old.bin")]);
+    expect(await tf.glob(`${root}/f/*/`)).toEqual([path("f/e")]);
     await system.rename(path("f/e/new.bin"), path("f/old.bin"));
     expect(await listed(system.read(path("f/old.bin")))).toEqual([1, 2]);
     expect(await tf.glob(`${root}/?/{e,x}`)).toEqual([path("f/e")]);

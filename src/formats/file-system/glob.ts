@@ -28,7 +28,10 @@ export async function expand(pattern: string): Promise<string[]> {
   const visited = new Set<string>();
 
   const visit = async (path: string, index: number, depth: number): Promise<void> => {
-    if (index === parts.length) return void found.add(path);
+    if (index === parts.length) {
+      if (!pattern.endsWith("/") || (await stat(path))?.isDirectory) found.add(path);
+      return;
+    }
     if (visited.has(`${index} ${path}`)) return;
     visited.add(`${index} ${path}`);
     if (depth > MAX_DEPTH || !(await stat(path))?.isDirectory) return;
