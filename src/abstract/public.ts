@@ -119,8 +119,11 @@ function takes(key: string, value: unknown): boolean {
   if (key === "dtype" || isDType(value)) return key === "dtype" && isDType(value);
   if (typeof value === "string") return WORDS.test(key);
   if (typeof value === "boolean") return FLAGS.test(key);
-  if (key === "axis") return typeof value !== "number" || Number.isInteger(value);
   if (key === "mask") return typeof value === "object";
+  // A tensor could be the value of almost any option, but one of integers is likely the axis.
+  const { dtype } = value as { dtype?: unknown };
+  if (show(value) === undefined) return key === "axis" && /^int/.test(String(dtype));
+  if (key === "axis") return typeof value !== "number" || Number.isInteger(value);
   return !WORDS.test(key) && !FLAGS.test(key);
 }
 
@@ -170,7 +173,12 @@ function named(error: unknown, name: string, args: readonly unknown[]): unknown 
   return isInner && !hasCallback ? renamed(error, name) : blame(error, name);
 }
 
-function guarded<F extends CallableFunction>(name: string, parameters: string, fn: F): F {
+function guarded<F extends CallableFunction>(
+  name: string,
+  parameters: string,
+  fn: F,
+  rejects = false,
+): F {
   // Made on first use, since every process that starts makes hundreds of these functions.
   let usage: Usage | undefined;
   function guard(this: unknown, ...args: unknown[]): unknown {
@@ -179,6 +187,7 @@ function guarded<F extends CallableFunction>(name: string, parameters: string, f
       const watcher = userCallWatcher();
       return watcher ? watcher.apply(fn, this, accepted) : Reflect.apply(fn, this, accepted);
     } catch (error) {
+      if (rejects) return Promise.reject(named(error, name, args));
       throw named(error, name, args);
     }
   }
@@ -195,6 +204,15 @@ export function api<S extends string, F extends CallableFunction>(
   fn: F,
 ): F {
   return guarded(name, parameters, fn);
+}
+
+/** `api` for a function that gives a promise. It rejects instead of throwing, so `catch()` sees all. */
+export function asyncApi<S extends string, F extends CallableFunction>(
+  name: string,
+  parameters: S & FitsFunction<S, NoInfer<F>>,
+  fn: F,
+): F {
+  return guarded(name, parameters, fn, true);
 }
 
 /** `api` as a decorator. */

@@ -6,7 +6,7 @@ import { AsyncResource } from "node:async_hooks";
 import { currentContext } from "../abstract/context.js";
 import { type Cell, setSettler, type Settler } from "../abstract/eager-tensor.js";
 import { TraceFnError } from "../abstract/errors.js";
-import { api } from "../abstract/public.js";
+import { asyncApi } from "../abstract/public.js";
 import { atPosition, here } from "../abstract/source-position.js";
 import type { Task } from "../abstract/task.js";
 import { findOp } from "../ops/core/op.js";
@@ -113,7 +113,7 @@ export function checkRoom(op: string): void {
 }
 
 /** Resolves when there is room under `maxCallsInFlight` for one call, which must be made at once. */
-export const readyForCall = api(
+export const readyForCall = asyncApi(
   "readyForCall",
   "",
   (): Promise<void> => new Promise((resolve) => (waitingForRoom.push(resolve), admit())),

@@ -32,6 +32,9 @@ function expectOptions(name, keys, callWith) {
   expectRefusal(name, () => callWith(1), "must be a plain object", `${name}(`, ...keys);
 }
 
+const report = readFileSync(new URL("../../api-report.txt", import.meta.url), "utf8");
+const ASYNC = Array.from(report.matchAll(/^function (\w+)\(.*\): Promise</gm), ([, name]) => name);
+
 describe("every function", () => {
   test("is in docs/api.md, which `npm run docs` writes", () => {
     expect(functions.map(([name]) => name).filter((name) => !documented.has(name))).toEqual([]);
@@ -41,12 +44,22 @@ describe("every function", () => {
     for (const [name, fn] of functions) {
       const parameters = documented.get(name) ?? [];
       const last = parameters.at(-1) ?? "";
-      if (last.startsWith("...") || OVERLOADED.includes(name)) continue;
+      if (last.startsWith("...") || [...OVERLOADED, ...ASYNC].includes(name)) continue;
       const blanks = parameters.map(() => undefined);
       expectError(() => fn(...blanks, 7), "INVALID_ARGUMENT", "given 7");
       if (!last.startsWith("{")) continue;
       expectOptions(name, last.match(/\w+/g), (options) => fn(...blanks.slice(1), options));
     }
+  });
+
+  test.each(ASYNC)("that gives a promise rejects them instead: %s", async (name) => {
+    const parameters = documented.get(name);
+    const blanks = parameters.map(() => undefined);
+    const refusal = (part) => ({ op: name, reason: expect.stringContaining(part) });
+    await expect(tf[name](...blanks, 7)).rejects.toMatchObject(refusal("given 7"));
+    if (!parameters.at(-1)?.startsWith("{")) return;
+    const withColour = tf[name](...blanks.slice(1), { colour: 1 });
+    await expect(withColour).rejects.toMatchObject(refusal('no option "colour"'));
   });
 
   test("names itself or an op when an argument is of the wrong kind", async () => {
@@ -99,6 +112,7 @@ test.each([
   ["pad", () => tf.pad([1], [[1, 0]], "reflect"), 'pad(x, paddings, { mode: "reflect" })'],
   ["maxPool", () => tf.maxPool(x, 2, "same"), 'maxPool(x, size, { padding: "same" })'],
   ["conv2d", () => tf.conv2d(x, x, 1, "same", "NHWC"), "conv2d(x, filter, { … })"],
+  ["layerNorm", () => tf.layerNorm(x, x), "layerNorm(x, { … })"],
   ["sum", () => x.sum(true), "sum(x, { keepDims: true })"],
   ["resize", () => tf.resize(x, [2, 2], true), "{ alignCorners: true })"],
   ["range", () => tf.range(3, { dtype: "float32" }), "range(0, limit, { … })"],
@@ -113,7 +127,7 @@ test.each([
   ["trace", () => tf.trace(identity, "name"), 'but are "name"'],
   ["watch", () => new tf.GradientTape().watch(x, x), "as one array"],
   ["sum", () => x.sum(null), "but are null"],
-  ["sum", () => x.sum(tf.tensor(1)), "sum(x, { axis: … })"],
+  ["sum", () => x.sum(tf.tensor(1, { dtype: "int32" })), "sum(x, { axis: … })"],
   ["transpose", () => x.transpose(1, 0), "(x, perm), but was also given 0"],
   ["reshape", () => x.reshape(2, 3), "as one array"],
   ["gather", () => tf.gather(x, [0.5]), "0.5"],

@@ -49,11 +49,10 @@ describe("a SavedModel", () => {
     expectClose(model.signatures.peek().output_0, 6);
     expect(model.variables.map(({ name }) => name)).toEqual(["total"]);
     expectError(() => tf.exportGraphDef(signatures.add), "INVALID_ARGUMENT", '"total"', "save()");
-    expectError(
-      () => tf.save("memory://x", { signatures: { add } }),
-      "INVALID_ARGUMENT",
-      "concrete",
-    );
+    await expect(tf.save("memory://x", { signatures: { add } })).rejects.toMatchObject({
+      code: "INVALID_ARGUMENT",
+      message: expect.stringContaining("concrete"),
+    });
   });
 
   test.each([

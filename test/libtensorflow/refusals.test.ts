@@ -8,7 +8,10 @@ import { expectError } from "../support/expect.js";
 test("nothing starts unless the network is said to be trusted", async () => {
   for (const start of [tf.connectCluster, tf.joinCluster]) {
     for (const trustedNetwork of [undefined, false, "yes" as never]) {
-      expectError(() => start({}, { trustedNetwork }), "PERMISSION_DENIED", "trustedNetwork");
+      await expect(start({}, { trustedNetwork })).rejects.toMatchObject({
+        code: "PERMISSION_DENIED",
+        message: expect.stringContaining("trustedNetwork"),
+      });
     }
   }
   const { status, stderr } = await tracefn("worker", "--cluster", "{}");

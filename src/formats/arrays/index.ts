@@ -3,7 +3,7 @@ import { isDense } from "../../abstract/dtype.js";
 import { type Cell, EagerTensor } from "../../abstract/eager-tensor.js";
 import { describeValue, invalid } from "../../abstract/errors.js";
 import { isPlainObject } from "../../abstract/nest.js";
-import { api } from "../../abstract/public.js";
+import { asyncApi } from "../../abstract/public.js";
 import { formatType } from "../../abstract/tensor-type.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { Variable } from "../../ops/state/variable.js";
@@ -21,13 +21,13 @@ function valueOf(tensor: Tensor, what: string): EagerTensor {
 }
 
 /** The tensor in a `.npy` file, or the only one in any file that `loadTensors` reads. */
-export const loadTensor = api("loadTensor", "path", (path: string | URL): Promise<Tensor> => {
+export const loadTensor = asyncApi("loadTensor", "path", (path: string | URL): Promise<Tensor> => {
   const checked = checkPath(path);
   return import("./files.js").then(({ readTensor }) => readTensor(checked));
 });
 
 /** The tensors in a `.npz` or safetensors file, or in a checkpoint, by name. */
-export const loadTensors = api(
+export const loadTensors = asyncApi(
   "loadTensors",
   "path",
   (path: string | URL): Promise<Record<string, Tensor>> => {
@@ -39,7 +39,7 @@ export const loadTensors = api(
 );
 
 /** Writes a tensor as a `.npy` file. */
-export const saveTensor = api(
+export const saveTensor = asyncApi(
   "saveTensor",
   "path, tensor",
   (path: string | URL, tensor: Tensor): Promise<void> => {
@@ -51,7 +51,7 @@ export const saveTensor = api(
 );
 
 /** Writes tensors by name, as `.npz` or `.safetensors`: the path's end says which. */
-export const saveTensors = api(
+export const saveTensors = asyncApi(
   "saveTensors",
   "path, tensors",
   (path: string | URL, tensors: Readonly<Record<string, Tensor>>): Promise<void> => {

@@ -1,5 +1,5 @@
 /** The public functions of checkpoints. */
-import { api } from "../../abstract/public.js";
+import { asyncApi } from "../../abstract/public.js";
 import { randomState } from "../../ops/random/state.js";
 import { checkPath } from "../file-system/file-system.js";
 import { withSnapshot } from "../snapshot.js";
@@ -25,7 +25,7 @@ export interface RestoreReport {
  * Writes the variables and optimizers in `root`, as they are at the call, and the random state, as a
  * TensorFlow checkpoint. `path` is the prefix of its files, or a folder. Gives the prefix.
  */
-export const saveCheckpoint = api(
+export const saveCheckpoint = asyncApi(
   "saveCheckpoint",
   "path, root",
   (path: string | URL, root: object): Promise<string> => {
@@ -40,7 +40,7 @@ export const saveCheckpoint = api(
  * Sets the variables and optimizers in `root` from a checkpoint, or from the latest in a folder. If
  * any is missing, extra, misshapen or damaged, it reports them all and changes none.
  */
-export const restoreCheckpoint = api(
+export const restoreCheckpoint = asyncApi(
   "restoreCheckpoint",
   "path, root, { allowMissing, allowExtra, randomState }",
   (path: string | URL, root: object, options: RestoreOptions = {}): Promise<RestoreReport> => {

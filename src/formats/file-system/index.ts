@@ -1,5 +1,5 @@
 /** The public functions of file systems. */
-import { api } from "../../abstract/public.js";
+import { api, asyncApi } from "../../abstract/public.js";
 import { checkPath, checkScheme, type FileSystem, fileSystemOf, register } from "./file-system.js";
 import type { HttpOptions } from "./http.js";
 
@@ -10,12 +10,14 @@ export type { HttpOptions } from "./http.js";
 export const registerFileSystem = api("registerFileSystem", "scheme, fileSystem", register);
 
 /** The file system of a scheme, such as `"file"`, `"memory"` or `"https"`. */
-export const getFileSystem = api("getFileSystem", "scheme", (scheme: string): Promise<FileSystem> =>
-  fileSystemOf(checkScheme(scheme)),
+export const getFileSystem = asyncApi(
+  "getFileSystem",
+  "scheme",
+  (scheme: string): Promise<FileSystem> => fileSystemOf(checkScheme(scheme)),
 );
 
 /** A file system for `http:` or `https:` with settings of your own, to be registered. */
-export const createHttpFileSystem = api(
+export const createHttpFileSystem = asyncApi(
   "createHttpFileSystem",
   "{ headers, cacheBytes, blockBytes, maxAgeMs, timeoutMs }",
   async (options: HttpOptions = {}): Promise<FileSystem> =>
@@ -23,7 +25,7 @@ export const createHttpFileSystem = api(
 );
 
 /** The paths that match a pattern with `*`, `?`, `[a-z]`, `{a,b}` or `**`, in sorted order. */
-export const glob = api("glob", "pattern", (pattern: string): Promise<string[]> => {
+export const glob = asyncApi("glob", "pattern", (pattern: string): Promise<string[]> => {
   const checked = checkPath(pattern);
   return import("./glob.js").then(({ expand }) => expand(checked));
 });

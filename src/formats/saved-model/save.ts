@@ -1,7 +1,7 @@
 /** The public function that writes a SavedModel. */
 import { describeValue, invalid } from "../../abstract/errors.js";
 import { isPlainObject } from "../../abstract/nest.js";
-import { api } from "../../abstract/public.js";
+import { asyncApi } from "../../abstract/public.js";
 import { Variable } from "../../ops/state/variable.js";
 import { capturedVariables } from "../../proto/freeze.js";
 import { quote, within } from "../../proto/names.js";
@@ -35,7 +35,7 @@ function checkSignatures(signatures: SaveOptions["signatures"]): Map<string, Key
  * Writes a SavedModel, with the variables that its signatures use as they are at the call. It
  * replaces a SavedModel in `folder` only once the new one is whole, and nothing else.
  */
-export const save = api(
+export const save = asyncApi(
   "save",
   "folder, { signatures }",
   (folder: string | URL, options: SaveOptions): Promise<void> => {

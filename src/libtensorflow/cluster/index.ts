@@ -1,6 +1,6 @@
 /** The public functions of clusters. Their code loads when they are first called. */
 import { describeValue, invalid } from "../../abstract/errors.js";
-import { api } from "../../abstract/public.js";
+import { asyncApi } from "../../abstract/public.js";
 import type { Tensor } from "../../abstract/tensor.js";
 import { checkTrust } from "./trust.js";
 import type {
@@ -16,7 +16,7 @@ import type {
 export type * from "./types.js";
 
 /** Makes the devices of running workers usable. Without a spec, it takes the one in `TF_CONFIG`. */
-export const connectCluster = api(
+export const connectCluster = asyncApi(
   "connectCluster",
   "spec, { trustedNetwork, timeoutMs, startupTimeoutMs, address, keepAliveMs, isolate }",
   (spec?: ClusterSpec, options: ConnectOptions = {}): Promise<Cluster> => {
@@ -26,7 +26,7 @@ export const connectCluster = api(
 );
 
 /** Makes this process one task of a cluster in which every task runs the same program. */
-export const joinCluster = api(
+export const joinCluster = asyncApi(
   "joinCluster",
   "spec, { trustedNetwork, timeoutMs, startupTimeoutMs, job, task }",
   (spec?: ClusterSpec, options: JoinOptions = {}): Promise<ClusterTask> => {
@@ -36,7 +36,7 @@ export const joinCluster = api(
 );
 
 /** Trains a copy of a model on each device. `loss` gives the mean over the examples that it gets. */
-export const dataParallel = api(
+export const dataParallel = asyncApi(
   "dataParallel",
   "loss, { model, optimizer, devices, checkpoint, checkpointEvery }",
   (
