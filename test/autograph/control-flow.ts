@@ -342,3 +342,53 @@ test.each([
 ])("%s is as it is eagerly", (expression) => {
   expectSame(`(x) => ${expression}`, SIGNS);
 });
+
+test.each(["v + 1", "v > 1", "v == 3", "-v", "Math.max(v, 1)", "Number(v)"])(
+  "a valueOf of the user's may give a symbolic value: %s",
+  (expression) => {
+    expectSame(`(x) => { const v = { valueOf: () => x.item() }; return ${expression}; }`, SIGNS);
+  },
+);
+
+test.each(["{ k }", "new Box(k)", "x.add(k)"])(
+  "nothing asks which %s a tensor chose",
+  (expression) => {
+    const questions = [
+      ...["c === a", "Object.is(c, a)", "[a].includes(c, 0)", "new Set([a]).has(c)"],
+      ...["new WeakMap([[a, 1]]).get(c)", "new Map([[c, 1]]).has(a)", "new Set().add(c).has(a)"],
+    ];
+    const functions = evaluate(`class Box { constructor(k) { this.k = k; } }
+      const pick = (x) => { const [a, b] = [1, 2].map((k) => (${expression})); return [a, x.item() > 0 ? a : b]; };
+      [${questions.map((question) => `(x) => { const [a, c] = pick(x); return ${question}; }`)}]`);
+    for (const f of functions) {
+      expect(f(tf.tensor(1))).toBeTruthy();
+      expect(() => tf.trace(f)(tf.tensor(1))).toThrow(/identity is not known/);
+    }
+  },
+);
+
+test.each([
+  ["a bound method", "const a = [], add = a.push.bind(a);", "add(1)"],
+  ["a new view", "const a = new Uint8Array(1);", "new Uint8Array(a.buffer)[0] = 1"],
+  ["a new proxy", "const a = [0];", "new Proxy(a, {})[0] = 1"],
+])("a branch cannot change an older object through %s", (_, before, change) => {
+  const f = evaluate(`(x) => { ${before} if (x.item() > 0) ${change}; return a[0] ?? 0; }`);
+  expect(() => tf.trace(f)(tf.tensor(-1))).toThrow(/is changed under a condition/);
+});
+
+test("views of a buffer that the trace made cost no trace", () => {
+  const source = `(x) => {
+      const floats = new Float32Array(1), bits = new Int32Array(floats.buffer);
+      return [1, 2].map((k) => ((floats[0] = k), bits[0] * x.item())); }
+    `.replaceAll("\n", "");
+  expectSame(source, SIGNS);
+});
+
+test.each([
+  ["is used again", "", "const items = [1, 2, 3].values();", "items.next().value"],
+  ["outlives the trace", "const items = [1, 2, 3].values();", "", "0"],
+])("a tensor cannot end the loop over an iterator that %s", (_, outer, own, result) => {
+  const loop = "for (const item of items) if (item > x.item()) break;";
+  const f = evaluate(`${outer}\n(x) => { ${own} ${loop} return ${result}; }`);
+  expect(() => tf.trace(f)(tf.tensor(0))).toThrow(/would run further than in eager code/);
+});

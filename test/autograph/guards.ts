@@ -42,6 +42,44 @@ test.each([
   ["a global's absence", "", "Reflect.get(globalThis, 'scale5') ?? 2", "globalThis.scale5 = 5"],
   ["a method", "class A { g() { return 2; } } const a = new A();", "a.g()", "a.g = () => 5"],
   ["an operand", "const d = new Date(2);", "+d", "d.setTime(5)"],
+  ["an argument of Number", "const d = new Date(2);", "Number(d)", "d.setTime(5)"],
+  ["an array as text", "const ks = [[2]];", "+String(ks)", "ks[0][0] = 5"],
+  ["an array in a template", "const ks = [[2]];", "+`${ks}`", "ks[0][0] = 5"],
+  ["a joined array", "const ks = [[2]];", "+ks.join()", "ks[0][0] = 5"],
+  ["an array as a key", "const ks = [2];", "({ 2: 2, 5: 5 })[ks]", "ks[0] = 5"],
+  ["a flattened item", "const ks = [[2]];", "ks.flatMap((k) => k)[0]", "ks[0][0] = 5"],
+  ["an object's entry", "const es = [['k', 2]];", "Object.fromEntries(es).k", "es[0][1] = 5"],
+  ["a map's entry", "const es = [['k', 2]];", "new Map(es).get('k')", "es[0][1] = 5"],
+  [
+    "a field deep in instances",
+    "class A { constructor(k) { this.k = k; } } const c = [new A(new A(2))];",
+    "JSON.parse(JSON.stringify(c))[0].k.k",
+    "c[0].k.k = 5",
+  ],
+  [
+    "a buffer",
+    "const ks = Float32Array.of(2);",
+    "tf.tensor(new Float32Array(ks.buffer)).sum()",
+    "ks[0] = 5",
+  ],
+  [
+    "a copied buffer",
+    "const ks = Float32Array.of(2);",
+    "new Float32Array(ks.buffer.slice(0))[0]",
+    "ks[0] = 5",
+  ],
+  [
+    "what a frozen object inherits",
+    "const base = { k: 2 }, c = Object.freeze(Object.create(base));",
+    "c.k",
+    "base.k = 5",
+  ],
+  [
+    "what a callback returns",
+    "const ks = [tf.tensor(2)];",
+    "tf.cond(x.greater(0), () => ks, () => [x])[0]",
+    "ks[0] = tf.tensor(5)",
+  ],
   ["a function", "let g = () => 2;", "g()", "g = () => 5"],
   [
     "an inner trace's",
@@ -57,6 +95,21 @@ test.each([
   makeChange();
   expect([f(one).item(), f(one).item(), f.traceCount]).toEqual([5, 5, 2]);
 });
+
+test.each(["({ x, stats })", "({ stats: x.item() > 0 ? stats : null })"])(
+  "an outer object that is returned is not stale: %s",
+  (result) => {
+    const [f, stats] = evaluate(
+      `const stats = { steps: [1], best: tf.tensor(2) };\n[tf.trace((x) => ${result}), stats]`,
+    );
+    const call = () => [f(one).stats.steps, f(one).stats.best.item(), f.traceCount];
+    expect(call()).toEqual([[1], 2, 1]);
+    stats.steps.push(3);
+    expect(call()).toEqual([[1, 3], 2, 2]);
+    stats.best = tf.tensor(5);
+    expect(call()).toEqual([[1, 3], 5, 3]);
+  },
+);
 
 test("a @trace method sees its private fields, and those of what it holds", () => {
   const model = evaluate(`

@@ -1,7 +1,7 @@
 /** Where a trace begins, and where converted functions are entered and left. */
 import { callerFor, nameOf, originOf } from "./callees.js";
 import { type Completion, resultOf } from "./completions.js";
-import { symbolicIn } from "./contents.js";
+import { guardStructures, symbolicIn } from "./contents.js";
 import { checkNotSymbolic } from "./foreign-calls.js";
 import { forLibrary, restore } from "./library-calls.js";
 import { type Caller, refuse, state, Trace, within } from "./state.js";
@@ -11,6 +11,7 @@ import { Union } from "./symbolic.js";
 /** What `caller` gets for a result. */
 export function handOver(result: unknown, caller: Caller = state.caller): unknown {
   if (caller === "converted" || !state.trace) return result;
+  guardStructures(result);
   if (caller === "library") return forLibrary(result);
   checkNotSymbolic([result], caller.foreign);
   return result;
@@ -18,6 +19,7 @@ export function handOver(result: unknown, caller: Caller = state.caller): unknow
 
 /** The traced function's own result, which leaves the trace. */
 function checkResult(result: unknown): void {
+  guardStructures(result);
   const isPartial = (part: unknown): boolean =>
     part instanceof Union && symbolic.optionsOf(symbolic.narrowed(part)).includes(undefined);
   const partial = symbolic.findIn(result, isPartial, symbolic.isStructure);

@@ -3,8 +3,19 @@ import type { Tensor } from "../../abstract/tensor.js";
 import * as ops from "../../ops/functions.js";
 import { fromNumber } from "./bigints.js";
 import { branch, overOptions, type Truth } from "./branch.js";
+import { guardPrimitive } from "./contents.js";
+import { checkIdentityIsKnown } from "./identity.js";
 import { isWhole, MATH } from "./numbers.js";
-import { binary, logical, not, numberOf, sampleOf, stringOf, truthOf } from "./operators.js";
+import {
+  asOperand,
+  binary,
+  logical,
+  not,
+  numberOf,
+  sampleOf,
+  stringOf,
+  truthOf,
+} from "./operators.js";
 import { isUndecided, kindOf, Symbolic, tensorOf } from "./symbolic.js";
 
 type Scalar = (...args: unknown[]) => unknown;
@@ -61,12 +72,26 @@ export function isScalarFunction(fn: unknown): boolean {
   return SCALAR_FUNCTIONS.has(fn);
 }
 
-/** Calls one of those, for each way that the unions among its arguments can turn out. */
-export function callScalar(fn: unknown, args: readonly unknown[], known = 0): unknown {
+/** Those of them that take an object as it is. The others make a number of it. */
+const TAKE_OBJECTS = new Set<unknown>([
+  ...[Boolean, Object.is, Array.isArray],
+  ...[Number.isNaN, Number.isFinite, Number.isInteger, Number.isSafeInteger],
+]);
+
+export function callScalar(fn: unknown, args: readonly unknown[]): unknown {
+  if (fn === Object.is) checkIdentityIsKnown(args[0], args[1]);
+  if (fn === String) guardPrimitive(args[0]);
+  return overArguments(fn, fn === String || TAKE_OBJECTS.has(fn) ? args : args.map(asOperand));
+}
+
+/** Calls `fn` for each way that the unions among its arguments can turn out. */
+function overArguments(fn: unknown, args: readonly unknown[], known = 0): unknown {
   if (!args.slice(known).some(isUndecided)) {
     return (args.some(isUndecided) ? SCALAR_FUNCTIONS.get(fn)! : (fn as Scalar))(...args);
   }
-  return overOptions(args[known], (option) => callScalar(fn, args.with(known, option), known + 1));
+  return overOptions(args[known], (option) =>
+    overArguments(fn, args.with(known, option), known + 1),
+  );
 }
 
 /** What `hit` gives for the first of `indices` that passes `test`. Those after it are not tested. */

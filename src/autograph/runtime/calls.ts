@@ -6,8 +6,8 @@ import * as contents from "./contents.js";
 import { callForeign, callNative, type Invoke } from "./foreign-calls.js";
 import { callLibrary } from "./library-calls.js";
 import { get } from "./properties.js";
-import { fresh, isObject, state } from "./state.js";
-import { describe, freshStructure, isStructure, narrowed, Union } from "./symbolic.js";
+import { aliasOf, fresh, isObject, state } from "./state.js";
+import { describe, freshStructure, narrowed, Union } from "./symbolic.js";
 
 type Callable = (...args: unknown[]) => unknown;
 
@@ -40,9 +40,23 @@ export function call(callee: unknown, args: readonly unknown[]): unknown {
 
 export function construct(callee: unknown, args: readonly unknown[]): unknown {
   return overDefined(callee, (fn) => {
-    const invoke: Invoke = (given) => fresh(Reflect.construct(fn as Callable, given));
-    return isObject(fn) ? dispatch(fn, undefined, args.map(narrowed), invoke) : invoke(args);
+    const invoke: Invoke = (given) => made(Reflect.construct(fn as Callable, given), fn, given[0]);
+    // Making a view reads nothing, however large its buffer is.
+    if (!isObject(fn) || (isViewClass(fn) && contents.isBuffer(args[0]))) return invoke(args);
+    return dispatch(fn, undefined, args.map(narrowed), invoke);
   });
+}
+
+function isViewClass(fn: object): boolean {
+  return originOf(fn) === "native" && ("BYTES_PER_ELEMENT" in fn || fn === DataView);
+}
+
+/** A write through a new proxy or view reaches an object that may be older. */
+function made(object: object, maker: unknown, source: unknown): object {
+  if (maker === Proxy) return object;
+  if (!ArrayBuffer.isView(object)) return fresh(object);
+  const { buffer } = object;
+  return aliasOf(buffer === source ? buffer : fresh(buffer), object);
 }
 
 /** `super(…)`, which only the constructor itself can call. */
@@ -64,6 +78,17 @@ const ITERATING = [
 ];
 const CALLBACK_PLACES = new Map<unknown, number>(ITERATING.map((fn) => [fn, 0])).set(Array.from, 1);
 
+/** What a bound function hides, where that is unconverted code whose calls must be seen. */
+const bindings = new WeakMap<object, { method: Method; args: readonly unknown[] }>();
+
+function bind(fn: Callable, args: readonly unknown[]): object {
+  const invoke: Invoke = (given) => Reflect.apply(Function.prototype.bind, fn, given);
+  if (originOf(fn) === "converted") return asConverted(invoke(args) as object);
+  const bound = dispatch(Function.prototype.bind, fn, args, invoke) as object;
+  bindings.set(bound, { method: new Method(args[0], fn), args: args.slice(1) });
+  return bound;
+}
+
 function apply(fn: Callable, receiver: unknown, args: readonly unknown[]): unknown {
   const redirect = (target: unknown, self: unknown, list: unknown): unknown => {
     contents.guardContents(list);
@@ -72,8 +97,9 @@ function apply(fn: Callable, receiver: unknown, args: readonly unknown[]): unkno
   if (fn === Function.prototype.call) return redirect(receiver, args[0], fresh(args.slice(1)));
   if (fn === Function.prototype.apply) return redirect(receiver, args[0], args[1]);
   if (fn === (Reflect.apply as unknown)) return redirect(args[0], args[1], args[2]);
-  if (fn === Function.prototype.bind && originOf(receiver as object) === "converted")
-    return asConverted(Reflect.apply(fn, receiver, args) as object);
+  if (fn === Function.prototype.bind) return bind(receiver as Callable, args);
+  const binding = bindings.get(fn);
+  if (binding) return call(binding.method, [...binding.args, ...args]);
   if (isScalarFunction(fn)) return callScalar(fn, args);
   const search = SEARCHES.get(fn);
   if (search && Array.isArray(receiver) && args.length === 1) {
@@ -85,7 +111,9 @@ function apply(fn: Callable, receiver: unknown, args: readonly unknown[]): unkno
   const adapt = (arg: unknown, i: number): unknown =>
     i === at && typeof arg === "function"
       ? function (this: unknown, ...items: unknown[]) {
-          return call(new Method(this, arg), items);
+          const result = call(new Method(this, arg), items);
+          if (fn === [].flatMap && Array.isArray(result)) contents.guardContents(result);
+          return result;
         }
       : arg;
   return dispatch(fn, receiver, args, (given) => Reflect.apply(fn, receiver, given.map(adapt)));
@@ -104,10 +132,7 @@ function dispatch(
       return Object.prototype.toString.call(fn).includes("Generator") ? fresh(result) : result;
     }
     case "traced":
-      contents
-        .objectsIn(args)
-        .filter(isStructure)
-        .forEach((object) => contents.guardContents(object));
+      args.forEach(contents.guardStructures);
       return freshStructure(invoke(args));
     case "library": {
       const result = callLibrary(fn, receiver, args, invoke);

@@ -4,7 +4,15 @@ import { Wrapper } from "../../abstract/nest.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { contentsGuard, dependOn, type Guard } from "../../tracing/guards.js";
 import { birthOf, isObject, isOuter, refuse, state } from "./state.js";
-import { describe, findIn, isStructure, isSymbolic, membersOf } from "./symbolic.js";
+import {
+  describe,
+  findIn,
+  isStructure,
+  isSymbolic,
+  membersOf,
+  optionsOf,
+  Union,
+} from "./symbolic.js";
 
 function entriesOf(object: object): unknown[] {
   if (Array.isArray(object)) return object;
@@ -17,10 +25,15 @@ function entriesOf(object: object): unknown[] {
   ];
 }
 
+export function isBuffer(value: unknown): value is ArrayBufferLike {
+  return /ArrayBuffer\]$/.test(Object.prototype.toString.call(value));
+}
+
 /** Holds for as long as `object` has the keys and values that it has now. */
 export function snapshot(object: object): Guard {
   const writtenAt = (): number => birthOf(object);
   if (ArrayBuffer.isView(object)) return { ...contentsGuard(object), writtenAt };
+  if (isBuffer(object)) return { ...contentsGuard(new Uint8Array(object)), writtenAt };
   const before = Array.from(entriesOf(object));
   return {
     holds() {
@@ -40,11 +53,13 @@ function isMutable(value: unknown): value is object {
   return !NAMESPACE_TAG.test(Object.prototype.toString.call(value));
 }
 
-/** `values`, and the arrays, maps and objects in them. Instances are not searched for others. */
-export function objectsIn(values: readonly unknown[]): object[] {
+/** `values`, and the objects in them. The instances that they hold are searched only if `isDeep`. */
+export function objectsIn(values: readonly unknown[], { isDeep = false } = {}): object[] {
   const objects: object[] = [];
   const collect = (item: unknown): boolean => isMutable(item) && objects.push(item) < 0;
-  findIn(values, collect, (object) => isStructure(object) || values.includes(object));
+  const enters = (object: object): boolean =>
+    isStructure(object) || values.includes(object) || (isDeep && isMutable(object));
+  findIn(values, collect, enters);
   return objects.slice(1);
 }
 
@@ -54,6 +69,21 @@ export function guardContents(value: unknown, { isLenient = false } = {}): void 
   if (!trace || !isMutable(value) || !isOuter(birthOf(value)) || trace.guarded.has(value)) return;
   if (!isLenient) trace.guarded.add(value);
   dependOn([{ ...(trace.changed.get(value) ?? snapshot(value)), isLenient }]);
+}
+
+/** For `value` as the library takes it apart: through its arrays and plain objects. */
+export function guardStructures(value: unknown): void {
+  const guard = (part: unknown): boolean => {
+    if (part instanceof Union) optionsOf(part).forEach(guardStructures);
+    else if (isStructure(part)) guardContents(part);
+    return false;
+  };
+  findIn(value, guard, isStructure);
+}
+
+/** For `value` as it turns into a primitive. An array's text holds that of its items. */
+export function guardPrimitive(value: unknown, options?: { isLenient: boolean }): void {
+  findIn(value, (part) => (guardContents(part, options), false), Array.isArray);
 }
 
 /** `key in object`. */
@@ -106,9 +136,17 @@ export function checkStorable(values: readonly unknown[], where: string): void {
   );
 }
 
+export function refuseOverrun(): never {
+  return refuse(
+    "a tensor decides when the loop over this iterator ends, so it would run further than in " +
+      "eager code. Loop over an array of its items, or count with for (let i = 0; …).",
+  );
+}
+
 /** `items`, which are about to be iterated. That uses an iterator up. */
 export function iterable<T>(items: T): T {
   if (!isObject(items) || !("next" in items)) return (guardContents(items), items);
+  if (state.trace?.overrun.has(items)) refuseOverrun();
   checkChangeable(items);
   const explain = (): string => "it took items from an iterator that was made outside";
   dependOn([{ holds: () => false, explain, writtenAt: () => birthOf(items) }]);

@@ -3,6 +3,7 @@ import { describeValue } from "../../abstract/errors.js";
 import { dependOn } from "../../tracing/guards.js";
 import { callerFor, nameOf } from "./callees.js";
 import * as contents from "./contents.js";
+import { checkIdentityIsKnown, checkKeys } from "./identity.js";
 import { birthOf, fresh, isObject, isOuter, state, within } from "./state.js";
 import { isSymbolic, refuseForeign } from "./symbolic.js";
 
@@ -23,7 +24,8 @@ export function callForeign(
 ): unknown {
   const given = receiver === console ? args : [receiver, ...args];
   checkNotSymbolic(given, nameOf(fn));
-  const objects = receiver === console ? [] : contents.objectsIn(given);
+  const isDeep = fn === JSON.stringify || (fn as CallableFunction).name === "structuredClone";
+  const objects = receiver === console ? [] : contents.objectsIn(given, { isDeep });
   for (const object of objects) contents.guardContents(object, { isLenient: true });
   const { region, sealed } = state.trace!;
   const fixed = objects.filter((object) => region || sealed.has(object));
@@ -47,7 +49,7 @@ const ASK = names("get has hasOwn hasOwnProperty");
 /** Those that give a new object. */
 const MAKE = names(
   "map filter slice splice concat flat flatMap with toReversed toSorted toSpliced from of keys " +
-    "values entries fromEntries split Array create parse structuredClone",
+    "values entries fromEntries split matchAll Array create parse structuredClone",
 );
 /** Those that only move values. An index or a count that is symbolic refuses by itself. */
 const MOVE = names(
@@ -55,6 +57,10 @@ const MOVE = names(
     "push pop shift unshift reverse fill from of keys values entries fromEntries assign freeze " +
     "next valueOf hasOwn join Map",
 );
+/** Those among them that look into the items of their list. */
+const UNPACK = names("flat join fromEntries Map");
+/** Those that compare their first argument with each item. */
+const SEEK = names("includes indexOf lastIndexOf");
 
 function noteChange(object: unknown, args: readonly unknown[], isRead: boolean): void {
   contents.checkChangeable(object);
@@ -95,8 +101,13 @@ export function callNative(
   if (ASK.has(name) && isUnguarded) {
     guardLookUp(asked as object, () => invoke(args));
   }
+  if (isCollection && (isLookUp || changes)) checkKeys([args[0]]);
+  if (SEEK.has(name) && Array.isArray(receiver)) {
+    for (const item of receiver) checkIdentityIsKnown(item, args[0]);
+  }
   if (!changes && !moves) {
     const result = callForeign(fn, receiver, args, invoke);
+    if (name === "Set" && result instanceof Set) checkKeys(result);
     return MAKE.has(name) ? fresh(result) : result;
   }
 
@@ -109,10 +120,13 @@ export function callNative(
   else if (isLookUp) guardLookUp(receiver, () => invoke(args));
   else contents.iterable(object);
   if (!changes || isStatic || ArrayBuffer.isView(object)) {
-    const nested = name === "flat" ? contents.objectsIn([object]) : [];
+    const nested = UNPACK.has(name) ? contents.objectsIn([object, ...others]) : [];
     for (const other of [...others, ...nested]) contents.guardContents(other, { isLenient: true });
   }
   const result = within("caller", moves ? "converted" : callerFor(fn), () => invoke(args));
-  if (name === "Map" && result instanceof Map) checkNotSymbolic([...result.keys()], nameOf(fn));
+  if (name === "Map" && result instanceof Map) {
+    checkKeys(result.keys());
+    checkNotSymbolic([...result.keys()], nameOf(fn));
+  }
   return MAKE.has(name) ? fresh(result) : result;
 }

@@ -8,12 +8,12 @@ import { emitLoop } from "../../tracing/control/emit.js";
 import { TracingContext } from "../../tracing/tracing-context.js";
 import { branch, overDefined, type Truth } from "./branch.js";
 import { type Completion, endsWith, forget, land, resume, type Statement } from "./completions.js";
-import { iterable } from "./contents.js";
+import { iterable, refuseOverrun } from "./contents.js";
 import { type Layout, Merge, sequence } from "./layout.js";
 import { binary, truthOf } from "./operators.js";
 import { Cell, type Place } from "./places.js";
 import { Region } from "./region.js";
-import { Refusal, refuse, state } from "./state.js";
+import { birthOf, isObject, isOuter, Refusal, refuse, state } from "./state.js";
 import { describe, narrowed, optionsOf, Symbolic, Union } from "./symbolic.js";
 
 /** How a turn ends if another follows. */
@@ -245,20 +245,23 @@ function eachRow(label: number, source: Tensor, visit: Visit, isRest = false): C
 
 /** Once a tensor decides an exit, each further item gets a branch of its own. */
 function eachItem(label: number, items: Iterable<unknown>, visit: Visit): Completion {
-  const isGenerator = Object.prototype.toString.call(items) === "[object Generator]";
   let outcome: Completion = AGAIN;
   for (const item of iterable(items)) {
     const body = (): Completion => visit(item);
     outcome = resume(outcome, AGAIN, () => takeTurn(label, body, () => AGAIN));
     if (!optionsOf(outcome).includes(AGAIN)) return outcome;
-    if (outcome instanceof Union && (isGenerator || !isBuiltIn(items))) {
-      refuse(
-        "a tensor decides when this loop ends, so its iterator would run further than in eager " +
-          "code. Loop over an array of its items, or count with for (let i = 0; …).",
-      );
-    }
+    if (outcome instanceof Union) noteOverrun(items);
   }
   return land(AGAIN, outcome);
+}
+
+/** Taking too many items does no harm if it runs none of the user's code, and nothing takes more. */
+function noteOverrun(items: Iterable<unknown>): void {
+  const isLazy = /Generator|Iterator Helper/.test(Object.prototype.toString.call(items));
+  if (isLazy || !isBuiltIn(items)) refuseOverrun();
+  if (!isObject(items) || !("next" in items)) return;
+  if (isOuter(birthOf(items))) refuseOverrun();
+  state.trace!.overrun.add(items);
 }
 
 function isBuiltIn(items: Iterable<unknown>): boolean {

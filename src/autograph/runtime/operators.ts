@@ -1,14 +1,15 @@
 /** JavaScript's operators, for operands that may be symbolic. */
-import { Tensor } from "../../abstract/tensor.js";
+import type { Tensor } from "../../abstract/tensor.js";
 import * as ops from "../../ops/functions.js";
 import { BIGINT_OPERATORS, difference } from "./bigints.js";
 import { branch, overOptions, satisfies, type Truth } from "./branch.js";
-import { guardContents, hasKey } from "./contents.js";
-import { copies } from "./layout.js";
+import { originOf } from "./callees.js";
+import { guardPrimitive, hasKey } from "./contents.js";
+import { checkIdentityIsKnown } from "./identity.js";
 import { type Binary, float, NUMBER_OPERATORS } from "./numbers.js";
 import { toKey } from "./properties.js";
-import { isObject, refuse } from "./state.js";
-import { isKind, isStructure, isUndecided, kindOf, narrowed } from "./symbolic.js";
+import { isObject } from "./state.js";
+import { isKind, isUndecided, kindOf, narrowed } from "./symbolic.js";
 import { Symbolic, tensorOf } from "./symbolic.js";
 
 /** The operands may be anything. These types only let the compiler accept each operator. */
@@ -89,15 +90,6 @@ function primitiveOf(value: unknown): unknown {
   return isUndecided(own) || !isObject(own) ? own : (value as unknown as string) + "";
 }
 
-function checkIdentityIsKnown(a: unknown, b: unknown): void {
-  const areAlike = [a, b].every((x) => x instanceof Tensor) || [a, b].every(isStructure);
-  if (a === b || !areAlike || !(copies.has(a as object) || copies.has(b as object))) return;
-  refuse(
-    "a tensor decides which object this is, so its identity is not known while tracing. " +
-      "Keep a boolean beside it, or compare the values with equal().",
-  );
-}
-
 function compare(operator: string, left: unknown, right: unknown): Truth {
   if (!isUndecided(left) && !isUndecided(right)) {
     if (operator.startsWith("==")) checkIdentityIsKnown(left, right);
@@ -137,9 +129,24 @@ export function sampleOf(value: unknown): unknown {
     : value;
 }
 
-/** An operator makes a primitive of an object, such as a date, from what that holds. */
-function guardPrimitive(operand: unknown): void {
-  guardContents(operand, { isLenient: true });
+/**
+ * An operator makes a primitive of an object, such as a date, from what that holds. JavaScript would
+ * pass over a `valueOf` that gives a symbolic value, so the user's own is called here.
+ */
+export function asOperand(value: unknown): unknown {
+  if (!isObject(value) || isUndecided(value)) return value;
+  guardPrimitive(value, { isLenient: true });
+  const { valueOf } = value;
+  const isUsers = typeof valueOf === "function" && originOf(valueOf) === "converted";
+  if (!isUsers || Symbol.toPrimitive in value) return value;
+  const own: unknown = valueOf.call(value);
+  return isUndecided(own) || !isObject(own) ? own : value;
+}
+
+/** Whether the operator makes primitives of its operands. */
+function coerces(operator: string, operands: readonly unknown[]): boolean {
+  if (operator !== "==") return operator !== "===";
+  return operands.some((x) => !isObject(x)) && operands.every((x) => x != null);
 }
 
 export function binary(operator: string, left: unknown, right: unknown): unknown {
@@ -150,7 +157,7 @@ export function binary(operator: string, left: unknown, right: unknown): unknown
   if (operator === "in") {
     return satisfies(right, (b) => hasKey(sampleOf(b) as object, toKey(left)));
   }
-  if (!operator.startsWith("==")) [left, right].forEach(guardPrimitive);
+  if (coerces(operator, [left, right])) [left, right] = [left, right].map(asOperand);
   if (!COMPARISONS[operator]) {
     return overOptions(left, (a) => overOptions(right, (b) => calculate(operator, a, b)));
   }
@@ -161,8 +168,7 @@ export function binary(operator: string, left: unknown, right: unknown): unknown
 
 export function unary(operator: string, operand: unknown): unknown {
   if (operator === "!") return not(operand);
-  if (operator !== "typeof") guardPrimitive(operand);
-  return overOptions(operand, (value) => {
+  return overOptions(operator === "typeof" ? operand : asOperand(operand), (value) => {
     if (operator === "typeof") return kindOf(value);
     const isBig = kindOf(value) === "bigint";
     if (operator === "~") return binary("^", value, isBig ? -1n : -1);
@@ -188,7 +194,7 @@ export function stepped(operator: string, operand: unknown): unknown[] {
 
 /** `value`, which is about to go into a string. A symbolic one then refuses. */
 function text(value: unknown): unknown {
-  guardContents(value);
+  guardPrimitive(value);
   return isUndecided(value) ? new Symbolic(tensorOf(value)) : value;
 }
 

@@ -7,7 +7,7 @@ import { dependOn, isStable } from "../../tracing/guards.js";
 import { trace } from "../../tracing/trace.js";
 import { overDefined } from "./branch.js";
 import { asConverted, callerFor, originOf } from "./callees.js";
-import { checkChangeable, checkStorable, checkUnsealed } from "./contents.js";
+import { checkChangeable, checkStorable, checkUnsealed, guardPrimitive } from "./contents.js";
 import { intern, Place } from "./places.js";
 import { birthOf, fresh, isObject, isOuter, refuse, state, within } from "./state.js";
 import { describe, isSize, narrowed, refuseUnion, Symbolic, Union } from "./symbolic.js";
@@ -70,7 +70,8 @@ class Property extends Member {
     const isSettled = getter
       ? originOf(getter) === "converted" || !isStable(value)
       : typeof value === "function" && isBuiltIn(object, key, value);
-    if (isSettled || (!getter && Object.isFrozen(object))) return value;
+    const isFrozen = !getter && Object.hasOwn(object, key) && Object.isFrozen(object);
+    if (isSettled || isFrozen) return value;
     this.guard(value);
     const owed = state.trace?.changed.get(object);
     if (owed) dependOn([owed]);
@@ -136,6 +137,7 @@ export function toKey(given: unknown): PropertyKey {
         "Index a tensor with at() or gather(), use a TensorList, or loop over the array with for…of.",
     );
   }
+  guardPrimitive(key);
   return typeof key === "symbol" ? key : String(key);
 }
 

@@ -28,6 +28,8 @@ export class Trace {
   readonly changed = new Map<object, Guard>();
   /** The structures that a merge copied, and the copies. A write would reach only one of them. */
   readonly sealed = new Set<object>();
+  /** The iterators that a loop used up, though a tensor may end it sooner. */
+  readonly overrun = new Set<object>();
 
   constructor(readonly places = new Map<object, Map<unknown, Place>>()) {}
 }
@@ -73,6 +75,12 @@ export function isObject(value: unknown): value is object {
 export function fresh<T>(value: T): T {
   if (isObject(value) && !births.has(value)) births.set(value, tick());
   return value;
+}
+
+/** Notes that `alias` is another way to reach `original`, and so is as old. */
+export function aliasOf<T extends object>(original: object, alias: T): T {
+  births.set(alias, birthOf(original));
+  return alias;
 }
 
 /** What converted code did not make counts as older than everything. */
