@@ -323,7 +323,8 @@ test.each([
   ["carried", "while (v.length < 10) v = v.scaled(2);"],
   ["of another class", "if (x.item() > 0) v = new Unit(v.x, 0); v = v.scaled(2);"],
 ])("an instance that the trace made may be %s", (_, statement) => {
-  const source = `class Vector {
+  const source = `interface Point { x: number }
+    class Vector implements Point {
       constructor(readonly x: number, readonly y: number) {}
       get length() { return Math.abs(this.x) + this.y; }
       scaled(k: number) { return new Vector(this.x * k, this.y * k); }
@@ -355,7 +356,12 @@ test.each(["{ k }", "new Box(k)", "x.add(k)"])(
   (expression) => {
     const questions = [
       ...["c === a", "Object.is(c, a)", "[a].includes(c, 0)", "new Set([a]).has(c)"],
-      ...["new WeakMap([[a, 1]]).get(c)", "new Map([[c, 1]]).has(a)", "new Set().add(c).has(a)"],
+      ...[
+        "new WeakMap([[a, 1]]).get(c)",
+        "new Map([[c, 1]]).has(a)",
+        "new Set().add(c).has(a)",
+        "new WeakSet([c]).has(a)",
+      ],
     ];
     const functions = evaluate(`class Box { constructor(k) { this.k = k; } }
       const pick = (x) => { const [a, b] = [1, 2].map((k) => (${expression})); return [a, x.item() > 0 ? a : b]; };
@@ -391,4 +397,30 @@ test.each([
   const loop = "for (const item of items) if (item > x.item()) break;";
   const f = evaluate(`${outer}\n(x) => { ${own} ${loop} return ${result}; }`);
   expect(() => tf.trace(f)(tf.tensor(0))).toThrow(/would run further than in eager code/);
+});
+
+test.each([
+  ["closure", "() => box.k", "holder()"],
+  ["map", "new Map([[0, box]])", "holder.get(0).k"],
+])("a chosen object cannot be changed while a %s holds its source", (_, holder, read) => {
+  const f = evaluate(`const make = (k) => { const box = { k }; return [box, ${holder}]; };
+    (x) => { const [box, holder] = x.item() > 0 ? make(1) : make(2); box.k = 7; return ${read}; }`);
+  expect(() => tf.trace(f)(tf.tensor(1))).toThrow(/cannot be changed in place/);
+});
+
+test("an instance without a constructor is new, though its class names one", () => {
+  const source = `class Box { k = 0; another() { return new this.constructor(); } }
+    (x) => { const box = new Box().another(); box.k = x.item(); return box.k; }`;
+  expectSame(source, SIGNS);
+});
+
+test("what cond gives is the trace's own, and can be changed and returned", () => {
+  const parts = "tf.cond(x.greater(0), () => [x], () => [x.neg()])";
+  expectSame(`(x) => { const parts = ${parts}; parts.push(x); return parts; }`, SIGNS);
+});
+
+test("a chosen array that holds a function can be taken apart", () => {
+  const chosen = "x.item() > 0 ? [2, tf.abs, x.add(1), 5] : [3, tf.neg, x.sub(1)]";
+  const source = `(x) => { const [k, f, y, ...rest] = ${chosen}; return [k, f(y), rest.length]; }`;
+  expectSame(source, SIGNS);
 });

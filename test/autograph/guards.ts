@@ -80,6 +80,18 @@ test.each([
     "tf.cond(x.greater(0), () => ks, () => [x])[0]",
     "ks[0] = tf.tensor(5)",
   ],
+  [
+    "a singleton",
+    "class A { k = 2; constructor() { return (A.only ??= this); } } const a = new A();",
+    "new A().k",
+    "a.k = 5",
+  ],
+  [
+    "what passes through the library",
+    "const c = { k: 2 };",
+    "tf.withDevice('cpu', () => c).k",
+    "c.k = 5",
+  ],
   ["a function", "let g = () => 2;", "g()", "g = () => 5"],
   [
     "an inner trace's",

@@ -7,6 +7,8 @@ export type Origin = "converted" | "traced" | "library" | "native" | "foreign";
 /** The call that every converted function starts with. Minifiers leave a property's name alone. */
 const MARK = ".runConverted(";
 
+const CONSTRUCTOR = /(?<![.\w$#])constructor\s*\(/;
+
 function sourceOf(fn: unknown): string {
   return Function.prototype.toString.call(fn);
 }
@@ -40,7 +42,7 @@ function findOrigin(fn: object): Origin {
   if (source === known.traced) return "traced";
   if (known.library.has(source)) return "library";
   if (/\{\s*\[native code\]\s*\}$/.test(source)) return "native";
-  if (/^class\b/.test(source) && !/\bconstructor\s*\(/.test(source)) {
+  if (/^class\b/.test(source) && !CONSTRUCTOR.test(source)) {
     const parent = Object.getPrototypeOf(fn) as object;
     return parent === Function.prototype ? "converted" : originOf(parent);
   }
@@ -51,6 +53,12 @@ function findOrigin(fn: object): Origin {
 export function originOf(fn: object): Origin {
   if (!origins.has(fn)) origins.set(fn, findOrigin(fn));
   return origins.get(fn)!;
+}
+
+/** Such a constructor notes the birth of `this` by itself. */
+export function hasConvertedConstructor(fn: object): boolean {
+  const source = sourceOf(fn);
+  return originOf(fn) === "converted" && /^class\b/.test(source) && CONSTRUCTOR.test(source);
 }
 
 /** Lets a function of this runtime be given symbolic values. */

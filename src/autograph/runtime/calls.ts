@@ -1,7 +1,7 @@
 /** Every call that converted code makes. */
 import { overDefined } from "./branch.js";
 import { callScalar, isScalarFunction, SEARCHES } from "./built-ins.js";
-import { asConverted, originOf } from "./callees.js";
+import { asConverted, hasConvertedConstructor, originOf } from "./callees.js";
 import * as contents from "./contents.js";
 import { callForeign, callNative, type Invoke } from "./foreign-calls.js";
 import { callLibrary } from "./library-calls.js";
@@ -51,9 +51,9 @@ function isViewClass(fn: object): boolean {
   return originOf(fn) === "native" && ("BYTES_PER_ELEMENT" in fn || fn === DataView);
 }
 
-/** A write through a new proxy or view reaches an object that may be older. */
+/** A proxy or a view reaches an object that may be older, and a constructor may return one. */
 function made(object: object, maker: unknown, source: unknown): object {
-  if (maker === Proxy) return object;
+  if (maker === Proxy || hasConvertedConstructor(maker as object)) return object;
   if (!ArrayBuffer.isView(object)) return fresh(object);
   const { buffer } = object;
   return aliasOf(buffer === source ? buffer : fresh(buffer), object);
@@ -136,8 +136,10 @@ function dispatch(
       return freshStructure(invoke(args));
     case "library": {
       const result = callLibrary(fn, receiver, args, invoke);
-      // What a callback returned may be of any age.
-      return args.some((arg) => typeof arg === "function") ? result : freshStructure(result);
+      // What an unconverted callback returned may be of any age.
+      const isUnseen = (arg: unknown): boolean =>
+        typeof arg === "function" && originOf(arg) !== "converted";
+      return args.some(isUnseen) ? result : freshStructure(result);
     }
     case "native":
       return callNative(fn as Callable, receiver, args, invoke);

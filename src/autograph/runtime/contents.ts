@@ -3,7 +3,7 @@ import { describeValue } from "../../abstract/errors.js";
 import { Wrapper } from "../../abstract/nest.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { contentsGuard, dependOn, type Guard } from "../../tracing/guards.js";
-import { birthOf, isObject, isOuter, refuse, state } from "./state.js";
+import { birthOf, fixBirth, isObject, isOuter, refuse, state } from "./state.js";
 import {
   describe,
   findIn,
@@ -75,7 +75,7 @@ export function guardContents(value: unknown, { isLenient = false } = {}): void 
 export function guardStructures(value: unknown): void {
   const guard = (part: unknown): boolean => {
     if (part instanceof Union) optionsOf(part).forEach(guardStructures);
-    else if (isStructure(part)) guardContents(part);
+    else if (isStructure(part)) guardContents(fixBirth(part));
     return false;
   };
   findIn(value, guard, isStructure);

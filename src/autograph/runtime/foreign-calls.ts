@@ -102,6 +102,9 @@ export function callNative(
     guardLookUp(asked as object, () => invoke(args));
   }
   if (isCollection && (isLookUp || changes)) checkKeys([args[0]]);
+  // A new weak collection does not list its keys.
+  if (name === "WeakSet" && Array.isArray(args[0])) checkKeys(args[0]);
+  if (name === "WeakMap" && Array.isArray(args[0])) checkKeys(args[0].map((entry) => entry?.[0]));
   if (SEEK.has(name) && Array.isArray(receiver)) {
     for (const item of receiver) checkIdentityIsKnown(item, args[0]);
   }

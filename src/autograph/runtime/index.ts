@@ -55,8 +55,8 @@ function definite(given: unknown): unknown {
 }
 
 /** The first `count` items, and after them an array of the rest if that is wanted. */
-function take(source: unknown, count: number, hasRest: boolean): unknown {
-  return overDefined(source, (given) => {
+function take(source: unknown, count: number, hasRest: boolean): unknown[] {
+  const taken = overDefined(source, (given) => {
     const all = iterable(sampleOf(given)) as Iterable<unknown>;
     const items: unknown[] = [];
     if (count > 0 || hasRest) {
@@ -65,6 +65,10 @@ function take(source: unknown, count: number, hasRest: boolean): unknown {
     const first = Array.from({ length: count }, (_, i) => items[i]);
     return fresh([...first, fresh(items.slice(count))]);
   });
+  // Arrays that hold functions do not merge into one, but their items do.
+  return Array.from({ length: count + 1 }, (_, i) =>
+    overDefined(taken, (items) => (items as unknown[])[i]),
+  );
 }
 
 function fieldsOf(source: unknown): object {

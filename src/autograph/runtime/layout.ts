@@ -39,6 +39,8 @@ export class Merge {
   /** Their traces, whose tensors cannot be used afterwards. */
   readonly contexts = new Set<unknown>();
   readonly #copied = new Set<object>();
+  /** Whether a closure or the like comes along, and may still refer to what is copied. */
+  #hasHiders = false;
 
   /** `since` is when the paths parted. What is older has other references to it. */
   constructor(readonly since: number) {}
@@ -47,6 +49,7 @@ export class Merge {
     checkDepth(depth);
     const values = given.filter((value) => value !== DEAD);
     if (values.length === 0) return constant(DEAD);
+    this.#hasHiders ||= values.flatMap(symbolic.optionsOf).some((value) => this.#mayHide(value));
     const isShared = values.every((value) => Object.is(value, values[0]));
     if (isShared && !this.#isLocal(values[0])) return constant(values[0]);
 
@@ -57,6 +60,12 @@ export class Merge {
     if (groups.size === 1) return orFiller(this.#ofOneSort(values, depth));
     const options = [...groups.values()].map((group) => this.layoutOf(group, depth));
     return orFiller(union([...groups.keys()], options));
+  }
+
+  #mayHide(value: unknown): boolean {
+    if (typeof value === "function") return originOf(value) === "converted";
+    if (!isObject(value) || value instanceof Tensor || value instanceof Wrapper) return false;
+    return birthOf(value) >= this.since && !isData(value);
   }
 
   #isLocal(value: unknown): boolean {
@@ -100,7 +109,8 @@ export class Merge {
       ...parts,
       key: `${sortOf(values[0])}(${parts.key})`,
       flatten: (value) => parts.flatten(keys.map((key) => (value as Structure)[key])),
-      unflatten(tensors) {
+      unflatten: (tensors) => {
+        if (this.#hasHiders) for (const value of values) sealed.add(value);
         const items = parts.unflatten(tensors) as unknown[];
         const fields = Object.fromEntries(keys.map((key, i) => [key, items[i]]));
         const copy = withFields(values[0], fields);

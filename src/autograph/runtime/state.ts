@@ -77,6 +77,11 @@ export function fresh<T>(value: T): T {
   return value;
 }
 
+/** Keeps `object` from being taken for new when it comes back from the library. */
+export function fixBirth<T extends object>(object: T): T {
+  return aliasOf(object, object);
+}
+
 /** Notes that `alias` is another way to reach `original`, and so is as old. */
 export function aliasOf<T extends object>(original: object, alias: T): T {
   births.set(alias, birthOf(original));
