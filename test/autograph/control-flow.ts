@@ -424,3 +424,22 @@ test("a chosen array that holds a function can be taken apart", () => {
   const source = `(x) => { const [k, f, y, ...rest] = ${chosen}; return [k, f(y), rest.length]; }`;
   expectSame(source, SIGNS);
 });
+
+describe("one of two arrays that differ in length", () => {
+  const using = (expression) => `class Box { #k = 1; static holds(value) { return #k in value; } }
+    (x) => { const items = x.item() > 0 ? [1, 2] : [3, 4, 5]; return ${expression}; }`;
+
+  test.each(["Math.max.apply(null, items)", "[].includes.call(items, 5)"])(
+    "can be given to %s",
+    (expression) => void expectSame(using(expression), SIGNS),
+  );
+
+  test.each([
+    ...["[0].concat(items)", "[items].flat()", "[0].flatMap(() => items)"],
+    ...["Object.assign({}, items)", "Object.fromEntries([items])", "new Map([items]).size"],
+    "Box.holds(items)",
+  ])("is not misread by %s", (expression) => {
+    const f = tf.trace(evaluate(using(expression)));
+    expect(() => f(tf.tensor(1))).toThrow(/an array of length 2 or an array of length 3/);
+  });
+});

@@ -88,8 +88,9 @@ function binary(node: TS.BinaryExpression, frame: Frame): string {
   if (isLogical && suspends(node.right))
     return `(${decided(node.left, frame)} ${operator} (${right}))`;
   const left = expression(node.left, frame);
-  if (operator === "," || ts.isPrivateIdentifier(node.left))
-    return `(${left} ${operator} ${right})`;
+  if (operator === ",") return `(${left}, ${right})`;
+  if (ts.isPrivateIdentifier(node.left))
+    return `(${left} in ${frame.text.operation("definite", node.right, right)})`;
   const [name, operand] = isLogical ? ["logical", thunk(right)] : ["binary", right];
   return frame.text.operation(name, node, `"${operator}"`, left, operand);
 }

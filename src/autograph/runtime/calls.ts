@@ -1,10 +1,11 @@
 /** Every call that converted code makes. */
-import { overDefined } from "./branch.js";
+import { overDefined, overOptions } from "./branch.js";
 import { callScalar, isScalarFunction, SEARCHES } from "./built-ins.js";
 import { asConverted, hasConvertedConstructor, originOf } from "./callees.js";
 import * as contents from "./contents.js";
-import { callForeign, callNative, type Invoke } from "./foreign-calls.js";
+import { callForeign, callNative, checkFlattenable, type Invoke } from "./foreign-calls.js";
 import { callLibrary } from "./library-calls.js";
+import { sampleOf } from "./operators.js";
 import { get } from "./properties.js";
 import { aliasOf, fresh, isObject, state } from "./state.js";
 import { describe, freshStructure, narrowed, Union } from "./symbolic.js";
@@ -28,6 +29,8 @@ export function method(target: unknown, key: unknown): Method {
 export function call(callee: unknown, args: readonly unknown[]): unknown {
   const { receiver, fn, key } = callee instanceof Method ? callee : new Method(undefined, callee);
   if (receiver instanceof Union) {
+    // With `call` and `apply`, the function does not come from its receiver.
+    if (fn !== receiver) return overOptions(receiver, (self) => call(new Method(self, fn), args));
     return overDefined(receiver, (option) => call(method(option, key), args));
   }
   return overDefined(fn, (option) => {
@@ -89,11 +92,24 @@ function bind(fn: Callable, args: readonly unknown[]): object {
   return bound;
 }
 
+/** What a callback of `flatMap` gave, which is about to be read. */
+function flattened(result: unknown): unknown {
+  checkFlattenable(result);
+  if (Array.isArray(result)) contents.guardContents(result);
+  return narrowed(result);
+}
+
 function apply(fn: Callable, receiver: unknown, args: readonly unknown[]): unknown {
-  const redirect = (target: unknown, self: unknown, list: unknown): unknown => {
-    contents.guardContents(list);
-    return call(new Method(self, target), Array.from((list ?? []) as unknown[]));
-  };
+  const redirect = (target: unknown, self: unknown, list: unknown): unknown =>
+    overOptions(list, (option) => {
+      contents.guardContents(option);
+      const items: unknown[] = Reflect.apply(
+        Array.of,
+        Array,
+        (sampleOf(option) ?? []) as unknown[],
+      );
+      return call(new Method(self, target), items);
+    });
   if (fn === Function.prototype.call) return redirect(receiver, args[0], fresh(args.slice(1)));
   if (fn === Function.prototype.apply) return redirect(receiver, args[0], args[1]);
   if (fn === (Reflect.apply as unknown)) return redirect(args[0], args[1], args[2]);
@@ -112,8 +128,7 @@ function apply(fn: Callable, receiver: unknown, args: readonly unknown[]): unkno
     i === at && typeof arg === "function"
       ? function (this: unknown, ...items: unknown[]) {
           const result = call(new Method(this, arg), items);
-          if (fn === [].flatMap && Array.isArray(result)) contents.guardContents(result);
-          return result;
+          return fn === [].flatMap ? flattened(result) : result;
         }
       : arg;
   return dispatch(fn, receiver, args, (given) => Reflect.apply(fn, receiver, given.map(adapt)));

@@ -5,7 +5,8 @@ import { callerFor, nameOf } from "./callees.js";
 import * as contents from "./contents.js";
 import { checkIdentityIsKnown, checkKeys } from "./identity.js";
 import { birthOf, fresh, isObject, isOuter, state, within } from "./state.js";
-import { isSymbolic, refuseForeign } from "./symbolic.js";
+import { findIn, isSymbolic, narrowed, optionsOf, refuseForeign } from "./symbolic.js";
+import { refuseUnion, Union } from "./symbolic.js";
 
 /** Calls or constructs the callee with these arguments. */
 export type Invoke = (args: readonly unknown[]) => unknown;
@@ -82,6 +83,22 @@ function guardLookUp(collection: object, lookUp: () => unknown): void {
   dependOn([state.trace!.changed.get(collection) ?? guard]);
 }
 
+/** For a value that is flattened if it is an array, which a union would hide. */
+export function checkFlattenable(value: unknown): void {
+  const known = narrowed(value);
+  if (known instanceof Union && optionsOf(known).some(Array.isArray)) refuseUnion(known);
+}
+
+/** Of the values that a function in MOVE is given, some are taken apart instead. */
+function checkTakenApart(fn: CallableFunction, receiver: unknown, args: readonly unknown[]): void {
+  const { name } = fn;
+  if (name === "concat") args.forEach(checkFlattenable);
+  if (name === "flat") findIn(receiver, (item) => (checkFlattenable(item), false), Array.isArray);
+  const takesEntries = name === "fromEntries" || name === "Map";
+  const entries: unknown[] = takesEntries && Array.isArray(args[0]) ? args[0] : [];
+  checkNotSymbolic((name === "assign" ? args : entries).filter(isSymbolic), nameOf(fn));
+}
+
 export function callNative(
   fn: CallableFunction,
   receiver: unknown,
@@ -115,6 +132,7 @@ export function callNative(
   }
 
   if (!moves) checkNotSymbolic([receiver, ...args], nameOf(fn));
+  checkTakenApart(fn, receiver, args);
   // A key is compared, and a list of keys or of items is looked into.
   const looksAtFirst = isCollection || isStatic || name === "from" || name === "Map";
   if (looksAtFirst && isSymbolic(args[0])) checkNotSymbolic(args, nameOf(fn));

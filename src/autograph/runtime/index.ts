@@ -169,6 +169,7 @@ export default {
   orDefault: sited(orDefault),
   take: sited(take),
   restOf: sited(restOf),
+  definite: sited(definite),
   itemsOf: sited((source: unknown) => iterable(definite(source))),
   fieldsOf: sited(fieldsOf),
   keysOf: sited(keysOf),

@@ -144,6 +144,7 @@ export function toKey(given: unknown): PropertyKey {
 export function property(given: unknown, key: unknown): Place {
   const object = narrowed(given);
   if (object instanceof Union) refuseUnion(object);
+  if (object instanceof Symbolic) throw new TypeError(`Cannot set properties of a ${object.kind}`);
   if (!isObject(object)) throw new TypeError(`Cannot set properties of ${String(object)}`);
   if (key instanceof PrivateKey)
     return intern(object, key.id, () => new PrivateProperty(object, key));
