@@ -323,7 +323,8 @@ test.each([
   ["carried", "while (v.length < 10) v = v.scaled(2);"],
   ["of another class", "if (x.item() > 0) v = new Unit(v.x, 0); v = v.scaled(2);"],
 ])("an instance that the trace made may be %s", (_, statement) => {
-  const source = `class Vector {
+  const source = `interface Point { x: number }
+    class Vector implements Point {
       constructor(readonly x: number, readonly y: number) {}
       get length() { return Math.abs(this.x) + this.y; }
       scaled(k: number) { return new Vector(this.x * k, this.y * k); }
@@ -341,4 +342,104 @@ test.each([
   "tf.stack([x, x.add(1)]).reshape([1, 2]).toArray()[0].map((v) => (v > 0 ? v : 7))",
 ])("%s is as it is eagerly", (expression) => {
   expectSame(`(x) => ${expression}`, SIGNS);
+});
+
+test.each(["v + 1", "v > 1", "v == 3", "-v", "Math.max(v, 1)", "Number(v)"])(
+  "a valueOf of the user's may give a symbolic value: %s",
+  (expression) => {
+    expectSame(`(x) => { const v = { valueOf: () => x.item() }; return ${expression}; }`, SIGNS);
+  },
+);
+
+test.each(["{ k }", "new Box(k)", "x.add(k)"])(
+  "nothing asks which %s a tensor chose",
+  (expression) => {
+    const questions = [
+      ...["c === a", "Object.is(c, a)", "[a].includes(c, 0)", "new Set([a]).has(c)"],
+      ...[
+        "new WeakMap([[a, 1]]).get(c)",
+        "new Map([[c, 1]]).has(a)",
+        "new Set().add(c).has(a)",
+        "new WeakSet([c]).has(a)",
+      ],
+    ];
+    const functions = evaluate(`class Box { constructor(k) { this.k = k; } }
+      const pick = (x) => { const [a, b] = [1, 2].map((k) => (${expression})); return [a, x.item() > 0 ? a : b]; };
+      [${questions.map((question) => `(x) => { const [a, c] = pick(x); return ${question}; }`)}]`);
+    for (const f of functions) {
+      expect(f(tf.tensor(1))).toBeTruthy();
+      expect(() => tf.trace(f)(tf.tensor(1))).toThrow(/identity is not known/);
+    }
+  },
+);
+
+test.each([
+  ["a bound method", "const a = [], add = a.push.bind(a);", "add(1)"],
+  ["a new view", "const a = new Uint8Array(1);", "new Uint8Array(a.buffer)[0] = 1"],
+  ["a new proxy", "const a = [0];", "new Proxy(a, {})[0] = 1"],
+])("a branch cannot change an older object through %s", (_, before, change) => {
+  const f = evaluate(`(x) => { ${before} if (x.item() > 0) ${change}; return a[0] ?? 0; }`);
+  expect(() => tf.trace(f)(tf.tensor(-1))).toThrow(/is changed under a condition/);
+});
+
+test("views of a buffer that the trace made cost no trace", () => {
+  const source = `(x) => {
+      const floats = new Float32Array(1), bits = new Int32Array(floats.buffer);
+      return [1, 2].map((k) => ((floats[0] = k), bits[0] * x.item())); }
+    `.replaceAll("\n", "");
+  expectSame(source, SIGNS);
+});
+
+test.each([
+  ["is used again", "", "const items = [1, 2, 3].values();", "items.next().value"],
+  ["outlives the trace", "const items = [1, 2, 3].values();", "", "0"],
+])("a tensor cannot end the loop over an iterator that %s", (_, outer, own, result) => {
+  const loop = "for (const item of items) if (item > x.item()) break;";
+  const f = evaluate(`${outer}\n(x) => { ${own} ${loop} return ${result}; }`);
+  expect(() => tf.trace(f)(tf.tensor(0))).toThrow(/would run further than in eager code/);
+});
+
+test.each([
+  ["closure", "() => box.k", "holder()"],
+  ["map", "new Map([[0, box]])", "holder.get(0).k"],
+])("a chosen object cannot be changed while a %s holds its source", (_, holder, read) => {
+  const f = evaluate(`const make = (k) => { const box = { k }; return [box, ${holder}]; };
+    (x) => { const [box, holder] = x.item() > 0 ? make(1) : make(2); box.k = 7; return ${read}; }`);
+  expect(() => tf.trace(f)(tf.tensor(1))).toThrow(/cannot be changed in place/);
+});
+
+test("an instance without a constructor is new, though its class names one", () => {
+  const source = `class Box { k = 0; another() { return new this.constructor(); } }
+    (x) => { const box = new Box().another(); box.k = x.item(); return box.k; }`;
+  expectSame(source, SIGNS);
+});
+
+test("what cond gives is the trace's own, and can be changed and returned", () => {
+  const parts = "tf.cond(x.greater(0), () => [x], () => [x.neg()])";
+  expectSame(`(x) => { const parts = ${parts}; parts.push(x); return parts; }`, SIGNS);
+});
+
+test("a chosen array that holds a function can be taken apart", () => {
+  const chosen = "x.item() > 0 ? [2, tf.abs, x.add(1), 5] : [3, tf.neg, x.sub(1)]";
+  const source = `(x) => { const [k, f, y, ...rest] = ${chosen}; return [k, f(y), rest.length]; }`;
+  expectSame(source, SIGNS);
+});
+
+describe("one of two arrays that differ in length", () => {
+  const using = (expression) => `class Box { #k = 1; static holds(value) { return #k in value; } }
+    (x) => { const items = x.item() > 0 ? [1, 2] : [3, 4, 5]; return ${expression}; }`;
+
+  test.each(["Math.max.apply(null, items)", "[].includes.call(items, 5)"])(
+    "can be given to %s",
+    (expression) => void expectSame(using(expression), SIGNS),
+  );
+
+  test.each([
+    ...["[0].concat(items)", "[items].flat()", "[0].flatMap(() => items)"],
+    ...["Object.assign({}, items)", "Object.fromEntries([items])", "new Map([items]).size"],
+    "Box.holds(items)",
+  ])("is not misread by %s", (expression) => {
+    const f = tf.trace(evaluate(using(expression)));
+    expect(() => f(tf.tensor(1))).toThrow(/an array of length 2 or an array of length 3/);
+  });
 });
