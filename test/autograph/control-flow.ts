@@ -437,7 +437,7 @@ describe("one of two arrays that differ in length", () => {
   test.each([
     ...["[0].concat(items)", "[items].flat()", "[0].flatMap(() => items)"],
     ...["Object.assign({}, items)", "Object.fromEntries([items])", "new Map([items]).size"],
-    "Box.holds(items)",
+    ...["Object.fromEntries([items].values())", "Box.holds(items)"],
   ])("is not misread by %s", (expression) => {
     const f = tf.trace(evaluate(using(expression)));
     expect(() => f(tf.tensor(1))).toThrow(/an array of length 2 or an array of length 3/);

@@ -92,6 +92,28 @@ test.each([
     "tf.withDevice('cpu', () => c).k",
     "c.k = 5",
   ],
+  ["a symbol's field", "const s = Symbol(), c = { [s]: 2 };", "({ ...c })[s]", "c[s] = 5"],
+  ["a class's fields", "class A { static k = 2; }", "Object.values(A)[0]", "A.k = 5"],
+  ["a query", "const q = new URLSearchParams('k=2');", "+q.get('k')", "q.set('k', '5')"],
+  ["an inherited key", "const p = {}, c = Object.create(p);", "'k' in c ? 5 : 2", "p.k = 0"],
+  [
+    "inherited keys",
+    "const p = { 2: 0 }, c = Object.create(p); const last = () => { let k; for (k in c); return +k; };",
+    "last()",
+    "p[5] = 0",
+  ],
+  [
+    "a reflected field",
+    "const p = { k: 2 }, c = Object.create(p);",
+    "Reflect.get(c, 'k')",
+    "p.k = 5",
+  ],
+  [
+    "a typed array that a callback returns",
+    "const ks = Float32Array.of(2);",
+    "tf.cond(x.greater(0), () => ks, () => tf.ones([1])).sum()",
+    "ks[0] = 5",
+  ],
   ["a function", "let g = () => 2;", "g()", "g = () => 5"],
   [
     "an inner trace's",

@@ -3,6 +3,7 @@ import { describeValue } from "../../abstract/errors.js";
 import { Wrapper } from "../../abstract/nest.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { contentsGuard, dependOn, type Guard } from "../../tracing/guards.js";
+import { originOf } from "./callees.js";
 import { birthOf, fixBirth, isObject, isOuter, refuse, state } from "./state.js";
 import {
   describe,
@@ -18,10 +19,14 @@ function entriesOf(object: object): unknown[] {
   if (Array.isArray(object)) return object;
   if (object instanceof Date) return [object.getTime()];
   if (object instanceof Map) return [...object.keys(), ...object.values()];
+  if (object instanceof URL || object instanceof URLSearchParams) return [String(object)];
   // While a method is traced, the fields of the plain objects in `this` are accessors.
+  const readsValues = isStructure(object) || typeof object === "function";
+  const symbols = isStructure(object) ? Object.getOwnPropertySymbols(object) : [];
   return [
     ...Object.keys(object),
-    ...(isStructure(object) ? Object.values(object) : membersOf(object)),
+    ...(readsValues ? Object.values(object) : membersOf(object)),
+    ...symbols.flatMap((key) => [key, Reflect.get(object, key)]),
   ];
 }
 
@@ -63,12 +68,25 @@ export function objectsIn(values: readonly unknown[], { isDeep = false } = {}): 
   return objects.slice(1);
 }
 
+/** A function of the user's counts only if it has fields, as a class may. */
+function hasContents(value: unknown): value is object {
+  if (typeof value !== "function") return isMutable(value);
+  return originOf(value) === "converted" && Object.keys(value).length > 0;
+}
+
 /** Makes the trace depend on what `value` holds, if it is an object that outlives the trace. */
 export function guardContents(value: unknown, { isLenient = false } = {}): void {
   const { trace } = state;
-  if (!trace || !isMutable(value) || !isOuter(birthOf(value)) || trace.guarded.has(value)) return;
+  if (!trace || !hasContents(value) || !isOuter(birthOf(value)) || trace.guarded.has(value)) return;
   if (!isLenient) trace.guarded.add(value);
   dependOn([{ ...(trace.changed.get(value) ?? snapshot(value)), isLenient }]);
+}
+
+/** The same for all that it inherits, but from the class that made it. */
+export function guardInherited(value: unknown): void {
+  guardContents(value);
+  const parent: unknown = isObject(value) && Object.getPrototypeOf(value);
+  if (isObject(parent) && !Object.hasOwn(parent, "constructor")) guardInherited(parent);
 }
 
 /** For `value` as the library takes it apart: through its arrays and plain objects. */
@@ -76,6 +94,7 @@ export function guardStructures(value: unknown): void {
   const guard = (part: unknown): boolean => {
     if (part instanceof Union) optionsOf(part).forEach(guardStructures);
     else if (isStructure(part)) guardContents(fixBirth(part));
+    else if (ArrayBuffer.isView(part)) guardContents(part);
     return false;
   };
   findIn(value, guard, isStructure);
@@ -90,8 +109,9 @@ export function guardPrimitive(value: unknown, options?: { isLenient: boolean })
 export function hasKey(object: object, key: PropertyKey): boolean {
   const has = key in object;
   guardContents(object);
-  // The contents of `globalThis`, of a function and of a namespace have no guard.
-  if (!state.trace || isMutable(object) || !isOuter(birthOf(object))) return has;
+  // That leaves out prototypes, `globalThis`, namespaces and most functions.
+  const isCovered = isMutable(object) && Object.hasOwn(object, key);
+  if (!state.trace || isCovered || !isOuter(birthOf(object))) return has;
   const explain = (): string => `the property ${String(key)} ${has ? "went" : "appeared"}`;
   dependOn([{ holds: () => key in object === has, explain, writtenAt: () => birthOf(object) }]);
   return has;

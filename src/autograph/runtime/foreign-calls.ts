@@ -89,13 +89,16 @@ export function checkFlattenable(value: unknown): void {
   if (known instanceof Union && optionsOf(known).some(Array.isArray)) refuseUnion(known);
 }
 
+function takesEntries({ name }: CallableFunction): boolean {
+  return name === "fromEntries" || name === "Map";
+}
+
 /** Of the values that a function in MOVE is given, some are taken apart instead. */
 function checkTakenApart(fn: CallableFunction, receiver: unknown, args: readonly unknown[]): void {
   const { name } = fn;
   if (name === "concat") args.forEach(checkFlattenable);
   if (name === "flat") findIn(receiver, (item) => (checkFlattenable(item), false), Array.isArray);
-  const takesEntries = name === "fromEntries" || name === "Map";
-  const entries: unknown[] = takesEntries && Array.isArray(args[0]) ? args[0] : [];
+  const entries: unknown[] = takesEntries(fn) && Array.isArray(args[0]) ? args[0] : [];
   checkNotSymbolic((name === "assign" ? args : entries).filter(isSymbolic), nameOf(fn));
 }
 
@@ -106,6 +109,11 @@ export function callNative(
   invoke: Invoke,
 ): unknown {
   const { name } = fn;
+  // The entries are checked before the call, so an iterator must give them up first.
+  if (takesEntries(fn) && isObject(args[0]) && "next" in args[0]) {
+    const entries = fresh([...contents.iterable(args[0] as IterableIterator<unknown>)]);
+    return callNative(fn, receiver, [entries], invoke);
+  }
   const isStatic = receiver === Object || receiver === Reflect;
   const isMap = receiver instanceof Map || receiver instanceof WeakMap;
   const isCollection = isMap || receiver instanceof Set || receiver instanceof WeakSet;
@@ -115,9 +123,8 @@ export function callNative(
   // Neither `globalThis` nor a function has a guard for its contents.
   const asked = isStatic ? args[0] : receiver;
   const isUnguarded = asked === globalThis || typeof asked === "function";
-  if (ASK.has(name) && isUnguarded) {
-    guardLookUp(asked as object, () => invoke(args));
-  }
+  if (ASK.has(name) && isUnguarded) guardLookUp(asked as object, () => invoke(args));
+  else if (ASK.has(name) && receiver === Reflect) contents.guardInherited(asked);
   if (isCollection && (isLookUp || changes)) checkKeys([args[0]]);
   // A new weak collection does not list its keys.
   if (name === "WeakSet" && Array.isArray(args[0])) checkKeys(args[0]);

@@ -6,7 +6,7 @@ import { handOver, runConverted, runTraced } from "./boundary.js";
 import { branch, overDefined, satisfies } from "./branch.js";
 import { call, construct, constructSuper, Method, method } from "./calls.js";
 import { attempt, choose, forget, land, Returned, select, sequence } from "./completions.js";
-import { guardContents, iterable } from "./contents.js";
+import { guardContents, guardInherited, iterable } from "./contents.js";
 import { checkCatchable, isOfTracing, raise } from "./failures.js";
 import { each, loop, withCopies } from "./loops.js";
 import { binary, isNullish, logical, sampleOf, stepped, stringOf, unary } from "./operators.js";
@@ -79,7 +79,9 @@ function fieldsOf(source: unknown): object {
 
 function keysOf(source: unknown): string[] {
   const keys: string[] = [];
-  for (const key in fieldsOf(source)) keys.push(key);
+  const object = fieldsOf(source);
+  guardInherited(object);
+  for (const key in object) keys.push(key);
   return fresh(keys);
 }
 
