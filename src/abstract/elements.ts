@@ -72,7 +72,6 @@ function copyAs(dtype: DenseDType, bytes: Uint8Array): TypedArray {
 
 /** A copy of the elements. The 16-bit floats come as float32, which holds them exactly. */
 export function decodeElements(bytes: Uint8Array, dtype: DenseDType): TypedArray {
-  const stored = copyAs(dtype, bytes);
-  if (!isHalf(dtype)) return stored;
-  return Float32Array.from(stored as Uint16Array, (bits) => decodeHalf(bits, dtype));
+  if (!isHalf(dtype)) return copyAs(dtype, bytes);
+  return Float32Array.from(viewAs(dtype, bytes) as Uint16Array, (bits) => decodeHalf(bits, dtype));
 }

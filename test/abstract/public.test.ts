@@ -3,6 +3,7 @@ import { describe, expect, test } from "@jest/globals";
 import { readFileSync } from "node:fs";
 import * as tf from "../../src/index.js";
 import { expectClose, expectError } from "../support/expect.js";
+import { expectRejection } from "../support/files.js";
 
 const x = tf.tensor([1, 2, 3, 4, 5, 6], { shape: [2, 3] });
 const identity = (value) => value;
@@ -55,11 +56,15 @@ describe("every function", () => {
   test.each(ASYNC)("that gives a promise rejects them instead: %s", async (name) => {
     const parameters = documented.get(name);
     const blanks = parameters.map(() => undefined);
-    const refusal = (part) => ({ op: name, reason: expect.stringContaining(part) });
-    await expect(tf[name](...blanks, 7)).rejects.toMatchObject(refusal("given 7"));
+    const expectRefused = async (args, ...parts) => {
+      const { op } = await expectRejection(tf[name](...args), "INVALID_ARGUMENT", ...parts);
+      expect(op).toBe(name);
+    };
+    await expectRefused([...blanks, 7], "given 7");
     if (!parameters.at(-1)?.startsWith("{")) return;
-    const withColour = tf[name](...blanks.slice(1), { colour: 1 });
-    await expect(withColour).rejects.toMatchObject(refusal('no option "colour"'));
+    const keys = parameters.at(-1).match(/\w+/g);
+    await expectRefused([...blanks.slice(1), { colour: 1 }], 'no option "colour"', ...keys);
+    await expectRefused([...blanks.slice(1), 1], "must be a plain object", `${name}(`, ...keys);
   });
 
   test("names itself or an op when an argument is of the wrong kind", async () => {

@@ -49,10 +49,8 @@ describe("a SavedModel", () => {
     expectClose(model.signatures.peek().output_0, 6);
     expect(model.variables.map(({ name }) => name)).toEqual(["total"]);
     expectError(() => tf.exportGraphDef(signatures.add), "INVALID_ARGUMENT", '"total"', "save()");
-    await expect(tf.save("memory://x", { signatures: { add } })).rejects.toMatchObject({
-      code: "INVALID_ARGUMENT",
-      message: expect.stringContaining("concrete"),
-    });
+    const refused = tf.save("memory://x", { signatures: { add } });
+    await expectRejection(refused, "INVALID_ARGUMENT", "concrete");
   });
 
   test.each([

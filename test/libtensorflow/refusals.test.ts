@@ -4,14 +4,12 @@ import * as tf from "../../src/index.js";
 import { findSelf, membersOf } from "../../src/libtensorflow/cluster/spec.js";
 import { tracefn } from "../support/cli.js";
 import { expectError } from "../support/expect.js";
+import { expectRejection } from "../support/files.js";
 
 test("nothing starts unless the network is said to be trusted", async () => {
   for (const start of [tf.connectCluster, tf.joinCluster]) {
     for (const trustedNetwork of [undefined, false, "yes" as never]) {
-      await expect(start({}, { trustedNetwork })).rejects.toMatchObject({
-        code: "PERMISSION_DENIED",
-        message: expect.stringContaining("trustedNetwork"),
-      });
+      await expectRejection(start({}, { trustedNetwork }), "PERMISSION_DENIED", "trustedNetwork");
     }
   }
   const { status, stderr } = await tracefn("worker", "--cluster", "{}");

@@ -4,10 +4,11 @@ import { Wrapper } from "../../abstract/nest.js";
 import { Tensor } from "../../abstract/tensor.js";
 import { contentsGuard, dependOn, type Guard } from "../../tracing/guards.js";
 import { originOf } from "./callees.js";
-import { birthOf, fixBirth, isObject, isOuter, refuse, state } from "./state.js";
+import { birthOf, fixBirth, isIterator, isObject, isOuter, refuse, state } from "./state.js";
 import {
   describe,
   findIn,
+  forEachIn,
   isStructure,
   isSymbolic,
   membersOf,
@@ -61,10 +62,9 @@ function isMutable(value: unknown): value is object {
 /** `values`, and the objects in them. The instances that they hold are searched only if `isDeep`. */
 export function objectsIn(values: readonly unknown[], { isDeep = false } = {}): object[] {
   const objects: object[] = [];
-  const collect = (item: unknown): boolean => isMutable(item) && objects.push(item) < 0;
   const enters = (object: object): boolean =>
     isStructure(object) || values.includes(object) || (isDeep && isMutable(object));
-  findIn(values, collect, enters);
+  forEachIn(values, (item) => isMutable(item) && objects.push(item), enters);
   return objects.slice(1);
 }
 
@@ -91,18 +91,17 @@ export function guardInherited(value: unknown): void {
 
 /** For `value` as the library takes it apart: through its arrays and plain objects. */
 export function guardStructures(value: unknown): void {
-  const guard = (part: unknown): boolean => {
+  const guard = (part: unknown): void => {
     if (part instanceof Union) optionsOf(part).forEach(guardStructures);
     else if (isStructure(part)) guardContents(fixBirth(part));
     else if (ArrayBuffer.isView(part)) guardContents(part);
-    return false;
   };
-  findIn(value, guard, isStructure);
+  forEachIn(value, guard, isStructure);
 }
 
 /** For `value` as it turns into a primitive. An array's text holds that of its items. */
 export function guardPrimitive(value: unknown, options?: { isLenient: boolean }): void {
-  findIn(value, (part) => (guardContents(part, options), false), Array.isArray);
+  forEachIn(value, (part) => guardContents(part, options), Array.isArray);
 }
 
 /** `key in object`. */
@@ -165,7 +164,7 @@ export function refuseOverrun(): never {
 
 /** `items`, which are about to be iterated. That uses an iterator up. */
 export function iterable<T>(items: T): T {
-  if (!isObject(items) || !("next" in items)) return (guardContents(items), items);
+  if (!isIterator(items)) return (guardContents(items), items);
   if (state.trace?.overrun.has(items)) refuseOverrun();
   checkChangeable(items);
   const explain = (): string => "it took items from an iterator that was made outside";

@@ -4,8 +4,8 @@ import { dependOn } from "../../tracing/guards.js";
 import { callerFor, nameOf } from "./callees.js";
 import * as contents from "./contents.js";
 import { checkIdentityIsKnown, checkKeys } from "./identity.js";
-import { birthOf, fresh, isObject, isOuter, state, within } from "./state.js";
-import { findIn, isSymbolic, narrowed, optionsOf, refuseForeign } from "./symbolic.js";
+import { birthOf, fresh, isIterator, isObject, isOuter, state, within } from "./state.js";
+import { forEachIn, isSymbolic, narrowed, optionsOf, refuseForeign } from "./symbolic.js";
 import { refuseUnion, Union } from "./symbolic.js";
 
 /** Calls or constructs the callee with these arguments. */
@@ -97,7 +97,7 @@ function takesEntries({ name }: CallableFunction): boolean {
 function checkTakenApart(fn: CallableFunction, receiver: unknown, args: readonly unknown[]): void {
   const { name } = fn;
   if (name === "concat") args.forEach(checkFlattenable);
-  if (name === "flat") findIn(receiver, (item) => (checkFlattenable(item), false), Array.isArray);
+  if (name === "flat") forEachIn(receiver, checkFlattenable, Array.isArray);
   const entries: unknown[] = takesEntries(fn) && Array.isArray(args[0]) ? args[0] : [];
   checkNotSymbolic((name === "assign" ? args : entries).filter(isSymbolic), nameOf(fn));
 }
@@ -110,8 +110,8 @@ export function callNative(
 ): unknown {
   const { name } = fn;
   // The entries are checked before the call, so an iterator must give them up first.
-  if (takesEntries(fn) && isObject(args[0]) && "next" in args[0]) {
-    const entries = fresh([...contents.iterable(args[0] as IterableIterator<unknown>)]);
+  if (takesEntries(fn) && isIterator(args[0])) {
+    const entries = fresh([...contents.iterable(args[0])]);
     return callNative(fn, receiver, [entries], invoke);
   }
   const isStatic = receiver === Object || receiver === Reflect;

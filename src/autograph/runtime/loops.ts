@@ -13,7 +13,7 @@ import { type Layout, Merge, sequence } from "./layout.js";
 import { binary, truthOf } from "./operators.js";
 import { Cell, type Place } from "./places.js";
 import { Region } from "./region.js";
-import { birthOf, isObject, isOuter, Refusal, refuse, state } from "./state.js";
+import { birthOf, isIterator, isOuter, Refusal, refuse, state } from "./state.js";
 import { describe, narrowed, optionsOf, Symbolic, Union } from "./symbolic.js";
 
 /** How a turn ends if another follows. */
@@ -259,7 +259,7 @@ function eachItem(label: number, items: Iterable<unknown>, visit: Visit): Comple
 function noteOverrun(items: Iterable<unknown>): void {
   const isLazy = /Generator|Iterator Helper/.test(Object.prototype.toString.call(items));
   if (isLazy || !isBuiltIn(items)) refuseOverrun();
-  if (!isObject(items) || !("next" in items)) return;
+  if (!isIterator(items)) return;
   if (isOuter(birthOf(items))) refuseOverrun();
   state.trace!.overrun.add(items);
 }

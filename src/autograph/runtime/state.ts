@@ -71,6 +71,10 @@ export function isObject(value: unknown): value is object {
   return Object(value) === value;
 }
 
+export function isIterator(value: unknown): value is IterableIterator<unknown> {
+  return isObject(value) && "next" in value;
+}
+
 /** Notes that `value` was just made. */
 export function fresh<T>(value: T): T {
   if (isObject(value) && !births.has(value)) births.set(value, tick());

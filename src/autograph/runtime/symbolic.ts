@@ -198,9 +198,17 @@ export function findIn(
   return undefined;
 }
 
+/** Visits `value`, and the objects in those that it `enters`. */
+export function forEachIn(
+  value: unknown,
+  visit: (value: unknown) => unknown,
+  enters: (object: object) => boolean,
+): void {
+  findIn(value, (part) => (visit(part), false), enters);
+}
+
 /** Notes that the library, which copies the structures that it is given, just made this one. */
 export function freshStructure<T>(value: T): T {
-  const note = (item: unknown): boolean => isStructure(item) && !fresh(item);
-  findIn(value, note, isStructure);
+  forEachIn(value, (item) => isStructure(item) && fresh(item), isStructure);
   return value;
 }
