@@ -1,5 +1,6 @@
 /** Frees what TensorFlow keeps for an object that is gone, even in a loop that never yields. */
 import { Census, Member, promptCollection } from "../kernel-ir/census.js";
+import { returnFreePages } from "./library.js";
 
 const FIRST_SWEEP = 128;
 
@@ -34,6 +35,7 @@ function watch(hold: Hold): void {
   if (owed.size < sweepAt) return;
   promptCollection();
   sweep();
+  returnFreePages();
 }
 
 /** Calls `free` once: on `release`, or after this is collected. So `free` must not refer to it. */

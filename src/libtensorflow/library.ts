@@ -120,3 +120,12 @@ let loaded: Library | undefined;
 export function library(): Library {
   return (loaded ??= find());
 }
+
+/** glibc does not reuse an aligned block for another of its size, so it must give the pages back. */
+export function returnFreePages(): void {
+  try {
+    loaded?.c.malloc_trim(0);
+  } catch {
+    // Another libc has neither the function nor the need.
+  }
+}

@@ -7,7 +7,7 @@ import { type DeviceMemory, Residency } from "../kernel-ir/residency.js";
 import { beforeReading, own } from "../metrics/built-in.js";
 import type { Pointer } from "./c-api.js";
 import { Hold } from "./hold.js";
-import { library } from "./library.js";
+import { returnFreePages } from "./library.js";
 import { attrEntry, type Callable, callable, type Session } from "./session.js";
 
 /** The `shared_name` of a variable that lives for as long as its handle does. */
@@ -112,15 +112,10 @@ export class Room {
 const BUDGET = 2 ** 28;
 let allocatedSinceTrim = 0;
 
-/** glibc does not reuse an aligned block for another of its size, so it must give the pages back. */
 function newRoom(bytes: number): Room {
   if ((allocatedSinceTrim += bytes) > BUDGET) {
     allocatedSinceTrim = 0;
-    try {
-      library().c.malloc_trim(0);
-    } catch {
-      // Another libc has neither the function nor the need.
-    }
+    returnFreePages();
   }
   return new Room();
 }

@@ -34,8 +34,14 @@ test("the native device", () => {
 });
 
 test("the native device in Deno", () => {
-  const args = RUNTIMES.Deno.with(1, "test");
-  expect(node([...args, "--no-check", "test/full/libtensorflow/device.js"])).toMatch(/ 0 failed/);
+  const args = [
+    ...RUNTIMES.Deno.with(1, "test"),
+    "--no-check",
+    "test/full/libtensorflow/device.js",
+  ];
+  // Else listDevices() loads Mesa's OpenGL, and `deno test` unloads that while the process exits.
+  const variables = { ...libtensorflowVariables(), DENO_WEBGPU_BACKEND: "vulkan" };
+  expect(node(args, variables)).toMatch(/ 0 failed/);
 });
 
 /** TensorFlow's log tells what it folds and compiles. */
